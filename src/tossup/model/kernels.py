@@ -1,0 +1,113 @@
+"""The one way to compile a hot loop.
+
+Numba's own cache keeps a stale caller when a kernel in another file changes, and fails at import
+in a read-only install. So compiled code goes to a user folder that is named after a hash of all
+sources in the engine, and where no such folder can be written it is compiled on each run.
+"""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import event
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one row of a structured array; kernels reach its fields as attributes
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+log = logging.getLogger("tossup")
+
+# Kernels work in arrays that their caller made. That lets reference counting be switched off,
+# which would otherwise cost more than the arithmetic.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other kernels call."""
+    return cast(Function, _inner(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is so small or so hot that calling it would cost more than running it."""
+    return cast(Function, _inner(function, forceinline=True))
+
+
+def entry_kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it with all the kernels beneath it."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    if folder is not None:
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = usual
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if compiled.signatures:
+            return compiled(*arguments)
+        with event.install_listener("numba:compile", _Announcer()):
+            return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def record_type(**fields: Any) -> np.dtype[np.void]:
+    """The layout of a record: a type for each field, or a type and a shape."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def _inner(function: Function, **options: bool) -> Any:
+    compiled = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+    find_version = compiled.get_call_template
+
+    def widened(kind: Any) -> Any:
+        return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
+
+    # Numba would compile a version for each width of integer, and each constant, that is passed.
+    compiled.get_call_template = lambda kinds, named: find_version(tuple(map(widened, kinds)), named)
+    return compiled
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        _announce_compiling()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@cache  # once in a process
+def _announce_compiling() -> None:
+    log.info("Compiling for this machine. This takes some seconds, and only the first run pays.")
+
+
+@cache
+def _cache_folder(engine: Path) -> Path | None:
+    digest = hashlib.sha256(numba.__version__.encode())
+    for source in [Path(__file__), *sorted(engine.glob("*.py"))]:
+        digest.update(source.read_bytes())
+    root = Path(os.environ.get("TOSSUP_CACHE_DIR") or platformdirs.user_cache_dir("tossup"))
+    folder = root / f"{engine.name}-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        log.warning(
+            "Cannot keep compiled code in %s (%s), so every run compiles. "
+            "Set TOSSUP_CACHE_DIR to a folder that can be written.",
+            root,
+            error.strerror,
+        )
+        return None
+    return folder
