@@ -9,6 +9,7 @@ import hashlib
 import logging
 import os
 import tempfile
+import time
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
@@ -20,11 +21,14 @@ import platformdirs
 from numba.core import event
 from numpy.typing import NDArray
 
+from tossup.model.linking import EntryCompiler, link_into_callers
+
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one row of a structured array; kernels reach its fields as attributes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger("tossup")
+_loading_times: list[float] = []
 
 # Kernels work in arrays that their caller made. That lets reference counting be switched off,
 # which would otherwise cost more than the arithmetic.
@@ -33,17 +37,19 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call."""
-    return cast(Function, _inner(function))
+    link_into_callers(function, inline=False)
+    return function
 
 
 def inlined(function: Function) -> Function:
     """A kernel that is so small or so hot that calling it would cost more than running it."""
-    return cast(Function, _inner(function, forceinline=True))
+    link_into_callers(function, inline=True)
+    return function
 
 
 def entry_kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it with all the kernels beneath it."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=EntryCompiler, **_OPTIONS)(function)
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
     if folder is not None:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -56,8 +62,7 @@ def entry_kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         if compiled.signatures:
             return compiled(*arguments)
-        with event.install_listener("numba:compile", _Announcer()):
-            return compiled(*arguments)
+        return _load(compiled, arguments)(*arguments)
 
     return cast(Function, call)
 
@@ -67,15 +72,16 @@ def record_type(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def _inner(function: Function, **options: bool) -> Any:
-    compiled = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
-    find_version = compiled.get_call_template
+def seconds_loading() -> float:
+    """The time spent so far on compiling and loading kernels, for a stopwatch to leave out."""
+    return sum(_loading_times)
 
-    def widened(kind: Any) -> Any:
-        return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
-    # Numba would compile a version for each width of integer, and each constant, that is passed.
-    compiled.get_call_template = lambda kinds, named: find_version(tuple(map(widened, kinds)), named)
+def _load(compiled: Any, arguments: tuple[Any, ...]) -> Any:
+    started = time.perf_counter()
+    with event.install_listener("numba:compile", _Announcer()):
+        compiled.compile(tuple(map(numba.typeof, arguments)))
+    _loading_times.append(time.perf_counter() - started)
     return compiled
 
 
@@ -95,7 +101,7 @@ def _announce_compiling() -> None:
 @cache
 def _cache_folder(engine: Path) -> Path | None:
     digest = hashlib.sha256(numba.__version__.encode())
-    for source in [Path(__file__), *sorted(engine.glob("*.py"))]:
+    for source in [Path(__file__), Path(__file__).with_name("linking.py"), *sorted(engine.glob("*.py"))]:
         digest.update(source.read_bytes())
     root = Path(os.environ.get("TOSSUP_CACHE_DIR") or platformdirs.user_cache_dir("tossup"))
     folder = root / f"{engine.name}-{digest.hexdigest()[:16]}"

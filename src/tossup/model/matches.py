@@ -70,3 +70,17 @@ class Pass:
     def waiting(self) -> Sequence[Waiting]:
         """The tickets left over. Reasons are worked out on first use, so they never slow a pass."""
         return self._explain()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Split:
+    """One way to divide a group into teams.
+
+    A team's strength is its mean skill, less the worth of a seat if it is a player short. `gap`
+    is the strongest team's minus the weakest's. `exact` says that every split was weighed.
+    """
+
+    teams: tuple[tuple[str, ...], ...]
+    mean_skills: tuple[float, ...]
+    gap: float
+    exact: bool

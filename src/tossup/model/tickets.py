@@ -1,7 +1,7 @@
 """Who is in the queue, and which running matches want more players."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
 
@@ -87,6 +87,10 @@ class RunningMatch:
         if not any(self.teams):
             raise InputError(f"running match {self.id!r} has no players")
         _check_number(self.id, "waited_s", self.waited_s)
+
+
+def as_tickets(queue: Iterable[Ticket | Player]) -> list[Ticket]:
+    return [Ticket((item,)) if isinstance(item, Player) else item for item in queue]
 
 
 def _check_number(owner: str, name: str, value: float, least: float = 0.0) -> None:

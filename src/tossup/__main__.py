@@ -1,0 +1,3 @@
+from tossup.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from tossup.cli import match, presets, teams
+from tossup.cli.output import tell
+from tossup.model.errors import TossupError
+
+app = typer.Typer(
+    name="tossup",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("match")(match.run)
+app.command("teams")(teams.run)
+app.command("presets")(presets.run)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"tossup {version('tossup')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _tossup(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Fair matches for multiplayer shooters.
+
+    Example: tossup match pool.csv --playlist 4v4
+    """
+
+
+class _Teller(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+def main() -> None:
+    log = logging.getLogger("tossup")
+    log.handlers, log.level = [_Teller()], logging.INFO
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a name may not fit the terminal's encoding
+    try:
+        app(prog_name="tossup")
+    except TossupError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)

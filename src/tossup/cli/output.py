@@ -1,0 +1,40 @@
+"""Printing. Users' text is shown as text: it can neither style the terminal nor move its cursor."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def tell(message: str) -> None:
+    """Say something on standard error, which leaves standard output to the result."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    print("\n".join(map(printable, lines)), flush=True)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, allow_nan=False), flush=True)
+
+
+def aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Rows as lines with even columns. `align` has < or > for each column."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        parts = (c + pad if side == "<" else pad + c for c, pad, side in zip(row, pads, align, strict=True))
+        lines.append("  ".join(parts).rstrip())
+    return lines

@@ -1,0 +1,26 @@
+"""tossup presets"""
+
+from typing import Annotated
+
+import typer
+
+from tossup.cli.output import aligned, print_lines
+from tossup.model.errors import InputError, suggest
+
+
+def run(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The preset to print.")] = None,
+) -> None:
+    """List the preset playlists, or print one to start your own from.
+
+    Example: tossup presets 4v4 > mine.toml
+    """
+    from tossup.files.playlists import preset_files
+
+    lines = {key: path.read_text("utf-8").splitlines() for key, path in preset_files().items()}
+    if name is None:
+        print_lines(aligned([(key, text[0].lstrip("# ")) for key, text in lines.items()], "<<"))
+    elif name in lines:
+        print_lines(lines[name])
+    else:
+        raise InputError(f"there is no preset {name!r}; {suggest(name, lines)}")

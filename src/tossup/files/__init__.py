@@ -1,0 +1,1 @@
+"""Pools, playlists and other files, read as people save them."""

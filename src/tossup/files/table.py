@@ -1,0 +1,163 @@
+"""The one table reader: any supported file in, typed columns and errors that name a row out."""
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+import polars as pl
+
+from tossup.files.formats import ROW, read_frame
+from tossup.files.headers import Vocabulary
+from tossup.files.sources import Source, read_bytes, source_name
+from tossup.model.errors import InputError
+from tossup.model.tickets import LARGEST_NUMBER
+
+# What databases, R, pandas and people write for "nothing".
+_NOTHING = ["-", "\u2013", "\u2014", "#n/a", "<na>", "\\n", "n/a", "na", "nan", "none", "null"]
+_YES = ["1", "1.0", "1,0", "true", "t", "yes", "y", "x", "on", "\u2713"]
+_NO = ["0", "0.0", "0,0", "false", "f", "no", "n", "off"]
+_PADDING = " \t\n\xa0\ufeff\u200b"
+
+# A number with {mark} before its decimals, and perhaps {group} between its thousands.
+_NUMBER = r"^[+-]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?$"
+_WITH_POINT = _NUMBER.format(mark=".", group=",")
+_WITH_COMMA = _NUMBER.format(mark=",", group=".")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under our column names. An empty cell is null."""
+
+    name: str
+    frame: pl.DataFrame
+    headers: dict[str, str]  # how the file spells each of our names
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.headers
+
+    def row(self, index: int) -> int:
+        """The number under which the user's editor shows a row."""
+        return int(self.frame[ROW][index])
+
+    def fail(self, index: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.name}, row {self.row(index)}: {problem}")
+
+    def require(self, *columns: str) -> None:
+        for column in columns:
+            if column not in self:
+                found = ", ".join(f"{header:.30}" for header in list(self.headers.values())[:12])
+                raise InputError(
+                    f"{self.name} has no {column!r} column among: {found}. "
+                    f"Add one, or name it with --column {column}=HEADER"
+                )
+
+    def refuse(self, column: str, wrong: pl.Series, problem: str) -> None:
+        """Fail at the first row that is `wrong`, quoting its cell."""
+        if wrong.any():
+            index = int(wrong.arg_true()[0])
+            cell = self.text(column)[index]
+            shown = "is empty" if cell is None else f"is {cell!r:.60}"
+            self.fail(index, f"{self.headers[column]} {shown}; {problem}")
+
+    def text(self, column: str) -> pl.Series:
+        if column not in self:
+            return pl.repeat(None, len(self), dtype=pl.String, eager=True)
+        cells = self.frame[column]
+        if cells.dtype.is_float():  # ids that passed through a float column
+            return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return cells.cast(pl.String)
+
+    def labels(self, column: str) -> pl.Series:
+        """Text in which a word for nothing, such as N/A, is nothing."""
+        cells = self.text(column)
+        return cells.set(cells.str.to_lowercase().is_in(_NOTHING).fill_null(False), None)
+
+    def flags(self, column: str) -> pl.Series:
+        words = self.labels(column).str.to_lowercase()
+        self.refuse(column, ~words.is_in(_YES + _NO), "write yes or no, or 1 or 0")
+        return words.is_in(_YES)
+
+    def numbers(self, column: str, least: float = -LARGEST_NUMBER) -> pl.Series:
+        if column not in self:
+            return self.text(column).cast(pl.Float64)
+        cells = self.frame[column]
+        if cells.dtype.is_numeric():
+            values = cells.cast(pl.Float64)
+        else:
+            values = self.text(column).cast(pl.Float64, strict=False)
+            if values.null_count() > cells.null_count() or self.separator == ";":
+                values = self._written_numbers(column)
+        values = values.fill_nan(None)
+        self.refuse(column, values.abs() > LARGEST_NUMBER, f"it must be finite, and {LARGEST_NUMBER:g} at most")
+        self.refuse(column, values < least, f"it cannot be below {least:g}")
+        return values
+
+    def _written_numbers(self, column: str) -> pl.Series:
+        """Numbers with units, grouped digits or a decimal comma."""
+        cells = self._digits(column)
+        if self._decimal_mark(column) == ",":
+            fits, plain = cells.str.contains(_WITH_COMMA), cells.str.replace_all(".", "", literal=True)
+        else:
+            fits, plain = cells.str.contains(_WITH_POINT), cells.str.replace_all(",", "")
+        values = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
+        wrong = cells.is_not_null() & (values.is_null() | ~fits)
+        self.refuse(column, wrong, "write a finite number, in the same way as in the other rows")
+        return values
+
+    def _digits(self, column: str) -> pl.Series:
+        cells = self.labels(column).str.replace(r"(?i)(\d)\s*(ms|s)$", "$1")
+        cells = cells.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "$1$2")
+        return cells.str.replace("\u2212", "-")
+
+    def _decimal_mark(self, column: str) -> str:
+        """Whether 1,500 is one and a half. The column's other cells tell, or else the file's."""
+        cells = self._digits(column)
+        if mark := _proven_mark(cells):
+            return mark
+        unclear = cells.str.contains(r"^[+-]?\d+[.,]\d{3}$")
+        if self.separator != ";" or not unclear.any():
+            return "."
+        marks = {_proven_mark(self._digits(other)) for other in self.headers} - {None}
+        if len(marks) != 1:
+            self.refuse(column, unclear, "that may be thousands or decimals, so write 1500 or 1.5")
+        return marks.pop() or "."
+
+
+def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
+    """Read CSV, TSV, Excel, JSON Lines or Parquet, gzipped or not, from a file or from "-"."""
+    name = source_name(source)
+    frame, separator = read_frame(read_bytes(source, most_mib), name, vocabulary, most_mib)
+    names = vocabulary.translate([header for header in frame.columns if header != ROW], name)
+    frame = frame.select(
+        frame[ROW], *(_tidy(frame[header], name).alias(ours) for header, ours in names.items())
+    )
+    cells = [pl.nth(at + 1) for at in range(len(names))]  # by position: a name may look like a regex
+    if cells:
+        empty = pl.all_horizontal(cell.is_null() for cell in cells)
+        # Files that were joined end to end repeat their header.
+        header_again = pl.all_horizontal(
+            cell.eq_missing(header) if frame.dtypes[at + 1] == pl.String else pl.lit(False)
+            for at, (cell, header) in enumerate(zip(cells, names, strict=True))
+        )
+        frame = frame.filter(~(empty | header_again))
+    return Table(name, frame, {ours: header for header, ours in names.items()}, separator)
+
+
+def _tidy(cells: pl.Series, file: str) -> pl.Series:
+    try:
+        if isinstance(cells.dtype, pl.List):
+            cells = cells.cast(pl.List(pl.String)).list.join(";")
+        elif not (cells.dtype.is_numeric() or cells.dtype in (pl.Datetime, pl.Date)):
+            cells = cells.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise InputError(f"{file}: column {cells.name!r} holds neither text nor numbers") from None
+    return cells.str.strip_chars(_PADDING).replace("", None) if cells.dtype == pl.String else cells
+
+
+def _proven_mark(cells: pl.Series) -> str | None:
+    point, comma = cells.str.contains(_WITH_POINT), cells.str.contains(_WITH_COMMA)
+    for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
+    return None if for_point == for_comma == 0 else "." if for_point >= for_comma else ","

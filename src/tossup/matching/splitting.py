@@ -1,0 +1,129 @@
+"""Split everyone present into fair teams."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tossup.matching.partitions import Group, every_partition, improved_partitions
+from tossup.model.errors import InputError, suggest
+from tossup.model.groups import linked_groups
+from tossup.model.matches import Split
+from tossup.model.playlist import MAX_PLAYERS
+from tossup.model.tickets import LARGEST_NUMBER, Player, Ticket, as_tickets
+from tossup.model.words import count_of, listed
+
+EXACT_UP_TO = 24
+MAX_OPTIONS = 50
+# An empty seat is taken to play like someone this many standard deviations below the others.
+EMPTY_SEAT_DEVIATIONS = 3
+
+
+def split_teams(
+    players: Iterable[Player | Ticket],
+    teams: int = 2,
+    *,
+    options: int = 3,
+    together: Iterable[Sequence[str]] = (),
+    apart: Iterable[Sequence[str]] = (),
+    seat_value: float | None = None,
+    seed: int = 0,
+) -> list[Split]:
+    """The fairest ways to split these players, best first. Team sizes differ by one at most.
+
+    Each ticket and each list of ids in `together` shares a team; no two in a list of `apart` do.
+    A team that is a player short counts as `seat_value` weaker, so it gets the stronger players.
+    """
+    tickets = as_tickets(players)
+    everyone = [player for ticket in tickets for player in ticket.players]
+    _check_numbers(everyone, teams, options, seat_value, seed)
+    skills = np.array([player.skill for player in everyone], float)
+    small, larger = divmod(len(everyone), teams)
+    sizes = [small + 1] * larger + [small] * (teams - larger)
+    if seat_value is None:
+        seat_value = EMPTY_SEAT_DEVIATIONS * float(skills.std()) / sizes[0]
+
+    ids = [player.id for player in everyone]
+    parties = [[player.id for player in ticket.players] for ticket in tickets]
+    bonds = [_numbers(names, ids) for names in (*parties, *together)]
+    units = linked_groups(len(ids), ((bond[0], other) for bond in bonds for other in bond))
+    if len(largest := max(units, key=len)) > sizes[0]:
+        names = listed(ids[number] for number in largest)
+        raise InputError(f"{names} must stay together, but a team has only {sizes[0]} seats")
+    group = Group(
+        sizes=np.array([len(unit) for unit in units]),
+        skills=np.array([skills[unit].sum() for unit in units]),
+        clashes=_clashes(units, [_numbers(names, ids) for names in apart], ids, teams),
+        team_sizes=sizes,
+        seat_value=seat_value,
+    )
+    found, exact = improved_partitions(group, options, seed), False
+    if len(ids) <= EXACT_UP_TO:
+        found, exact = every_partition(group, options, found)
+    if not found:
+        raise InputError(
+            f"found no teams of {listed(map(str, sizes))} that keep those players together and "
+            "apart; drop a rule or split a party"
+        )
+    splits = []
+    for gap, partition in found:
+        rosters = [[number for unit in team for number in units[unit]] for team in partition]
+        splits.append(
+            Split(
+                teams=tuple(tuple(ids[number] for number in sorted(team)) for team in rosters),
+                mean_skills=tuple(float(skills[team].mean()) for team in rosters),
+                gap=gap,
+                exact=exact,
+            )
+        )
+    return splits
+
+
+def _check_numbers(
+    players: Sequence[Player], teams: int, options: int, seat_value: float | None, seed: int
+) -> None:
+    if not 2 <= teams <= len(players):
+        raise InputError(f"cannot split {count_of(len(players), 'player')} into {count_of(teams, 'team')}")
+    if len(players) > MAX_PLAYERS:
+        raise InputError(
+            f"one match holds {MAX_PLAYERS} players at most, not {len(players):,}; "
+            "`tossup match` forms several"
+        )
+    if not 1 <= options <= MAX_OPTIONS:
+        raise InputError(f"options must be from 1 to {MAX_OPTIONS}, not {options}")
+    if seat_value is not None and not 0 <= seat_value <= LARGEST_NUMBER:
+        raise InputError(f"the value of a seat must be a finite number, 0 or more, not {seat_value}")
+    if seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {seed}")
+    name, count = Counter(player.id for player in players).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"player {name!r} appears twice")
+
+
+def _numbers(names: Sequence[str], ids: list[str]) -> list[int]:
+    if isinstance(names, str):
+        raise InputError(f'together and apart take lists of ids, such as [["ann", "bob"]], not {names!r}')
+    numbers = []
+    for name in names:
+        alike = [other for other in ids if other.casefold() == name.casefold()]
+        if name not in ids and len(alike) != 1:
+            raise InputError(f"{name!r} is not among the players; {suggest(name, ids)}")
+        numbers.append(ids.index(name if name in ids else alike[0]))
+    return list(dict.fromkeys(numbers))
+
+
+def _clashes(
+    units: list[list[int]], rivals: list[list[int]], ids: list[str], teams: int
+) -> np.ndarray:
+    """[unit, unit]: whether the two must be on different teams."""
+    unit_of = {number: at for at, unit in enumerate(units) for number in unit}
+    clashes = np.zeros((len(units), len(units)), bool)
+    for numbers in rivals:
+        names, where = listed([ids[number] for number in numbers] or [""]), [unit_of[n] for n in numbers]
+        if len(numbers) > teams:
+            raise InputError(f"{names} cannot all be apart on only {teams} teams")
+        if len(set(where)) < len(where):
+            raise InputError(f"{names} must be apart, but some of them must also stay together")
+        clashes[np.ix_(where, where)] = True
+    np.fill_diagonal(clashes, False)
+    return clashes
