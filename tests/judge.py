@@ -121,7 +121,8 @@ def measures(teams, playlist, region, host):
                     "ping_range": max(guests) - min(guests),
                     "host_latency": host.latency if host else 0,
                     "empty_slots": sum(most for _, most in size_ranges(playlist)) - len(everyone),
-                    "newcomer_mix": is_new[player.id] * sum(not is_new[p.id] for p in people(others)),
+                    "newcomer_mix": is_new[player.id]
+                    * sum(not is_new[p.id] for p in people(others)),
                     "avoided": sum(
                         max(0, 1 - mate.waited_s / playlist.avoid.fade_s)
                         for mate in team
@@ -152,7 +153,6 @@ def match_cost(teams, playlist, region, host):
                 return math.inf
         cost += sum(cost_at(c, met[name]) for name, c in playlist.costs.items() if name != "wait")
     return cost
-
 
 
 def teams_of(match, tickets, playlist):

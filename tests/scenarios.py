@@ -36,7 +36,10 @@ USUAL = {
 
 def random_playlist(rng, name):
     settings = {"name": name, **rng.choice(SHAPES), "hosting": rng.choice(["dedicated", "peer"])}
-    barred = {"team_gap": settings.get("teams") == "ffa", "host_latency": settings["hosting"] != "peer"}
+    barred = {
+        "team_gap": settings.get("teams") == "ffa",
+        "host_latency": settings["hosting"] != "peer",
+    }
     names = [measure for measure in USUAL if not barred.get(measure)]
     limits, costs = {}, {}
     for measure in rng.sample(names, rng.randint(0, 4)):
@@ -48,7 +51,11 @@ def random_playlist(rng, name):
         }
     for measure in {names[0]: 0, **dict.fromkeys(rng.sample(names, rng.randint(0, 5)))}:
         usual = USUAL[measure]
-        costs[measure] = [[0, rng.choice([0, 0.01])], [usual / 2, 0.02], [usual, rng.uniform(0.03, 0.1)]]
+        costs[measure] = [
+            [0, rng.choice([0, 0.01])],
+            [usual / 2, 0.02],
+            [usual, rng.uniform(0.03, 0.1)],
+        ]
         if measure.endswith("gap") and rng.random() < 0.5:
             costs[measure].insert(0, [-usual, 0.03])
     if rng.random() < 0.7:

@@ -42,7 +42,9 @@ def run(
     ] = None,
     running: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Players of running matches, whose open seats fill first."),
+        typer.Option(
+            metavar="FILE", help="Players of running matches, whose open seats fill first."
+        ),
     ] = None,
     effort: Annotated[
         float, typer.Option(metavar="X", help="How much work to do; 10 is ten times as much.")
@@ -110,8 +112,14 @@ def _warn_of_missing_columns(tickets: list[Ticket], playlists: list[Playlist]) -
         for name in playlist.attributes:
             if plain_name(name) not in present:
                 tell(f"Warning: {playlist.name} has a rule on {name}, but no player has a value.")
-        ignored = any(p.latency is not None for p in players) and all(p.pings is None for p in players)
-        if ignored and playlist.hosting == "dedicated" and "ping" in {*playlist.limits, *playlist.costs}:
+        ignored = any(p.latency is not None for p in players) and all(
+            p.pings is None for p in players
+        )
+        if (
+            ignored
+            and playlist.hosting == "dedicated"
+            and "ping" in {*playlist.limits, *playlist.costs}
+        ):
             tell(
                 f"Warning: {playlist.name} is for dedicated servers, so it reads ping_<region> "
                 "columns and ignores latency."

@@ -64,7 +64,11 @@ def _match_lines(title: str, match: Match, free_for_all: bool) -> Iterator[str]:
         rows = [("", "players", ", ".join(named))]
     else:
         rows = [
-            ("", f"team {name}" if name.isdigit() else name, f"{_with_roles(team, match)}  (strength {short(strength)})")
+            (
+                "",
+                f"team {name}" if name.isdigit() else name,
+                f"{_with_roles(team, match)}  (strength {short(strength)})",
+            )
             for name, team, strength in sides
         ]
     measures = (f"{name} {short(value)}" for name, value in match.measures.items())

@@ -16,7 +16,9 @@ Pool: TypeAlias = Annotated[
     ),
 ]
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Seed: TypeAlias = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+Seed: TypeAlias = Annotated[
+    int, typer.Option(metavar="N", help="The same seed gives the same result.")
+]
 Columns: TypeAlias = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=THEIRS", help="Read a column under another header."),

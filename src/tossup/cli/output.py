@@ -35,6 +35,9 @@ def aligned(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     lines = []
     for row in cells:
         pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        parts = (c + pad if side == "<" else pad + c for c, pad, side in zip(row, pads, align, strict=True))
+        parts = (
+            c + pad if side == "<" else pad + c
+            for c, pad, side in zip(row, pads, align, strict=True)
+        )
         lines.append("  ".join(parts).rstrip())
     return lines

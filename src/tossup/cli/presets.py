@@ -9,7 +9,9 @@ from tossup.model.errors import InputError, suggest
 
 
 def run(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The preset to print.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The preset to print.")
+    ] = None,
 ) -> None:
     """List the preset playlists, or print one to start your own from.
 

@@ -25,7 +25,7 @@ _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 def read_frame(
     content: bytes, name: str, vocabulary: Vocabulary, most_mib: int
 ) -> tuple[pl.DataFrame, str]:
-    """The frame, and the separator if the file has one. The content decides, not the file's name."""
+    """The frame, and the separator if the file has one. Content decides, not the file's name."""
     if content.startswith(b"PAR1"):
         return _read_parquet(content, name), ""
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -47,7 +47,9 @@ def _read_parquet(content: bytes, name: str) -> pl.DataFrame:
     return frame.with_row_index(ROW, offset=1)
 
 
-def _read_workbook(content: bytes, name: str, vocabulary: Vocabulary, most_mib: int) -> pl.DataFrame:
+def _read_workbook(
+    content: bytes, name: str, vocabulary: Vocabulary, most_mib: int
+) -> pl.DataFrame:
     """The first sheet with the best header, so that a sheet of notes may come first."""
     import fastexcel  # only workbooks pay for this import
 
@@ -110,7 +112,7 @@ def _json_objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:
     """Cells of text. An inner object becomes columns: {"pings": {"eu": 30}} gives ping_eu."""
-    cells = {}
+    cells: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             prefix = "" if key == "attributes" else key.removesuffix("s") + "_"

@@ -34,7 +34,9 @@ class Vocabulary:
     def translate(self, headers: Sequence[str], file: str) -> dict[str, str]:
         """Our name for each header. One that we do not know keeps its own, in plain spelling."""
         if len(headers) > MAX_COLUMNS:
-            raise InputError(f"{file} has {len(headers):,} columns, and the limit is {MAX_COLUMNS:,}")
+            raise InputError(
+                f"{file} has {len(headers):,} columns, and the limit is {MAX_COLUMNS:,}"
+            )
         free = {_squashed(header): header for header in headers}
         names = {}
         for ours, theirs in self.chosen.items():

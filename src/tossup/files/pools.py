@@ -151,17 +151,19 @@ def _parties(
         for row, label in enumerate(table.labels(column).to_list()):
             if label is not None:
                 links.append((row, first_with.setdefault((label, scope and scope[row]), row)))
-    return linked_groups(len(table), (l for l in links if not scope or scope[l[0]] == scope[l[1]]))
+    in_scope = ((one, other) for one, other in links if not scope or scope[one] == scope[other])
+    return linked_groups(len(table), in_scope)
 
 
 def _links_to_players(table: Table, players: Sequence[Player]) -> Iterable[tuple[int, int]]:
     column = "in_party_of_player"
     if column not in table:
         return
-    row_of = {player.id: row for row, player in enumerate(players)}
+    # A column of numbers with gaps often comes back from a data frame as 6.0.
+    row_of = {player.id.removesuffix(".0"): row for row, player in enumerate(players)}
+    row_of |= {player.id: row for row, player in enumerate(players)}
     for row, leader in enumerate(table.labels(column).to_list()):
         if leader is not None:
-            # A column of numbers with gaps often comes back from a data frame as 6.0.
             found = row_of.get(leader, row_of.get(leader.removesuffix(".0")))
             if found is None:
                 table.fail(
@@ -180,7 +182,9 @@ def _agreed(table: Table, column: str, cells: Sequence[str | None], rows: list[i
     return cells[given[0]] if given else None
 
 
-def _playlist_of(table: Table, row: int, wish: str | None, playlists: Sequence[Playlist]) -> Playlist:
+def _playlist_of(
+    table: Table, row: int, wish: str | None, playlists: Sequence[Playlist]
+) -> Playlist:
     found = playlists_named(wish, playlists) if wish else range(len(playlists))
     if len(found) != 1:
         names = [playlist.name for playlist in playlists]

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -63,7 +64,12 @@ def decode(content: bytes, name: str) -> str:
     text = text.rstrip("\x00\x1a")
     if "\x00" in text:
         raise InputError(f"{name} is not a text file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.startswith(
+        "```"
+    ):  # pasted from a chat; the lines stay, so that rows keep their numbers
+        text = re.sub(r"(?m)^```\w*$", "", text)
+    return text
 
 
 def _read_at_most(file: BinaryIO | gzip.GzipFile, most: int) -> bytes:

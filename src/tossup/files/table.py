@@ -1,6 +1,8 @@
 """The one table reader: any supported file in, typed columns and errors that name a row out."""
 
-from dataclasses import dataclass
+import logging
+import re
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import polars as pl
@@ -11,6 +13,9 @@ from tossup.files.sources import Source, read_bytes, source_name
 from tossup.model.errors import InputError
 from tossup.model.tickets import LARGEST_NUMBER
 
+log = logging.getLogger("tossup")
+
+_SUMMARY = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 # What databases, R, pandas and people write for "nothing".
 _NOTHING = ["-", "\u2013", "\u2014", "#n/a", "<na>", "\\n", "n/a", "na", "nan", "none", "null"]
 _YES = ["1", "1.0", "1,0", "true", "t", "yes", "y", "x", "on", "\u2713"]
@@ -91,7 +96,11 @@ class Table:
             if values.null_count() > cells.null_count() or self.separator == ";":
                 values = self._written_numbers(column)
         values = values.fill_nan(None)
-        self.refuse(column, values.abs() > LARGEST_NUMBER, f"it must be finite, and {LARGEST_NUMBER:g} at most")
+        self.refuse(
+            column,
+            values.abs() > LARGEST_NUMBER,
+            f"it must be finite, and {LARGEST_NUMBER:g} at most",
+        )
         self.refuse(column, values < least, f"it cannot be below {least:g}")
         return values
 
@@ -99,7 +108,10 @@ class Table:
         """Numbers with units, grouped digits or a decimal comma."""
         cells = self._digits(column)
         if self._decimal_mark(column) == ",":
-            fits, plain = cells.str.contains(_WITH_COMMA), cells.str.replace_all(".", "", literal=True)
+            fits, plain = (
+                cells.str.contains(_WITH_COMMA),
+                cells.str.replace_all(".", "", literal=True),
+            )
         else:
             fits, plain = cells.str.contains(_WITH_POINT), cells.str.replace_all(",", "")
         values = plain.str.replace(",", ".").cast(pl.Float64, strict=False)
@@ -134,7 +146,9 @@ def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
     frame = frame.select(
         frame[ROW], *(_tidy(frame[header], name).alias(ours) for header, ours in names.items())
     )
-    cells = [pl.nth(at + 1) for at in range(len(names))]  # by position: a name may look like a regex
+    cells = [
+        pl.nth(at + 1) for at in range(len(names))
+    ]  # by position: a name may look like a regex
     if cells:
         empty = pl.all_horizontal(cell.is_null() for cell in cells)
         # Files that were joined end to end repeat their header.
@@ -143,7 +157,27 @@ def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
             for at, (cell, header) in enumerate(zip(cells, names, strict=True))
         )
         frame = frame.filter(~(empty | header_again))
-    return Table(name, frame, {ours: header for header, ours in names.items()}, separator)
+    table = Table(name, frame, {ours: header for header, ours in names.items()}, separator)
+    while len(table) > 1 and _ends_in_a_summary(table):
+        log.warning("%s, row %d: left out, as it sums up the other rows.", name, table.row(-1))
+        table = replace(table, frame=table.frame[:-1])
+    return table
+
+
+def _ends_in_a_summary(table: Table) -> bool:
+    """A spreadsheet's row of totals. The figures must bear it out: a player may be called Total."""
+    if not any(_SUMMARY.fullmatch(str(cell)) for cell in table.frame.row(-1)):
+        return False
+    for column in table.headers:
+        try:
+            values = table.numbers(column)
+        except InputError:
+            continue
+        last, others = values[-1], values[:-1].drop_nulls()
+        total = others.sum()
+        if last and len(others) and min(abs(last - total), abs(last - total / len(others))) <= 0.5:
+            return True
+    return False
 
 
 def _tidy(cells: pl.Series, file: str) -> pl.Series:

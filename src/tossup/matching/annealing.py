@@ -29,7 +29,9 @@ def run_round(
         sheet.lenient = attempt == 2
         for turn in range(len(pool.rules)):
             playlist = (first + turn) % len(pool.rules)
-            lane = lanes.tickets[playlist, LIKELY if attempt else SETTLED, : lanes.lengths[playlist]]
+            lane = lanes.tickets[
+                playlist, LIKELY if attempt else SETTLED, : lanes.lengths[playlist]
+            ]
             gather_lane(pool, board, sheet, lane, playlist, attempt == 0)
     sheet.lenient = False
 

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from tossup.matching.filling import fill_seats
-from tossup.matching.layout import AVOIDED, BARRED, LOBBY, PARTY_GAP, TEAM_GAP, TIE_BREAK, Pool, new_sheet
+from tossup.matching.layout import (
+    AVOIDED,
+    BARRED,
+    LOBBY,
+    PARTY_GAP,
+    TEAM_GAP,
+    TIE_BREAK,
+    Pool,
+    new_sheet,
+)
 from tossup.matching.problem import Problem
 from tossup.matching.queues import wanted_playlists
 from tossup.matching.reporting import describe_matches, members
@@ -57,7 +66,9 @@ def fill_running_matches(
             free[members(lobby)] = False
 
     backfills = []
-    for made, lobby, now in zip(running, lobbies, describe_matches(problem, pool, lobbies), strict=True):
+    for made, lobby, now in zip(
+        running, lobbies, describe_matches(problem, pool, lobbies), strict=True
+    ):
         joined = [tickets[number] for number in sorted(members(lobby)) if number < len(queue)]
         seats = int(pool.rules["most_players"][lobby["playlist"]])
         backfills.append(
@@ -83,13 +94,15 @@ def _seat_those_playing(
     sizes = team_sizes(playlist)
     if len(teams) != len(sizes):
         raise InputError(
-            f"running match {made.id!r} lists {len(teams)} teams, but {playlist.name} has {len(sizes)}"
+            f"running match {made.id!r} lists {len(teams)} teams, "
+            f"but {playlist.name} has {len(sizes)}"
         )
     lobby["playlist"], lobby["running"] = found[0], True
     for side, (team, (_, seats)) in enumerate(zip(teams, sizes, strict=True)):
         if (players := sum(len(ticket.players) for ticket in team)) > seats:
             raise InputError(
-                f"running match {made.id!r} has {players} players where {playlist.name} seats {seats}"
+                f"running match {made.id!r} has {players} players "
+                f"where {playlist.name} seats {seats}"
             )
         for ticket in team:
             lobby["tickets"][lobby["count"]], lobby["teams"][lobby["count"]] = len(tickets), side

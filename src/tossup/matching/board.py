@@ -20,7 +20,7 @@ class Board(NamedTuple):
 
 
 def new_board(pool: Pool) -> Board:
-    tickets, players = pool.entries.shape[1], pool.players.shape[1]
+    tickets, players = pool.entries.shape[1], pool.entries["size"][0].sum()
     room = min(tickets, players // pool.rules["fewest_players"].min()) + SPARE_LOBBIES
     return Board(
         lobbies=np.zeros(room, LOBBY),
@@ -42,7 +42,8 @@ def appraise(pool: Pool, lobby: Record, sheet: Record, cutoff: float) -> bool:
         return False
     lobby.energy = lobby.cost
     if lobby.strain > 0:
-        lobby.energy += max(0.0, lobby.wait_cost - lobby.cost) * (1 - sheet.hope / (1 + lobby.strain))
+        credit = sheet.hope / (1 + lobby.strain * 6 / max(8, sheet.players))
+        lobby.energy += max(0.0, lobby.wait_cost - lobby.cost) * (1 - credit)
     return bool(lobby.energy <= cutoff)
 
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from tossup.matching.layout import ATTRIBUTE, AVOIDED, NEWCOMER_MIX, ROLES, SLACK, Pool
 from tossup.matching.ledger import breach, charge, check
 from tossup.model.kernels import Record, kernel
@@ -17,7 +15,7 @@ def score_newcomers(pool: Pool, lobby: Record, sheet: Record) -> None:
         veterans -= entries[lobby.tickets[slot]].newcomers
     for slot in range(lobby.count):
         ticket = lobby.tickets[slot]
-        newcomers = np.int64(entries[ticket].newcomers)
+        newcomers = entries[ticket].newcomers
         friends = entries[ticket].size - newcomers  # veterans whom the newcomers chose
         charge(sheet, rules, NEWCOMER_MIX, 0.0, friends)
         if newcomers:

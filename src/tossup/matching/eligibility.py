@@ -119,7 +119,7 @@ def _by_attributes(playlist: Playlist, traits: Array, values: Array) -> Iterator
     for at, (name, rule) in enumerate(playlist.attributes.items()):
         if rule.until_s is None:
             if rule.rule == "shared":
-                differ = ~values[:, at].any(axis=1)
+                differ = np.count_nonzero(values[:, at], axis=1) == 0
             else:
                 distance = widest(rule.distance or ((0, 0),))
                 differ = traits["highest"][:, at] - traits["lowest"][:, at] > distance + SLACK

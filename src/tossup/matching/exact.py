@@ -21,11 +21,10 @@ CHOICES = 80_000_000
 
 def solve_exactly(pool: Pool, effort: float) -> Array | None:
     """The lobbies of the cheapest outcome, or None if finding them would take too much work."""
-    tickets = np.flatnonzero(pool.entries["eligible"].any(axis=0))
-    if len(tickets) > MAX_TICKETS or not _few_seatings(pool, tickets, SEATINGS * effort):
+    if pool.entries.shape[1] > MAX_TICKETS or not _few_seatings(pool, SEATINGS * effort):
         return None
-    # Hosts go first: most sets then hold one of the first few tickets, which keeps the choice small.
-    tickets = tickets[np.argsort(pool.entries["host_rank"][:, tickets].max(axis=0), kind="stable")]
+    # Hosts go first: every set then holds one of the first tickets, which narrows the choice.
+    tickets = np.argsort(pool.entries["host_rank"].max(axis=0), kind="stable")
     costs = np.full(1 << len(tickets), np.inf)
     plans = np.zeros((len(costs), len(tickets)), np.int8)
     playlists = np.zeros(len(costs), np.int32)
@@ -55,16 +54,18 @@ def solve_exactly(pool: Pool, effort: float) -> Array | None:
     return lobbies
 
 
-def _few_seatings(pool: Pool, tickets: Array, most: float) -> bool:
+def _few_seatings(pool: Pool, most: float) -> bool:
     """Whether `_list_lobbies` would try at most so many partial seatings."""
     total = 0
-    for rules, entries in zip(pool.rules, pool.entries[:, tickets], strict=True):
+    for rules, entries in zip(pool.rules, pool.entries, strict=True):
         seats, mirror = rules["most"][: rules["teams"]].tolist(), rules["mirror"].tolist()
         ways = Counter({(0,) * len(seats): 1})
         for size in entries["size"][entries["eligible"]].tolist():
             for sizes, count in list(ways.items()):
                 for team, taken in enumerate(sizes):
-                    if taken + size <= seats[team] and (mirror[team] == team or sizes[mirror[team]]):
+                    if taken + size <= seats[team] and (
+                        mirror[team] == team or sizes[mirror[team]]
+                    ):
                         ways[(*sizes[:team], taken + size, *sizes[team + 1 :])] += count
                         total += count
             if total > most or len(ways) > 2000:

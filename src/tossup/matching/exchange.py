@@ -8,8 +8,9 @@ from tossup.matching.layout import NOBODY, Pool
 from tossup.model.kernels import Array, Record, inlined, kernel
 
 WHOLE_TEAM_SHARE = 0.1
-GIFT_SHARE = 0.15  # of moves, each way, where sizes vary: one side gives and takes nothing
+UNEQUAL_SHARE = 0.45  # where sizes vary: a gift either way, or a swap of unequal tickets
 REBALANCE_SHARE = 0.9  # not always, or a split that is uneven for a good reason could never form
+LEAST_KEPT_COST = 0.85  # a trade seldom saves a lobby more than the rest, so scoring can stop early
 BENCH_SIZE = 4
 BENCH_SEARCH = 48
 
@@ -50,7 +51,7 @@ def try_exchange(
     if second == NOBODY:
         least_for_right = right.energy = _wait_cost(pool, right)
     else:
-        least_for_right = right.cost * sheet.knob
+        least_for_right = right.cost * LEAST_KEPT_COST
     if repair:
         rebalance(pool.rules[left.playlist], pool.entries[left.playlist], left, sheet)
     if not appraise(pool, left, sheet, budget - least_for_right):
@@ -113,10 +114,10 @@ def _choose_travellers(pool: Pool, sheet: Record, left: Record, right: Record) -
     """
     entries = pool.entries[0]
     leaving = arriving = 1
-    left_seats = entries[left.tickets[left.count - 1]].size + 0
-    right_seats = entries[right.tickets[right.count - 1]].size + 0
+    left_seats = entries[left.tickets[left.count - 1]].size
+    right_seats = entries[right.tickets[right.count - 1]].size
     draw = uniform(sheet)
-    if pool.rules[left.playlist].sizes_vary and draw > 1 - 3 * GIFT_SHARE:
+    if pool.rules[left.playlist].sizes_vary and draw > 1 - UNEQUAL_SHARE:
         gift = below(sheet, 3)
         return int(gift != 0), int(gift != 1)
     whole_team = draw < WHOLE_TEAM_SHARE

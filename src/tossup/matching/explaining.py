@@ -18,8 +18,7 @@ from tossup.matching.layout import Pool
 from tossup.matching.problem import Problem
 from tossup.matching.queues import separate_queues
 from tossup.matching.reporting import inspect_lobbies, members
-from tossup.matching.search import anneal
-from tossup.matching.solving import enough_players, seated, solve
+from tossup.matching.solving import nearest_misses, seated, solve
 from tossup.model.kernels import Array
 from tossup.model.matches import Waiting
 from tossup.model.playlist import Playlist
@@ -51,7 +50,7 @@ def explain_waiting(
 class _Explainer:
     def __init__(self, problem: Problem, seed: int, effort: float) -> None:
         self._problem, self._seed, self._effort = problem, seed, effort
-        self._open = problem.eligible.any(axis=0)  # the tickets that have no reason yet
+        self._open = np.array(problem.eligible.any(axis=0))  # the tickets that have no reason yet
         self._settled_s = _last_change(problem.playlists)
 
     def explain(self) -> Explained:
@@ -64,12 +63,10 @@ class _Explainer:
         yield from reasons.too_few(self._problem, self._open)
 
     def _pool_in(self, seconds: float | Array) -> Pool:
-        pool = self._problem.pool(self._problem.roster.waited + seconds)
-        pool.entries["eligible"] &= self._open
-        return pool
+        return self._problem.pool(self._problem.roster.waited + seconds)
 
     def _matched_within(self, ahead: int) -> Explained:
-        lobbies, _ = solve(self._pool_in(ahead), self._seed, self._effort)
+        lobbies, _ = solve(self._pool_in(ahead), self._open, self._seed, self._effort)
         # Bisect for the first second at which each lobby plays, all lobbies at once.
         blocked, clear = np.full(len(lobbies), -1), np.full(len(lobbies), ahead)
         while (clear - blocked > 1).any():
@@ -90,10 +87,8 @@ class _Explainer:
 
     def _nearest_misses(self) -> Explained:
         pool = self._pool_in(self._settled_s + LAST_LOOK_S)
-        if not enough_players(pool):
-            return
         pool.entries["wait_cost"] = self._problem.unaffordable() * self._problem.roster.sizes
-        lobbies = anneal(pool, self._seed, self._effort, keep_strained=True)
+        lobbies = nearest_misses(pool, self._open, self._seed, self._effort)
         for lobby, report in zip(lobbies, inspect_lobbies(pool, lobbies)[0], strict=True):
             for ticket in members(lobby):
                 yield ticket, reasons.near_miss(self._problem, lobby, report, ticket)
@@ -105,7 +100,9 @@ def _last_change(playlists: Sequence[Playlist]) -> int:
     times = []
     for playlist in playlists:
         rules = playlist.attributes.values()
-        widenings = [w for limit in playlist.limits.values() for w in (limit.max, limit.behind, limit.ahead)]
+        widenings = [
+            w for limit in playlist.limits.values() for w in (limit.max, limit.behind, limit.ahead)
+        ]
         widenings += [rule.distance for rule in rules]
         times += [points[-1][0] for points in widenings if points]
         times += [playlist.avoid.fade_s, *(rule.until_s or 0 for rule in rules)]

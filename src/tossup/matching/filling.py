@@ -56,7 +56,10 @@ def _unseat_some(lobby: Record, sheet: Record, playing: int) -> None:
     for _ in range(min(lobby.count - playing, 1 + below(sheet, 3))):
         slot = playing + below(sheet, lobby.count - playing)
         lobby.count -= 1
-        lobby.tickets[slot], lobby.teams[slot] = lobby.tickets[lobby.count], lobby.teams[lobby.count]
+        lobby.tickets[slot], lobby.teams[slot] = (
+            lobby.tickets[lobby.count],
+            lobby.teams[lobby.count],
+        )
 
 
 @kernel

@@ -10,7 +10,7 @@ from tossup.matching.layout import BARRED, HELD, NOBODY, TIE_BREAK, Pool
 from tossup.matching.scoring import has_shape
 from tossup.model.kernels import Array, Record, inlined, kernel
 
-CANDIDATES_PER_SEAT = 12  # enough for a full party to find another
+LEAST_CANDIDATES = 64  # enough for a full party to find another
 
 
 @kernel
@@ -25,7 +25,7 @@ def gather_lane(
             waiting[count] = ticket
             count += 1
             largest = max(largest, entries[ticket].size)
-    window = CANDIDATES_PER_SEAT * pool.rules[playlist].most_players
+    window = max(LEAST_CANDIDATES, 2 * pool.rules[playlist].most_players)
     for size in range(largest, 0, -1):
         resume_at = 0
         for at in range(count):
@@ -164,7 +164,11 @@ def _lower_sights(rules: Record, sheet: Record) -> bool:
     for team in range(rules.teams):
         reached = max(sheet.size[team], sheet.seats[team] // 2)
         seats = max(rules.least[team], min(sheet.seats[team] - 1, reached))
-        seats = seats if rules.twin[team] == team else min(sheet.seats[team], sheet.seats[rules.twin[team]])
+        seats = (
+            seats
+            if rules.twin[team] == team
+            else min(sheet.seats[team], sheet.seats[rules.twin[team]])
+        )
         shrunk |= seats < sheet.seats[team]
         sheet.seats[team] = seats
     return shrunk

@@ -60,7 +60,9 @@ class LaneMaker:
             lanes[BY_SIZE] = self._order(playlist, *groups, likely * 128 + self._sizes)
             lanes[TROUBLED] = self._order(playlist, *some, np.where(troubled, -1, settled))
             trait = [traits[self._rng.integers(len(traits))]] if traits else []
-            lanes[BY_TRAIT:] = self._order(playlist, *groups, settled, *trait) if count > BY_TRAIT else 0
+            lanes[BY_TRAIT:] = (
+                self._order(playlist, *groups, settled, *trait) if count > BY_TRAIT else 0
+            )
         places = np.empty_like(tickets)
         np.put_along_axis(places, tickets, np.arange(len(waiting), dtype=np.int32), axis=2)
         return Lanes(tickets, places, self._eligible.sum(axis=1), _REACH)

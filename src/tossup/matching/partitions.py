@@ -27,7 +27,9 @@ class Group(NamedTuple):
     team_sizes: list[int]  # largest first
     seat_value: float
 
-    def strength(self, skill: NDArray[np.float64], size: NDArray[np.int64] | int) -> NDArray[np.float64]:
+    def strength(
+        self, skill: NDArray[np.float64], size: NDArray[np.int64] | int
+    ) -> NDArray[np.float64]:
         return skill / size - self.seat_value * (self.team_sizes[0] - size)
 
 
@@ -40,7 +42,9 @@ def improved_partitions(group: Group, count: int, seed: int) -> Ranking:
         if team_of is not None:
             while _swap_best(group, team_of):
                 pass
-            teams = [np.flatnonzero(team_of == team).tolist() for team in range(len(group.team_sizes))]
+            teams = [
+                np.flatnonzero(team_of == team).tolist() for team in range(len(group.team_sizes))
+            ]
             found = _ranked(group, found, teams, count)
     return found
 
@@ -108,7 +112,12 @@ class _BranchAndBound:
         self._dead_ends: dict[tuple[int, ...], list[tuple[float, float]]] = {}
 
     def extend(
-        self, teams: list[list[int]], units: NDArray[np.int64], sizes: list[int], low: float, high: float
+        self,
+        teams: list[list[int]],
+        units: NDArray[np.int64],
+        sizes: list[int],
+        low: float,
+        high: float,
     ) -> bool:
         """Try each team for the first unit left. `low` and `high` span the strengths so far.
 
@@ -118,7 +127,9 @@ class _BranchAndBound:
             self.found = _ranked(self.group, self.found, teams, self.count)
             return True
         key = (int(self._tags[units].sum()), *sizes)
-        if any(low <= lowest and high >= highest for lowest, highest in self._dead_ends.get(key, ())):
+        if any(
+            low <= lowest and high >= highest for lowest, highest in self._dead_ends.get(key, ())
+        ):
             return False
         self.branches += 1
         noted = False
@@ -183,5 +194,7 @@ def _subsets(sizes: tuple[int, ...], total: int) -> NDArray[np.int64]:
         for reached in sorted(by_total, reverse=True):
             if reached + size <= total:
                 grown = by_total[reached] | 1 << at
-                by_total[reached + size] = np.concatenate([by_total.get(reached + size, grown[:0]), grown])
+                by_total[reached + size] = np.concatenate(
+                    [by_total.get(reached + size, grown[:0]), grown]
+                )
     return by_total.get(total, np.zeros(0, np.int64))

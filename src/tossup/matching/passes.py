@@ -46,7 +46,7 @@ def match(
     wait_cost, exact = 0.0, not running
     for numbers, problem in separate_queues(queue, playlists):
         pool = problem.pool()
-        lobbies, solved_exactly = solve(pool, seed, effort)
+        lobbies, solved_exactly = solve(pool, np.ones(len(numbers), bool), seed, effort)
         matches += describe_matches(problem, pool, lobbies)
         waits[numbers[seated(lobbies)]] = False
         wait_cost += problem.wait_costs(problem.roster.waited, named_only=True) @ waits[numbers]

@@ -30,9 +30,16 @@ def separate_queues(
 ) -> Iterator[tuple[Array, Problem]]:
     """Playlists that share no ticket are solved apart. Each comes with its tickets' numbers."""
     wanted = wanted_playlists(tickets, playlists)
-    links = ((at, other) for at, row in enumerate(wanted) for other in np.flatnonzero(wanted[:, row].any(axis=1)).tolist())
+    links = (
+        (at, other)
+        for at, row in enumerate(wanted)
+        for other in np.flatnonzero(wanted[:, row].any(axis=1)).tolist()
+    )
     for group in linked_groups(len(playlists), links):
         numbers = np.flatnonzero(wanted[group].any(axis=0))
         if len(numbers):
             roster = Roster([tickets[number] for number in numbers.tolist()])
-            yield numbers, Problem(roster, [playlists[at] for at in group], wanted[np.ix_(group, numbers)])
+            yield (
+                numbers,
+                Problem(roster, [playlists[at] for at in group], wanted[group][:, numbers]),
+            )

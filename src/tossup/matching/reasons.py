@@ -43,13 +43,17 @@ def no_playlist(ticket: Ticket, playlists: Sequence[Playlist]) -> Reason:
     if not ticket.playlists:
         return _never("playlist", "its players have no playlist in common")
     hint = suggest(ticket.playlists[0], [playlist.name for playlist in playlists])
-    return _never("playlist", f"there is no playlist {listed(map(repr, ticket.playlists), 'or')}; {hint}")
+    return _never(
+        "playlist", f"there is no playlist {listed(map(repr, ticket.playlists), 'or')}; {hint}"
+    )
 
 
 def refused(problem: Problem, ticket: int) -> Reason:
     grounds = {
         playlist.name: next(ground for ground in refusals if ground.refused[ticket])
-        for playlist, refusals, wanted in zip(problem.playlists, problem.refusals, problem.wanted, strict=True)
+        for playlist, refusals, wanted in zip(
+            problem.playlists, problem.refusals, problem.wanted, strict=True
+        )
         if wanted[ticket]
     }
     first, *others = grounds.values()
@@ -63,7 +67,9 @@ def matches_later(
     """`lobby` and `report` are as they will be one second before the match can be made."""
     blocker, value = int(report["blocker"]), short(abs(report["blocker_value"]))
     if seconds == 0:
-        return Reason("effort", "a match is possible now, but this pass missed it; raise the effort", 0.0)
+        return Reason(
+            "effort", "a match is possible now, but this pass missed it; raise the effort", 0.0
+        )
     if lobby["strain"] == 0:
         key, when = "cost", "waiting costs more than the best match on offer"
     elif blocker == AVOIDED:
@@ -81,7 +87,10 @@ def near_miss(problem: Problem, lobby: np.void, report: np.void, ticket: int) ->
     """`lobby` is the nearest thing to a match, once every limit is at its widest."""
     blocker = int(report["blocker"])
     if lobby["strain"] == 0:
-        return Reason("cost", "the best match on offer costs more than waiting; needs more players to choose from")
+        return Reason(
+            "cost",
+            "the best match on offer costs more than waiting; needs more players to choose from",
+        )
     if blocker == NO_HOST:
         return Reason("host", "needs a player who can host")
     if blocker == NO_REGION:
@@ -111,7 +120,10 @@ def too_few(problem: Problem, left: Array) -> Iterator[tuple[int, Reason]]:
     by_playlist = []
     for at, playlist in enumerate(problem.playlists):
         if missing[at] <= 0:
-            text = f"the parties waiting do not add up to the teams of {playlist.name}; needs smaller parties or solo players"
+            text = (
+                f"the parties waiting do not add up to the teams of {playlist.name}; "
+                "needs smaller parties or solo players"
+            )
             by_playlist.append(Reason("party_size", text))
             continue
         text = f"needs {count_of(missing[at], 'more player')} for a match of {fewest[at]}"
@@ -136,7 +148,12 @@ def _spoken(measure: str) -> str:
 
 def _whose(problem: Problem, report: np.void, ticket: int) -> str:
     """Names the other ticket, if the measure is one that each player meets differently."""
-    personal = MEASURES[report["blocker"]] in ("personal_gap", "ping", "ping_excess", "newcomer_mix")
+    personal = MEASURES[report["blocker"]] in (
+        "personal_gap",
+        "ping",
+        "ping_excess",
+        "newcomer_mix",
+    )
     if not personal or report["blocker_ticket"] == ticket:
         return ""
     players = problem.roster.tickets[report["blocker_ticket"]].players
@@ -156,7 +173,12 @@ def _missing_roles(problem: Problem, lobby: np.void) -> str:
     sets = np.arange(rules["role_sets"])
     teams, willing = rules["teams"], (masks[:, None] & sets != 0).sum(axis=0)
     # Players that a set of roles lacks: for its own least seats, or because the others are full.
-    lacking = np.maximum(teams * rules["role_least"][sets], len(masks) - teams * rules["role_most"][sets[::-1]]) - willing
+    lacking = (
+        np.maximum(
+            teams * rules["role_least"][sets], len(masks) - teams * rules["role_most"][sets[::-1]]
+        )
+        - willing
+    )
     worst = int(lacking.argmax())
     if lacking[worst] <= 0:
         return "the parties waiting cannot share out the roles; needs more players"

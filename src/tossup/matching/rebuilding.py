@@ -1,10 +1,12 @@
 """The search's large move: dissolve a few lobbies, and build new ones from their tickets.
 
-Only this move changes how many lobbies there are, which playlist they play, or the size of teams
-that must stay equal.
+It can change what no trade can: how many lobbies there are, which playlist they play, and the
+size of teams that must stay equal.
 """
 
-from tossup.matching.board import Board, assign, discard_lobby
+import math
+
+from tossup.matching.board import Board, appraise, assign, discard_lobby
 from tossup.matching.chance import below, uniform
 from tossup.matching.exchange import try_exchange
 from tossup.matching.gathering import gather, outward
@@ -13,7 +15,8 @@ from tossup.model.kernels import Array, Record, kernel
 
 MOST_DISSOLVED = 3
 PLACES_PER_SEAT = 8
-POLISH_PER_TICKET = 4
+POLISH_PER_TICKET = 2
+POLISH_HOPE = 0.45
 
 
 @kernel
@@ -24,7 +27,8 @@ def try_rebuild(
     count, old, before = _dissolve(pool, board, sheet, lane, here)
     tickets, lobbies = board.lists[2, :count], board.lists[3]  # the old lobbies, then the new
     _sort_by_skill(pool.entries[0], tickets, 1.0 if uniform(sheet) < 0.5 else -1.0)
-    end = old
+    end, hope = old, sheet.hope
+    sheet.hope = max(hope, POLISH_HOPE)  # the polish needs a slope towards the limits
     for at in range(count):
         if board.lobby_of[tickets[at]] == NOBODY:
             playlist = random_playlist(pool, sheet, tickets[at])
@@ -33,9 +37,10 @@ def try_rebuild(
     for _ in range(POLISH_PER_TICKET * count if end > old else 0):
         try_exchange(pool, board, sheet, tickets, below(sheet, count), below(sheet, count), 0.0)
 
-    after = 0.0
+    after, sheet.hope = 0.0, hope
     for number in lobbies[old:end]:
-        after += board.lobbies[number].energy
+        appraise(pool, board.lobbies[number], sheet, math.inf)
+        after += min(board.lobbies[number].energy, board.lobbies[number].wait_cost)
     for ticket in tickets:
         after += pool.entries[0, ticket].wait_cost * (board.lobby_of[ticket] == NOBODY)
     if after <= before + allowance:
@@ -83,7 +88,11 @@ def _dissolve(
                 tickets[count + slot] = lobby.tickets[slot]
             assign(board, lobby, HELD)
             lobbies[old] = number
-            count, old, energy = count + lobby.count, old + 1, energy + lobby.energy
+            count, old, energy = (
+                count + lobby.count,
+                old + 1,
+                energy + min(lobby.energy, lobby.wait_cost),
+            )
     for ticket in tickets[:count]:
         board.lobby_of[ticket] = NOBODY
     sheet.work += 2 * seats + count * count // 16

@@ -102,7 +102,7 @@ def _shown_measures(playlist: Playlist, has_pings: bool) -> list[tuple[str, int]
 
 def _deal_roles(teams: Sequence[Sequence[Player]], playlist: Playlist) -> dict[str, str]:
     names, quotas = tuple(playlist.roles), tuple(playlist.roles.values())
-    dealt = {}
+    dealt: dict[str, str] = {}
     for team in teams:
         wishes = sorted((role_choices(tuple(p.roles), names), p.id) for p in team)
         roles = _best_deal(tuple(choices for choices, _ in wishes), quotas)
@@ -114,15 +114,22 @@ def _deal_roles(teams: Sequence[Sequence[Player]], playlist: Playlist) -> dict[s
 def _best_deal(
     choices: tuple[tuple[int, ...], ...], quotas: tuple[tuple[int, int], ...]
 ) -> list[int]:
-    """A role for each player that meets the quotas, and the players' favourites as far as it can."""
+    """A role for each player that meets the quotas, with as many favourites as can be."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and few playlists need it
 
     count = len(choices)
-    seats = [(role, at < least) for role, (least, most) in enumerate(quotas) for at in range(min(most, count))]
+    seats = [
+        (role, at < least)
+        for role, (least, most) in enumerate(quotas)
+        for at in range(min(most, count))
+    ]
     required = count * len(quotas)  # outweighs all preferences together
     unwanted = required * (count + 1)
     regret = [
-        [(wishes.index(role) if role in wishes else unwanted) - required * needed for role, needed in seats]
+        [
+            (wishes.index(role) if role in wishes else unwanted) - required * needed
+            for role, needed in seats
+        ]
         for wishes in choices
     ]
     return [seats[seat][0] for seat in linear_sum_assignment(regret)[1]] if regret else []

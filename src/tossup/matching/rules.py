@@ -14,6 +14,7 @@ def pack_rules(playlist: Playlist) -> Array:
     _pack_measures(playlist, rules)
     _pack_roles(playlist, rules)
     rules["peer_hosted"] = playlist.hosting == "peer"
+    rules["prices_waiting"] = "wait" in playlist.costs
     rules["attribute_count"] = len(playlist.attributes)
     for number, attribute in enumerate(playlist.attributes.values()):
         rules["by_overlap"][number] = attribute.rule == "shared"

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from tossup.matching.company import score_attributes, score_avoids, score_newcomers, score_roles
 from tossup.matching.connections import score_connections
 from tossup.matching.layout import (
@@ -112,9 +110,10 @@ def _charge_teams(rules: Record, sheet: Record) -> None:
     weight = share / (share + sheet.softness * (largest - share))
     for team in range(rules.teams):
         own, own_party = sheet.strength[team], sheet.party[team]
-        sheet.team_gap[team] = weight * ((second if own == best else best) - own)
+        gap = (second if own == best else best) - own
+        sheet.team_gap[team] = (weight + (1 - weight) / 4) * gap  # limits soften less than costs
         sheet.party_gap[team] = (next_party if own_party == party else party) - own_party
-        charge(sheet, rules, TEAM_GAP, sheet.team_gap[team], sheet.size[team])
+        charge(sheet, rules, TEAM_GAP, weight * gap, sheet.size[team])
         charge(sheet, rules, PARTY_GAP, sheet.party_gap[team], sheet.size[team])
 
 
@@ -204,10 +203,10 @@ def _score_parties_without_teams(
 ) -> None:
     largest = second = 0
     for slot in range(lobby.count):
-        size = np.int64(entries[lobby.tickets[slot]].size)
+        size = entries[lobby.tickets[slot]].size
         largest, second = max(largest, size), max(second, min(largest, size))
     for slot in range(lobby.count):
-        size = np.int64(entries[lobby.tickets[slot]].size)
+        size = entries[lobby.tickets[slot]].size
         gap = float((second if size == largest else largest) - size) if second else 0.0
         charge(sheet, rules, PARTY_GAP, gap, size)
         check(sheet, rules, entries, lobby.tickets[slot], PARTY_GAP, gap)

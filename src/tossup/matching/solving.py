@@ -1,29 +1,73 @@
-"""Choose between the exact solver and the search."""
+"""Choose between the exact solver and the search, and give each only the tickets that matter."""
 
 import numpy as np
 
 from tossup.matching.exact import solve_exactly
-from tossup.matching.layout import LOBBY, Pool
-from tossup.matching.search import anneal
+from tossup.matching.layout import LOBBY, NOBODY, Pool
+from tossup.matching.search import anneal, anneal_near_misses
 from tossup.model.kernels import Array
 
-
-def solve(pool: Pool, seed: int, effort: float) -> tuple[Array, bool]:
-    """The lobbies to play, and whether no cheaper outcome exists."""
-    if not enough_players(pool):
-        return np.zeros(0, LOBBY), True
-    if (lobbies := solve_exactly(pool, effort)) is not None:
-        return lobbies, True
-    return anneal(pool, seed, effort), False
+SECOND_LOOK = 0.1  # the share of the effort that those left over get to themselves
 
 
-def enough_players(pool: Pool) -> bool:
-    players = (pool.entries["size"] * pool.entries["eligible"]).sum(axis=1)
-    return bool((players >= pool.rules["fewest_players"]).any())
+def solve(pool: Pool, among: Array, seed: int, effort: float) -> tuple[Array, bool]:
+    """The lobbies to play `among` some tickets, and whether no cheaper outcome exists."""
+    lobbies, exact = _solve_once(pool, among, seed, effort)
+    if not exact:
+        # In a large pool they lie too far apart in every lane to have found each other.
+        left = among.copy()
+        left[seated(lobbies)] = False
+        more, _ = _solve_once(pool, left, seed, effort * SECOND_LOOK)
+        lobbies = np.concatenate([lobbies, more], dtype=LOBBY)
+    return lobbies, exact
+
+
+def nearest_misses(pool: Pool, among: Array, seed: int, effort: float) -> Array:
+    """Lobbies of the right shape that strain as little as can be found."""
+    tickets = _contenders(pool, among)
+    if not len(tickets):
+        return np.zeros(0, LOBBY)
+    return _renumbered(anneal_near_misses(_part(pool, tickets), seed, effort), tickets)
 
 
 def seated(lobbies: Array) -> Array:
     """The tickets of all these lobbies."""
-    slots = np.arange(lobbies["tickets"].shape[1])
-    tickets: Array = lobbies["tickets"][slots < lobbies["count"][:, None]]
+    slots = np.arange(lobbies["count"].max(initial=0))
+    tickets: Array = lobbies["tickets"][:, : len(slots)][slots < lobbies["count"][:, None]]
     return tickets
+
+
+def _solve_once(pool: Pool, among: Array, seed: int, effort: float) -> tuple[Array, bool]:
+    tickets = _contenders(pool, among)
+    if not len(tickets):
+        return np.zeros(0, LOBBY), True
+    part = _part(pool, tickets)
+    if (lobbies := solve_exactly(part, effort)) is not None:
+        return _renumbered(lobbies, tickets), True
+    return _renumbered(anneal(part, seed, effort), tickets), False
+
+
+def _contenders(pool: Pool, among: Array) -> Array:
+    """The tickets of playlists that have enough players, with likely opponents close in memory."""
+    eligible, entries = pool.entries["eligible"] & among, pool.entries[0]
+    enough = eligible @ entries["size"] >= pool.rules["fewest_players"]
+    tickets = np.flatnonzero(eligible[enough].any(axis=0))
+    skill = entries["skill"][tickets] / entries["size"][tickets]
+    return tickets[np.lexsort((skill, pool.reach[0, tickets].argmin(axis=1)))]
+
+
+def _part(pool: Pool, tickets: Array) -> Pool:
+    """A pool of some tickets, numbered anew. Players keep their numbers."""
+    numbers = np.full(pool.entries.shape[1], NOBODY)
+    numbers[tickets] = np.arange(len(tickets))
+    avoids = pool.avoids.copy()
+    avoids["ticket"] = numbers[avoids["ticket"]]
+    by_ticket = ("entries", "reach", "traits", "values")
+    taken = {name: getattr(pool, name).take(tickets, axis=1) for name in by_ticket}
+    return pool._replace(avoids=avoids, **taken)
+
+
+def _renumbered(lobbies: Array, tickets: Array) -> Array:
+    slots = lobbies["tickets"][:, : lobbies["count"].max(initial=0)]
+    slots[:] = tickets[slots]
+    return lobbies

@@ -83,7 +83,9 @@ def _check_numbers(
     players: Sequence[Player], teams: int, options: int, seat_value: float | None, seed: int
 ) -> None:
     if not 2 <= teams <= len(players):
-        raise InputError(f"cannot split {count_of(len(players), 'player')} into {count_of(teams, 'team')}")
+        raise InputError(
+            f"cannot split {count_of(len(players), 'player')} into {count_of(teams, 'team')}"
+        )
     if len(players) > MAX_PLAYERS:
         raise InputError(
             f"one match holds {MAX_PLAYERS} players at most, not {len(players):,}; "
@@ -92,7 +94,9 @@ def _check_numbers(
     if not 1 <= options <= MAX_OPTIONS:
         raise InputError(f"options must be from 1 to {MAX_OPTIONS}, not {options}")
     if seat_value is not None and not 0 <= seat_value <= LARGEST_NUMBER:
-        raise InputError(f"the value of a seat must be a finite number, 0 or more, not {seat_value}")
+        raise InputError(
+            f"the value of a seat must be a finite number, 0 or more, not {seat_value}"
+        )
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
     name, count = Counter(player.id for player in players).most_common(1)[0]
@@ -102,7 +106,9 @@ def _check_numbers(
 
 def _numbers(names: Sequence[str], ids: list[str]) -> list[int]:
     if isinstance(names, str):
-        raise InputError(f'together and apart take lists of ids, such as [["ann", "bob"]], not {names!r}')
+        raise InputError(
+            f'together and apart take lists of ids, such as [["ann", "bob"]], not {names!r}'
+        )
     numbers = []
     for name in names:
         alike = [other for other in ids if other.casefold() == name.casefold()]
@@ -119,7 +125,10 @@ def _clashes(
     unit_of = {number: at for at, unit in enumerate(units) for number in unit}
     clashes = np.zeros((len(units), len(units)), bool)
     for numbers in rivals:
-        names, where = listed([ids[number] for number in numbers] or [""]), [unit_of[n] for n in numbers]
+        names, where = (
+            listed([ids[number] for number in numbers] or [""]),
+            [unit_of[n] for n in numbers],
+        )
         if len(numbers) > teams:
             raise InputError(f"{names} cannot all be apart on only {teams} teams")
         if len(set(where)) < len(where):

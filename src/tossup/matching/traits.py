@@ -110,7 +110,9 @@ def _number(player: Player, name: str, cell: Sequence[str]) -> float:
 def _as_bits(name: str, cells: Sequence[Sequence[str]]) -> Array:
     votes = Counter(value.casefold() for cell in cells for value in cell)
     codes = {value: code for code, (value, _) in enumerate(votes.most_common())}
-    held = [(player, codes[value.casefold()]) for player, cell in enumerate(cells) for value in cell]
+    held = [
+        (player, codes[value.casefold()]) for player, cell in enumerate(cells) for value in cell
+    ]
     if len(codes) > MAX_SHARED_VALUES:
         raise InputError(
             f'{name} has {len(codes):,} values, and a "shared" rule takes {MAX_SHARED_VALUES:,}'

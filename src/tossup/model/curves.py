@@ -39,7 +39,9 @@ def _check_cost_curve(points: Points) -> Points:
     if any(cost < 0 for _, cost in points):
         raise ValueError("a cost cannot be negative")
     if len(points) > 1 and points[-1][1] < points[-2][1]:
-        raise ValueError("the last slope falls, so the cost would turn negative; end level or rising")
+        raise ValueError(
+            "the last slope falls, so the cost would turn negative; end level or rising"
+        )
     return points
 
 

@@ -21,7 +21,7 @@ import platformdirs
 from numba.core import event
 from numpy.typing import NDArray
 
-from tossup.model.linking import EntryCompiler, link_into_callers
+from tossup.model.linking import EntryCompiler, QuickCache, link_into_callers
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one row of a structured array; kernels reach its fields as attributes
@@ -54,7 +54,7 @@ def entry_kernel(function: Function) -> Function:
     if folder is not None:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            compiled.enable_caching()
+            compiled._cache = QuickCache(function)
         finally:
             numba.config.CACHE_DIR = usual
 
@@ -101,7 +101,11 @@ def _announce_compiling() -> None:
 @cache
 def _cache_folder(engine: Path) -> Path | None:
     digest = hashlib.sha256(numba.__version__.encode())
-    for source in [Path(__file__), Path(__file__).with_name("linking.py"), *sorted(engine.glob("*.py"))]:
+    for source in [
+        Path(__file__),
+        Path(__file__).with_name("linking.py"),
+        *sorted(engine.glob("*.py")),
+    ]:
         digest.update(source.read_bytes())
     root = Path(os.environ.get("TOSSUP_CACHE_DIR") or platformdirs.user_cache_dir("tossup"))
     folder = root / f"{engine.name}-{digest.hexdigest()[:16]}"

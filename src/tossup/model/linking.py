@@ -6,11 +6,13 @@ Python calls is built once with all of them, which more than halves the first ru
 only module that reaches into Numba's compiler.
 """
 
+import pickle
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from numba.core import codegen, compiler, types
+from numba import types
+from numba.core import caching, codegen, compiler
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
@@ -40,6 +42,17 @@ class EntryCompiler(compiler.Compiler):  # type: ignore[misc]
         super().__init__(*arguments, **named)
         self.state.library = _Sealed(self.state.targetctx.codegen(), "entry")
         self.state.library.enable_object_caching()
+
+
+class QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads a built kernel without first importing all that Numba needs in order to compile."""
+
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        try:
+            return self._load_overload(signature, target)
+        except (OSError, EOFError, pickle.UnpicklingError):  # damaged, so compile afresh
+            self.flush()
+            return None
 
 
 def link_into_callers(function: Callable[..., Any], *, inline: bool) -> None:

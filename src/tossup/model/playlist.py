@@ -55,7 +55,7 @@ class Team(Section):
 class Parties(Section):
     """`max_size_by_skill` holds [skill, size] steps, and `bonus` holds [size, skill] points."""
 
-    max_size: int = Field(MAX_PLAYERS, ge=1)
+    max_size: int = Field(default=MAX_PLAYERS, ge=1)
     max_size_by_skill: Points | None = None
     bonus: Points | None = None
 
@@ -63,8 +63,8 @@ class Parties(Section):
 class Avoid(Section):
     """The first `max_players` of a list count, until the avoided player has waited `fade_s`."""
 
-    max_players: int = Field(3, ge=0, le=MAX_PLAYERS)
-    fade_s: Seconds = Field(60.0, gt=0)
+    max_players: int = Field(default=3, ge=0, le=MAX_PLAYERS)
+    fade_s: Seconds = Field(default=60.0, gt=0)
 
 
 class AttributeRule(Section):
@@ -94,23 +94,23 @@ class Playlist(Document):
     teams: int | Literal["ffa"] | tuple[Team, ...] = 2
     team_size: Range | None = None
     players: Range | None = None
-    uneven: int = Field(0, ge=0, le=MAX_PLAYERS)
-    seat_value: Skill = Field(0.0, ge=0)
+    uneven: int = Field(default=0, ge=0, le=MAX_PLAYERS)
+    seat_value: Skill = Field(default=0.0, ge=0)
     hosting: Literal["dedicated", "peer"] = "dedicated"
-    newcomer_games: int = Field(10, ge=0)
+    newcomer_games: int = Field(default=10, ge=0)
     parties: Parties = Parties()
     avoid: Avoid = Avoid()
-    roles: dict[str, Range] = Field({}, max_length=MAX_ROLES)
-    attributes: dict[str, AttributeRule] = Field({}, max_length=MAX_ATTRIBUTES)
-    limits: dict[str, Limit] = Field({})
-    costs: dict[str, CostCurve] = Field({})
+    roles: dict[str, Range] = Field(default={}, max_length=MAX_ROLES)
+    attributes: dict[str, AttributeRule] = Field(default={}, max_length=MAX_ATTRIBUTES)
+    limits: dict[str, Limit] = Field(default={})
+    costs: dict[str, CostCurve] = Field(default={})
 
     @field_validator("teams", mode="before")
     @classmethod
     def _read_teams(cls, given: Any) -> Any:
         # Left to the union, a mistake inside a team would be reported as "not a number".
         if isinstance(given, list | tuple):
-            given = _NamedTeams(teams=given).teams
+            given = _NamedTeams(teams=tuple(given)).teams
         elif given != "ffa" and type(given) is not int:
             raise ValueError(f'write a number, "ffa" or a list of teams, not {given!r:.60}')
         count = len(given) if isinstance(given, tuple) else given
@@ -148,11 +148,13 @@ def team_names(playlist: Playlist, count: int) -> tuple[str, ...]:
 
 
 def playlists_named(wish: str, playlists: Sequence[Playlist]) -> list[int]:
-    """Where the playlists are that a wish means: the one of that name, or else those of that mode."""
+    """The places of the playlist of that name, or else of those of that mode."""
     key = plain_name(wish)
     by_name = [at for at, playlist in enumerate(playlists) if plain_name(playlist.name) == key]
     return by_name or [
-        at for at, playlist in enumerate(playlists) if playlist.mode and plain_name(playlist.mode) == key
+        at
+        for at, playlist in enumerate(playlists)
+        if playlist.mode and plain_name(playlist.mode) == key
     ]
 
 
@@ -205,7 +207,9 @@ def _check_roles(playlist: Playlist) -> None:
     allowed = sum(most for _, most in playlist.roles.values())
     for least, most in team_sizes(playlist):
         if needed > least:
-            raise ValueError(f"roles: the quotas need {needed} players, but a team may have {least}")
+            raise ValueError(
+                f"roles: the quotas need {needed} players, but a team may have {least}"
+            )
         if allowed < most:
             raise ValueError(
                 f"roles: the quotas seat {allowed} players, but a team may have {most}; "

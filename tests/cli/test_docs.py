@@ -1,0 +1,55 @@
+"""The examples in the README and the manual work as printed."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+import tossup
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=f"{page.stem}-{at}")
+        for page in PAGES
+        for at, block in enumerate(
+            re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
+        )
+        if language != "sh" or re.search("^tossup ", block, re.M)
+    ]
+
+
+@pytest.fixture(autouse=True)
+def beside_the_examples(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("block", blocks("sh"))
+def test_commands_succeed(cli, block):
+    for line in re.findall("^tossup (.*)", block, re.M):
+        done = cli(*shlex.split(line, comments=True))
+        assert done.code == 0, done.err
+
+
+@pytest.mark.parametrize("block", blocks("python"))
+def test_python_prints_what_its_comments_say(block, capsys):
+    exec(block, {})
+    assert capsys.readouterr().out.splitlines() == re.findall("^# (.*)", block, re.M)
+
+
+@pytest.mark.parametrize("block", blocks("toml"))
+def test_playlists_load(block, write):
+    assert f'name = "{tossup.load_playlist(write(block, "x.toml")).name}"' in block
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text("utf-8")):
+        text = (page.parent / (file or page.name)).read_text("utf-8")
+        headings = [title.lower().replace(" ", "-") for title in re.findall("^#+ (.*)", text, re.M)]
+        assert not anchor or anchor in headings

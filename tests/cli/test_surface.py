@@ -1,0 +1,70 @@
+"""Pins everything that programs may rely on. A released line may be added to, but never lost.
+
+After a change on purpose: UPDATE_SURFACE=1 pytest tests/cli/test_surface.py
+"""
+
+import inspect
+import os
+from pathlib import Path
+
+import pydantic
+import typer
+
+import tossup
+from tossup.cli import app
+
+SNAPSHOT = Path(__file__).with_name("surface.txt")
+POOL = "id,skill\na,1500\nb,1500\nc,1500\nd,1500\n"
+
+
+def python_lines():
+    for name in tossup.__all__:
+        thing = getattr(tossup, name)
+        if inspect.isclass(thing) and issubclass(thing, Exception):
+            yield f"python {name} < {', '.join(base.__name__ for base in thing.__bases__)}"
+            continue
+        if inspect.isclass(thing) and issubclass(thing, pydantic.BaseModel):
+            schema = thing.model_json_schema()
+            for table, keys in {name: schema, **schema.get("$defs", {})}.items():
+                yield from (f"settings {table}.{key}" for key in keys.get("properties", ()))
+            continue
+        for at, given in enumerate(inspect.signature(thing).parameters.values()):
+            place = "by name" if given.kind == given.KEYWORD_ONLY else f"at {at}"
+            default = "" if given.default is given.empty else f" = {given.default!r}"
+            if not given.name.startswith("_"):
+                yield f"python {name}({given.name}{default}) {place}"
+        members = vars(thing) if inspect.isclass(thing) else {}
+        for member, value in members.items():
+            if not member.startswith("_") and not inspect.ismemberdescriptor(value):
+                if inspect.isfunction(value):
+                    member += f"({', '.join(list(inspect.signature(value).parameters)[1:])})"
+                yield f"python {name}.{member}"
+
+
+def flag_lines(command, path):
+    yield from (f"command {path} {flag}" for given in command.params for flag in given.opts)
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from flag_lines(inner, f"{path} {name}")
+
+
+def key_lines(value, path):
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield f"json {path}.{key}"
+            yield from key_lines(inner, f"{path}.{key}")
+    elif isinstance(value, list) and value:
+        yield from key_lines(value[0], path + "[]")
+
+
+def test_the_public_surface_changes_only_on_purpose(cli, write):
+    pool, running = write(POOL), write("match_id,team,id,skill\nm,1,z,1500\n", "running.csv")
+    commands = {
+        "match": [pool, "--playlist", "duel", "--running", running],
+        "teams": [pool],
+    }
+    lines = {*python_lines(), *flag_lines(typer.main.get_command(app), "tossup")}
+    for name, arguments in commands.items():
+        lines.update(key_lines(cli(*name.split(), *arguments, "--json").json, name))
+    if os.environ.get("UPDATE_SURFACE"):
+        SNAPSHOT.write_text("".join(line + "\n" for line in sorted(lines)))
+    assert sorted(lines) == SNAPSHOT.read_text().splitlines()

@@ -1,0 +1,114 @@
+import dataclasses
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tossup
+from tests import judge
+from tests.scenarios import lineups, party, playlist, random_scenario, solo, solos
+from tossup import RunningMatch
+
+TRIOS = playlist(team_size=3, limits={"team_gap": 60}, costs={"team_gap": [[0, 0], [100, 1]]})
+
+
+def short_handed(**details):
+    return RunningMatch("m", [solos("a", 1400, 1400), solos("b", 1500, 1500, 1500)], **details)
+
+
+def test_the_open_seat_goes_to_whoever_makes_the_match_fair_again():
+    queue = solos("p", *range(1000, 2000, 50))
+    result = tossup.match(queue, TRIOS, running=[short_handed()])
+    (fill,) = result.backfills
+    assert (fill.match_id, fill.joined, fill.open_seats) == ("m", ("p15",), 0)
+    assert set(fill.match.teams[0]) == {"a1", "a2", "p15"}
+    assert fill.match.measures["team_gap"] == 0
+    others = [name for ids in lineups(result) for name in ids] + [
+        w.players[0] for w in result.waiting
+    ]
+    assert sorted([*others, "p15"]) == sorted(ticket.players[0].id for ticket in queue)
+
+
+def test_a_seat_stays_open_rather_than_break_a_limit():
+    result = tossup.match([solo("p", 1000)], TRIOS, running=[short_handed()])
+    assert (result.backfills[0].joined, result.backfills[0].open_seats) == ((), 1)
+    assert result.waiting[0].players == ("p",)
+
+
+def test_a_party_joins_whole_or_not_at_all():
+    duo = party("duo", 1700, 1700)
+    assert tossup.match([duo], TRIOS, running=[short_handed()]).backfills[0].joined == ()
+    two_short = RunningMatch("m", [solos("a", 1100), solos("b", 1500, 1500, 1500)])
+    assert tossup.match([duo], TRIOS, running=[two_short]).backfills[0].joined == ("duo1", "duo2")
+
+
+def test_even_teams_are_not_made_uneven():
+    even = RunningMatch("m", [solos("a", 1500, 1500), solos("b", 1500, 1500)])
+    assert tossup.match(solos("p", 1500), TRIOS, running=[even]).backfills[0].joined == ()
+    assert tossup.match(solos("p", 1500, 1500), TRIOS, running=[even]).backfills[0].open_seats == 0
+
+
+def test_a_team_that_has_left_is_replaced():
+    abandoned = RunningMatch("m", [[], solos("b", 1500, 1500, 1500)])
+    (fill,) = tossup.match(solos("p", 900, 1400, 1500, 1600), TRIOS, running=[abandoned]).backfills
+    assert fill.joined == ("p2", "p3", "p4")
+
+
+def test_the_region_stays_and_the_joiner_must_reach_it():
+    queue = [solo("us", 1700, pings={"us": 10}), solo("eu", 1650, pings={"eu": 60, "us": 10})]
+    (fill,) = tossup.match(queue, TRIOS, running=[short_handed(region="eu")]).backfills
+    assert (fill.joined, fill.match.region) == (("eu",), "eu")
+
+
+def test_the_host_stays():
+    hosted = TRIOS.model_copy(update={"hosting": "peer"})
+    queue = [solo("p", 1700, can_host=True, latency=1)]
+    assert (
+        tossup.match(queue, hosted, running=[short_handed(host="b2")]).backfills[0].match.host
+        == "b2"
+    )
+
+
+def test_the_missing_role_is_filled():
+    pairs = playlist(team_size=2, roles={"tank": 1, "healer": 1})
+    running = RunningMatch("m", [[solo("t", roles="tank")], solos("b", 1500, 1500)])
+    queue = [*solos("tank", *[1500] * 30, roles="tank"), solo("healer", 900, roles="healer")]
+    assert tossup.match(queue, pairs, running=[running]).backfills[0].joined == ("healer",)
+
+
+def test_the_match_that_has_waited_longest_chooses_first():
+    later = RunningMatch("later", [solos("c", 1400, 1400), solos("d", 1500, 1500, 1500)])
+    result = tossup.match([solo("p", 1700)], TRIOS, running=[later, short_handed(waited_s=9)])
+    assert [fill.joined for fill in result.backfills] == [(), ("p",)]
+
+
+@pytest.mark.parametrize(
+    ("running", "message"),
+    [
+        (RunningMatch("m", [solos("a", 1)]), "lists 1 teams"),
+        (RunningMatch("m", [solos("a", 1, 1, 1, 1), []]), "has 4 players"),
+        (short_handed(playlist="other"), "which playlist"),
+        (short_handed(), "needs a region"),
+        (RunningMatch("m", [[solo("p")], []]), "'p' appears twice"),
+    ],
+)
+def test_a_wrong_running_match_is_named(running, message):
+    with pytest.raises(tossup.InputError, match=message):
+        tossup.match([solo("p", pings={"eu": 1})], TRIOS, running=[running])
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**9))
+def test_a_leaver_who_queues_again_gets_the_seat_back(seed):
+    tickets, (rules, *_) = random_scenario(seed, 12)
+    tickets = [dataclasses.replace(t, playlists=None, waited_s=100) for t in tickets]
+    for match in tossup.match(tickets, rules).matches:
+        teams = judge.teams_of(match, tickets, rules)
+        leaver = next((t for t in teams[0] if match.host not in [p.id for p in t.players]), None)
+        stayed = [[ticket for ticket in team if ticket is not leaver] for team in teams]
+        if leaver and any(stayed):
+            running = RunningMatch("m", stayed, region=match.region, host=match.host, waited_s=100)
+            (fill,) = tossup.match([leaver], rules, running=[running]).backfills
+            assert fill.joined == tuple(player.id for player in leaver.players)
+            assert fill.match.cost <= match.cost or math.isclose(fill.match.cost, match.cost)
