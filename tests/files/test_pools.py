@@ -91,8 +91,8 @@ def test_running_matches(write):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("m,red,a,1,eu\n", "row 2: team is red; choose from 1, 2"),
-        ("m,1,a,1,eu\nm,2,b,1,us\n", "row 3: region differs"),
+        ("m,red,a,1,eu\n", r"row 2 \(match m\): team is red; choose from 1, 2"),
+        ("m,1,a,1,eu\nm,2,b,1,us\n", r"row 3 \(match m\): region differs"),
     ],
 )
 def test_a_bad_running_match_names_its_row(write, rows, message):

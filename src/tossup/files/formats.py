@@ -1,50 +1,106 @@
-"""Each kind of table file, read into a frame whose rows know where they stood."""
+"""Each kind of table file, read in parts into frames whose rows know where they stood."""
 
-import csv
 import io
-import json
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Any
+from itertools import chain
 
 import polars as pl
 
-from tossup.files.headers import HEADER_SEARCH_ROWS, MAX_COLUMNS, Vocabulary, column_names
-from tossup.files.sources import MIB, decode
+from tossup.files.delimited import find_header, read_rows
+from tossup.files.headers import HEADER_SEARCH_ROWS, ROW, Vocabulary, column_names
+from tossup.files.json_tables import looks_like_json, read_json
+from tossup.files.sources import MIB, decode, encoding_of, too_large
 from tossup.model.errors import InputError
 
-ROW = "\x00row"  # a name that no header can have
+PARQUET, WORKBOOK = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+MAX_WHOLE_MIB = 1024  # for the kinds that cannot be read in parts
 
-_SEPARATORS = ",;\t|"
-_BATCH_ROWS = 50_000
-_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+_PARQUET_ROWS = 250_000
+_LONGEST_ROW_MIB = 32
+_JSON_SEAM = re.compile(rb'\}\s*(,\s*)?(?=\{\s*")')
 
 
-def read_frame(
-    content: bytes, name: str, vocabulary: Vocabulary, most_mib: int
-) -> tuple[pl.DataFrame, str]:
-    """The frame, and the separator if the file has one. Content decides, not the file's name."""
-    if content.startswith(b"PAR1"):
-        return _read_parquet(content, name), ""
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _read_workbook(content, name, vocabulary, most_mib), ""
-    text = decode(content, name)
-    if not text or text.isspace():
+def read_frames(
+    blocks: Iterator[bytes], name: str, vocabulary: Vocabulary, most_mib: int
+) -> Iterator[tuple[pl.DataFrame, str]]:
+    """Each part, and the separator if the file has one. Content decides, not the file's name."""
+    first = next(blocks, b"")
+    blocks, most_mib = chain([first], blocks), min(most_mib, MAX_WHOLE_MIB)
+    if first.startswith(PARQUET):
+        yield from ((part, "") for part in _read_parquet(_whole(blocks, name, most_mib), name))
+    elif first.startswith(WORKBOOK):
+        yield _read_workbook(_whole(blocks, name, most_mib), name, vocabulary, most_mib), ""
+    elif encoding_of(first) != "utf-8":
+        yield from _read_text(iter([_whole(blocks, name, most_mib)]), name, vocabulary)
+    else:
+        in_json = looks_like_json(first[:1000].decode("utf-8-sig", "replace"))
+        yield from _read_text(_in_whole_rows(blocks, name, in_json), name, vocabulary)
+
+
+def _whole(blocks: Iterator[bytes], name: str, most_mib: int) -> bytes:
+    content = io.BytesIO()
+    for block in blocks:
+        if content.write(block) and content.tell() > most_mib * MIB:
+            raise too_large(name, most_mib)
+    return content.getvalue()
+
+
+def _in_whole_rows(blocks: Iterator[bytes], name: str, in_json: bool) -> Iterator[bytes]:
+    """Cut the blocks anew, so that no row is split."""
+    pending = next(blocks)
+    for block in blocks:
+        end = _last_object_end(pending) if in_json else _last_row_end(pending)
+        if end:
+            yield pending[:end]
+        elif len(pending) > _LONGEST_ROW_MIB * MIB:
+            raise InputError(f"{name} has a row of more than {_LONGEST_ROW_MIB} MiB")
+        pending = pending[end:] + block
+    yield pending
+
+
+def _last_object_end(content: bytes) -> int:
+    return max((seam.end() for seam in _JSON_SEAM.finditer(content, len(content) - MIB)), default=0)
+
+
+def _last_row_end(content: bytes) -> int:
+    """After the last line end that is outside quotation marks, or failing that the very last."""
+    line_end = b"\n" if b"\n" in content else b"\r"
+    last = end = content.rfind(line_end) + 1
+    quotes = content.count(b'"', 0, end)
+    while quotes % 2 and end > max(last - MIB, 0):
+        start = content.rfind(line_end, 0, end - 1) + 1
+        quotes, end = quotes - content.count(b'"', start, end), start
+    return last if quotes % 2 else end
+
+
+def _read_text(
+    parts: Iterator[bytes], name: str, vocabulary: Vocabulary
+) -> Iterator[tuple[pl.DataFrame, str]]:
+    texts = (decode(part, name) for part in parts)
+    first = next(texts)
+    if not first or first.isspace():
         raise InputError(f"{name} is empty")
-    if re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return _read_json(text, name), ""
-    return _read_delimited(text, name, vocabulary)
+    header = None if looks_like_json(first) else find_header(first, name, vocabulary)
+    row = header.row + 1 if header else 1
+    for text in chain([first[header.end :] if header else first], texts):
+        if header:
+            yield read_rows(text, name, header, row), header.separator
+        else:
+            yield read_json(text, name, row), ""
+        row += text.count("\n")
 
 
-def _read_parquet(content: bytes, name: str) -> pl.DataFrame:
+def _read_parquet(content: bytes, name: str) -> Iterator[pl.DataFrame]:
     try:
-        frame = pl.read_parquet(io.BytesIO(content))
+        whole = pl.scan_parquet(content)
+        for start in range(0, whole.select(pl.len()).collect().item() or 1, _PARQUET_ROWS):
+            frame = whole.slice(start, _PARQUET_ROWS).collect()
+            frame.columns = column_names(frame.columns, name)
+            yield frame.with_row_index(ROW, offset=start + 1)
     except (pl.exceptions.PolarsError, OSError):
         raise InputError(f"{name} is a Parquet file that is damaged or cut short") from None
-    frame.columns = column_names(frame.columns, name)
-    return frame.with_row_index(ROW, offset=1)
 
 
 def _read_workbook(
@@ -75,116 +131,3 @@ def _read_workbook(
     sheet, at, header = max(rows, key=lambda found: vocabulary.rank(found[2]))
     sheet.columns = column_names(header, name)
     return sheet.with_row_index(ROW, offset=1).slice(at + 1)
-
-
-def _read_json(text: str, name: str) -> pl.DataFrame:
-    """One object a line, or any other sequence or array of objects."""
-    records = (_flatten(record) | {ROW: line} for line, record in _json_objects(text, name))
-    frames = []
-    columns: dict[str, pl.DataType] = {ROW: pl.UInt32()}
-    while batch := list(islice(records, _BATCH_ROWS)):
-        columns |= {key: pl.String() for record in batch for key in record if key != ROW}
-        if len(columns) > MAX_COLUMNS:
-            raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns")
-        frames.append(pl.DataFrame(batch, schema=columns))
-    frame = pl.concat(frames, how="diagonal")
-    frame.columns = [ROW, *column_names(frame.columns[1:], name)]
-    return frame
-
-
-def _json_objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    # Numbers stay as they were written, so that a long id loses no digits.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
-    content = re.compile(r"[^\s,\[\]\ufeff]")
-    start, end, line = 0, 0, 1
-    while found := content.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            record, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{name}, row {line}: this is not JSON ({error.msg})") from None
-        except RecursionError:
-            raise InputError(f"{name}, row {line}: this is nested too deeply") from None
-        if not isinstance(record, dict):
-            raise InputError(f'{name}, row {line}: expected an object, such as {{"id": "a"}}')
-        yield line, record
-
-
-def _flatten(record: dict[str, Any]) -> dict[str, Any]:
-    """Cells of text. An inner object becomes columns: {"pings": {"eu": 30}} gives ping_eu."""
-    cells: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict):
-            prefix = "" if key == "attributes" else key.removesuffix("s") + "_"
-            cells |= {prefix + inner: _as_cell(item) for inner, item in value.items()}
-        else:
-            cells[key] = _as_cell(value)
-    return cells
-
-
-def _as_cell(value: Any) -> str | None:
-    if value is None:
-        return None
-    text = ";".join(map(str, value)) if isinstance(value, list) else str(value)
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _read_delimited(text: str, name: str, vocabulary: Vocabulary) -> tuple[pl.DataFrame, str]:
-    first_lines = list(islice(_LINES.finditer(text), HEADER_SEARCH_ROWS))
-    splits = [
-        (at, separator, _split(line[0], separator))
-        for at, line in enumerate(first_lines)
-        for separator in _SEPARATORS
-    ]
-    at, separator, header = max(splits, key=lambda s: (vocabulary.rank(s[2]), -s[0], len(s[2])))
-    schema = pl.Schema(dict.fromkeys(column_names(header, name), pl.String))
-    body, first_row = text[first_lines[at].end() :], at + 2
-    if len(body) > MIB and '"' not in body:
-        # Polars is far quicker, but it misreads a quote after a space and cannot name a bad row.
-        try:
-            frame = pl.read_csv(
-                body.encode(), has_header=False, separator=separator, schema=schema, quote_char=None
-            )
-            if len(frame) == body.count("\n") + (not body.endswith("\n")):
-                return frame.with_row_index(ROW, offset=first_row), separator
-        except pl.exceptions.PolarsError:
-            pass
-    schema[ROW] = pl.UInt32
-    rows = _delimited_rows(body, name, separator, len(header), first_row)
-    frames = [pl.DataFrame(schema=schema)]
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
-    return pl.concat(frames), separator
-
-
-def _split(line: str, separator: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return []
-
-
-def _delimited_rows(
-    body: str, name: str, separator: str, width: int, first_row: int
-) -> Iterator[list[Any]]:
-    # The last line is a sentinel, which ends up inside a cell if a quotation mark is left open.
-    lines = chain((line[0] for line in _LINES.finditer(body)), ["\x00"])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    row = first_row
-    try:
-        for cells in reader:
-            if cells == ["\x00"]:
-                return
-            if cells and cells[-1].endswith("\x00"):
-                raise InputError(f"{name}, row {row}: a quotation mark is never closed")
-            if any(cell.strip() for cell in cells[width:]):
-                raise InputError(
-                    f"{name}, row {row}: {len(cells)} cells, but the header has {width}; "
-                    f"put quotation marks around a value that holds {separator!r}"
-                )
-            yield [*cells[:width], *[None] * (width - len(cells)), row]
-            row = first_row + reader.line_num
-    except csv.Error:
-        raise InputError(
-            f"{name}, row {row}: a cell is far too long; is a quotation mark left open?"
-        ) from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tossup.model.errors import InputError, suggest
 from tossup.model.words import plain_name
 
+ROW = "\x00row"  # the column of row numbers, under a name that no header can have
 MAX_COLUMNS = 1000
 HEADER_SEARCH_ROWS = 50
 
@@ -40,22 +41,24 @@ class Vocabulary:
         free = {_squashed(header): header for header in headers}
         names = {}
         for ours, theirs in self.chosen.items():
+            if not theirs:  # the user wants this column left out
+                continue
             if _squashed(theirs) not in free:
                 raise InputError(f"{file} has no column {theirs!r}; {suggest(theirs, headers)}")
             names[free.pop(_squashed(theirs))] = ours
         for ours, others in self.spellings.items():
             present = [key for key in map(_squashed, (ours, *others)) if key in free]
-            if present and ours not in names.values():
+            if present and ours not in self.chosen:
                 names[free.pop(present[0])] = ours
         for header in free.values():
-            if (name := self._own_name(header)) not in names.values():
+            if (name := self._own_name(header)) not in (*names.values(), *self.chosen):
                 names[header] = name
         return names
 
     def _own_name(self, header: str) -> str:
         # What follows a prefix is the user's own word, such as the region in ping_us-east-1.
-        if header.casefold().startswith(tuple(self.prefixes)):
-            return "_".join(header.casefold().split())
+        if (spaced := "_".join(header.casefold().split())).startswith(tuple(self.prefixes)):
+            return spaced
         return plain_name(header) or header
 
 

@@ -7,6 +7,8 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -15,6 +17,7 @@ from tossup.model.errors import InputError
 Source: TypeAlias = str | os.PathLike[str]
 
 MIB = 1 << 20
+BLOCK_BYTES = 16 * MIB
 _GZIP = b"\x1f\x8b"
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -30,51 +33,63 @@ def source_name(source: Source) -> str:
 
 def read_bytes(source: Source, most_mib: int) -> bytes:
     """The content of a file, or of standard input for "-", unpacked if it is gzipped."""
-    name, most = source_name(source), most_mib * MIB
-    too_large = InputError(f"{name} is larger than the limit of {most_mib:,} MiB")
+    return b"".join(read_blocks(source, most_mib))
+
+
+def read_blocks(source: Source, most_mib: int) -> Iterator[bytes]:
+    """The same content in blocks. An endless or exploding source is refused at the limit."""
+    name = source_name(source)
     try:
-        if source == "-":
-            content = _read_at_most(sys.stdin.buffer, most)
-        elif Path(source).stat().st_size > most:
-            raise too_large
-        else:
-            with Path(source).open("rb") as file:
-                content = _read_at_most(file, most)
-        if content.startswith(_GZIP):
-            content = _read_at_most(gzip.GzipFile(fileobj=io.BytesIO(content)), most)
+        if source != "-" and Path(source).stat().st_size > most_mib * MIB:
+            raise too_large(name, most_mib)
+        with nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as file:
+            blocks = _blocks(file, name, most_mib)
+            first = next(blocks, b"")
+            if first.startswith(_GZIP):
+                packed = io.BytesIO(b"".join([first, *blocks]))
+                yield from _blocks(gzip.GzipFile(fileobj=packed), name, most_mib)
+            else:
+                yield first
+                yield from blocks
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{name} is a gzip file that is damaged or cut short") from None
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    if len(content) > most:
-        raise too_large
-    return content
+
+
+def too_large(name: str, most_mib: int) -> InputError:
+    return InputError(f"{name} is larger than the limit of {most_mib:,} MiB")
+
+
+def encoding_of(content: bytes) -> str:
+    """UTF-8 unless the first bytes say otherwise."""
+    start = content[:200]
+    encoding = next((found for mark, found in _MARKS if start.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and start.count(0) > len(start) / 4:  # UTF-16 without its mark
+        return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
+    return encoding
 
 
 def decode(content: bytes, name: str) -> str:
     """Text in UTF-8, UTF-16 or Windows' own encoding, with every kind of line end made one."""
-    encoding = next((found for mark, found in _MARKS if content.startswith(mark)), "utf-8-sig")
-    start = content[:200]
-    if encoding == "utf-8-sig" and start.count(0) > len(start) / 4:  # UTF-16 without its mark
-        encoding = "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
     try:
-        text = content.decode(encoding)
+        text = content.decode(encoding_of(content)).removeprefix("\ufeff")
     except UnicodeDecodeError:
         text = content.decode("cp1252", errors="replace")
     text = text.rstrip("\x00\x1a")
     if "\x00" in text:
         raise InputError(f"{name} is not a text file")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.startswith(
-        "```"
-    ):  # pasted from a chat; the lines stay, so that rows keep their numbers
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Pasted from a chat. The lines stay, so that rows keep their numbers.
+    if text.startswith("```"):
         text = re.sub(r"(?m)^```\w*$", "", text)
     return text
 
 
-def _read_at_most(file: BinaryIO | gzip.GzipFile, most: int) -> bytes:
-    """Stop soon after `most` bytes, so that an endless or exploding source is refused."""
-    content = io.BytesIO()
-    while content.tell() <= most and (chunk := file.read(16 * MIB)):
-        content.write(chunk)
-    return content.getvalue()
+def _blocks(file: BinaryIO | gzip.GzipFile, name: str, most_mib: int) -> Iterator[bytes]:
+    size = 0
+    while block := file.read(BLOCK_BYTES):
+        if (size := size + len(block)) > most_mib * MIB:
+            raise too_large(name, most_mib)
+        yield block

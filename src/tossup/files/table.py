@@ -2,14 +2,15 @@
 
 import logging
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import polars as pl
 
-from tossup.files.formats import ROW, read_frame
-from tossup.files.headers import Vocabulary
-from tossup.files.sources import Source, read_bytes, source_name
+from tossup.files.formats import read_frames
+from tossup.files.headers import ROW, Vocabulary
+from tossup.files.sources import Source, read_blocks, source_name
 from tossup.model.errors import InputError
 from tossup.model.tickets import LARGEST_NUMBER
 
@@ -17,9 +18,9 @@ log = logging.getLogger("tossup")
 
 _SUMMARY = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 # What databases, R, pandas and people write for "nothing".
-_NOTHING = ["-", "\u2013", "\u2014", "#n/a", "<na>", "\\n", "n/a", "na", "nan", "none", "null"]
-_YES = ["1", "1.0", "1,0", "true", "t", "yes", "y", "x", "on", "\u2713"]
-_NO = ["0", "0.0", "0,0", "false", "f", "no", "n", "off"]
+NOTHING = ["-", "\u2013", "\u2014", "#n/a", "<na>", "\\n", "n/a", "na", "nan", "none", "null"]
+YES = ["1", "1.0", "1,0", "true", "t", "yes", "y", "x", "on", "\u2713"]
+NO = ["0", "0.0", "0,0", "false", "f", "no", "n", "off"]
 _PADDING = " \t\n\xa0\ufeff\u200b"
 
 # A number with {mark} before its decimals, and perhaps {group} between its thousands.
@@ -30,12 +31,17 @@ _WITH_COMMA = _NUMBER.format(mark=",", group=".")
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under our column names. An empty cell is null."""
+    """Rows under our column names. An empty cell is null.
+
+    Errors name a row's match if there is a `match_id`. With `forgive`, bad cells are reported to it
+    instead, with the message for the first of them.
+    """
 
     name: str
     frame: pl.DataFrame
     headers: dict[str, str]  # how the file spells each of our names
     separator: str
+    forgive: Callable[[pl.Series, str], None] | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -48,7 +54,10 @@ class Table:
         return int(self.frame[ROW][index])
 
     def fail(self, index: int, problem: str) -> NoReturn:
-        raise InputError(f"{self.name}, row {self.row(index)}: {problem}")
+        raise InputError(self._located(index, problem))
+
+    def _located(self, index: int, problem: str) -> str:
+        return located(self.name, self.row(index), self.text("match_id")[index], problem)
 
     def require(self, *columns: str) -> None:
         for column in columns:
@@ -65,7 +74,10 @@ class Table:
             index = int(wrong.arg_true()[0])
             cell = self.text(column)[index]
             shown = "is empty" if cell is None else f"is {cell!r:.60}"
-            self.fail(index, f"{self.headers[column]} {shown}; {problem}")
+            message = self._located(index, f"{self.headers[column]} {shown}; {problem}")
+            if not self.forgive:
+                raise InputError(message)
+            self.forgive(wrong.fill_null(False), message)
 
     def text(self, column: str) -> pl.Series:
         if column not in self:
@@ -78,12 +90,12 @@ class Table:
     def labels(self, column: str) -> pl.Series:
         """Text in which a word for nothing, such as N/A, is nothing."""
         cells = self.text(column)
-        return cells.set(cells.str.to_lowercase().is_in(_NOTHING).fill_null(False), None)
+        return cells.set(_among(cells, NOTHING).fill_null(False), None)
 
     def flags(self, column: str) -> pl.Series:
-        words = self.labels(column).str.to_lowercase()
-        self.refuse(column, ~words.is_in(_YES + _NO), "write yes or no, or 1 or 0")
-        return words.is_in(_YES)
+        cells = self.text(column)
+        self.refuse(column, ~_among(cells, YES + NO + NOTHING), "write yes or no, or 1 or 0")
+        return _among(self.labels(column), YES)
 
     def numbers(self, column: str, least: float = -LARGEST_NUMBER) -> pl.Series:
         if column not in self:
@@ -103,6 +115,17 @@ class Table:
         )
         self.refuse(column, values < least, f"it cannot be below {least:g}")
         return values
+
+    def seconds(self, column: str) -> pl.Series:
+        """A length of time: seconds, or a clock's 8:30 or 1:08:30."""
+        cells = self.text(column) if self.frame.schema.get(column) == pl.String else None
+        if cells is None or not cells.str.contains(":", literal=True).any():
+            return self.numbers(column, least=0)
+        clock = cells.str.extract_groups(r"^(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)$").struct.unnest()
+        hours, minutes, seconds = clock.cast(pl.Float64)
+        clocked = (hours.fill_null(0) * 60 + minutes) * 60 + seconds
+        others = self.frame.with_columns(cells.set(clocked.is_not_null(), None))
+        return clocked.fill_null(replace(self, frame=others).numbers(column, least=0))
 
     def _written_numbers(self, column: str) -> pl.Series:
         """Numbers with units, grouped digits or a decimal comma."""
@@ -140,15 +163,30 @@ class Table:
 
 def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
     """Read CSV, TSV, Excel, JSON Lines or Parquet, gzipped or not, from a file or from "-"."""
+    first, *others = read_parts(source, vocabulary, most_mib)
+    frame = pl.concat([part.frame for part in (first, *others)], how="diagonal_relaxed")
+    headers = {ours: header for part in (first, *others) for ours, header in part.headers.items()}
+    return _without_summary(replace(first, frame=frame, headers=headers)) if others else first
+
+
+def read_parts(source: Source, vocabulary: Vocabulary, most_mib: int) -> Iterator[Table]:
+    """The same table in parts, of which only one need be in memory."""
     name = source_name(source)
-    frame, separator = read_frame(read_bytes(source, most_mib), name, vocabulary, most_mib)
+    for frame, separator in read_frames(read_blocks(source, most_mib), name, vocabulary, most_mib):
+        yield _without_summary(_as_table(frame, name, separator, vocabulary))
+
+
+def located(file: str, row: int, match_id: str | None, problem: str) -> str:
+    return f"{file}, row {row}{f' (match {match_id:.60})' if match_id else ''}: {problem}"
+
+
+def _as_table(frame: pl.DataFrame, name: str, separator: str, vocabulary: Vocabulary) -> Table:
     names = vocabulary.translate([header for header in frame.columns if header != ROW], name)
     frame = frame.select(
         frame[ROW], *(_tidy(frame[header], name).alias(ours) for header, ours in names.items())
     )
-    cells = [
-        pl.nth(at + 1) for at in range(len(names))
-    ]  # by position: a name may look like a regex
+    # By position, as a name may look like a regular expression.
+    cells = [pl.nth(at + 1) for at in range(len(names))]
     if cells:
         empty = pl.all_horizontal(cell.is_null() for cell in cells)
         # Files that were joined end to end repeat their header.
@@ -157,9 +195,14 @@ def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
             for at, (cell, header) in enumerate(zip(cells, names, strict=True))
         )
         frame = frame.filter(~(empty | header_again))
-    table = Table(name, frame, {ours: header for header, ours in names.items()}, separator)
+    return Table(name, frame, {ours: header for header, ours in names.items()}, separator)
+
+
+def _without_summary(table: Table) -> Table:
     while len(table) > 1 and _ends_in_a_summary(table):
-        log.warning("%s, row %d: left out, as it sums up the other rows.", name, table.row(-1))
+        log.warning(
+            "%s, row %d: left out, as it sums up the other rows.", table.name, table.row(-1)
+        )
         table = replace(table, frame=table.frame[:-1])
     return table
 
@@ -184,11 +227,21 @@ def _tidy(cells: pl.Series, file: str) -> pl.Series:
     try:
         if isinstance(cells.dtype, pl.List):
             cells = cells.cast(pl.List(pl.String)).list.join(";")
-        elif not (cells.dtype.is_numeric() or cells.dtype in (pl.Datetime, pl.Date)):
+        elif cells.dtype == pl.Duration:
+            cells = cells.dt.total_seconds(fractional=True)
+        elif cells.dtype == pl.Datetime:
+            cells = cells.dt.epoch("us").cast(pl.Datetime("us"))  # in UTC, whatever its zone
+        elif not (cells.dtype.is_numeric() or cells.dtype == pl.Date):
             cells = cells.cast(pl.String)
     except pl.exceptions.PolarsError:
         raise InputError(f"{file}: column {cells.name!r} holds neither text nor numbers") from None
     return cells.str.strip_chars(_PADDING).replace("", None) if cells.dtype == pl.String else cells
+
+
+def _among(cells: pl.Series, words: list[str]) -> pl.Series:
+    """In any letter case. Only the different cells are folded, which is far quicker."""
+    different = cells.unique()
+    return cells.is_in(different.filter(different.str.to_lowercase().is_in(words)).implode())
 
 
 def _proven_mark(cells: pl.Series) -> str | None:

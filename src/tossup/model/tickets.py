@@ -35,13 +35,13 @@ class Player:
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not self.id:
             raise InputError(f"a player's id must be text that is not empty, not {self.id!r}")
-        _check_number(self.id, "skill", self.skill, least=-LARGEST_NUMBER)
+        check_number(self.id, "skill", self.skill, least=-LARGEST_NUMBER)
         for region, ping in (self.pings or {}).items():
-            _check_number(self.id, f"the ping to {region}", ping)
+            check_number(self.id, f"the ping to {region}", ping)
         if self.latency is not None:
-            _check_number(self.id, "latency", self.latency)
+            check_number(self.id, "latency", self.latency)
         if self.games_played is not None:
-            _check_number(self.id, "games_played", self.games_played)
+            check_number(self.id, "games_played", self.games_played)
         for name in ("roles", "avoid"):
             if isinstance(single := getattr(self, name), str):
                 object.__setattr__(self, name, (single,))
@@ -62,7 +62,7 @@ class Ticket:
     def __post_init__(self) -> None:
         if isinstance(self.players, Player) or not self.players:
             raise InputError("a ticket takes a list of one or more players")
-        _check_number(self.players[0].id, "waited_s", self.waited_s)
+        check_number(self.players[0].id, "waited_s", self.waited_s)
         if isinstance(self.playlists, str):
             object.__setattr__(self, "playlists", (self.playlists,))
 
@@ -86,14 +86,14 @@ class RunningMatch:
     def __post_init__(self) -> None:
         if not any(self.teams):
             raise InputError(f"running match {self.id!r} has no players")
-        _check_number(self.id, "waited_s", self.waited_s)
+        check_number(self.id, "waited_s", self.waited_s)
 
 
 def as_tickets(queue: Iterable[Ticket | Player]) -> list[Ticket]:
     return [Ticket((item,)) if isinstance(item, Player) else item for item in queue]
 
 
-def _check_number(owner: str, name: str, value: float, least: float = 0.0) -> None:
+def check_number(owner: str, name: str, value: float, least: float = 0.0) -> None:
     try:
         if least <= value <= LARGEST_NUMBER:
             return

@@ -1,0 +1,86 @@
+"""CSV and its kin, with any separator and with the header on any of the first rows."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from tossup.files.headers import HEADER_SEARCH_ROWS, ROW, Vocabulary, column_names
+from tossup.files.sources import MIB
+from tossup.model.errors import InputError
+
+_SEPARATORS = ",;\t|"
+_BATCH_ROWS = 50_000
+_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+class Header(NamedTuple):
+    columns: list[str]
+    separator: str
+    row: int
+    end: int  # its place in the text
+
+
+def find_header(text: str, name: str, vocabulary: Vocabulary) -> Header:
+    first_lines = list(islice(_LINES.finditer(text), HEADER_SEARCH_ROWS))
+    splits = [
+        (at, separator, _split(line[0], separator))
+        for at, line in enumerate(first_lines)
+        for separator in _SEPARATORS
+    ]
+    at, separator, cells = max(splits, key=lambda s: (vocabulary.rank(s[2]), -s[0], len(s[2])))
+    return Header(column_names(cells, name), separator, at + 1, first_lines[at].end())
+
+
+def read_rows(body: str, name: str, header: Header, first_row: int) -> pl.DataFrame:
+    schema, separator = pl.Schema(dict.fromkeys(header.columns, pl.String)), header.separator
+    # Polars is far quicker, but it misreads a quote after a space and cannot name a bad row.
+    if len(body) > MIB and ('"' not in body or ' "' not in body):
+        try:
+            frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
+            if len(frame) == body.count("\n") + (not body.endswith("\n")):
+                return frame.with_row_index(ROW, offset=first_row)
+        except pl.exceptions.PolarsError:
+            pass
+    schema[ROW] = pl.UInt32
+    rows = _delimited_rows(body, name, separator, len(header.columns), first_row)
+    frames = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    return pl.concat(frames)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
+
+
+def _delimited_rows(
+    body: str, name: str, separator: str, width: int, first_row: int
+) -> Iterator[list[Any]]:
+    # The last line is a sentinel, which ends up inside a cell if a quotation mark is left open.
+    lines = chain((line[0] for line in _LINES.finditer(body)), ["\x00"])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    row = first_row
+    try:
+        for cells in reader:
+            if cells == ["\x00"]:
+                return
+            if cells and cells[-1].endswith("\x00"):
+                raise InputError(f"{name}, row {row}: a quotation mark is never closed")
+            if any(cell.strip() for cell in cells[width:]):
+                raise InputError(
+                    f"{name}, row {row}: {len(cells)} cells, but the header has {width}; "
+                    f"put quotation marks around a value that holds {separator!r}"
+                )
+            yield [*cells[:width], *[None] * (width - len(cells)), row]
+            row = first_row + reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{name}, row {row}: a cell is far too long; is a quotation mark left open?"
+        ) from None

@@ -1,0 +1,52 @@
+"""The ways in which people write who won, read as ranks."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from tossup.files.table import NO, YES
+from tossup.model.words import plain_name
+
+WON, DREW, LOST = 1.0, 1.5, 2.0
+UNREADABLE = -math.inf
+# Under these headers a number is a place, even if it is 0.
+PLACE_HEADERS = ("rank", "place", "placement", "position", "team_rank", "finish", "standing")
+RESULT_HEADERS = ("result", "outcome", "won", "win", "is_winner", "victory")
+
+_WORDS = {
+    **dict.fromkeys(("win", "won", "w", "wins", "winner", "victory"), WON),
+    **dict.fromkeys(("draw", "drew", "drawn", "d", "tie", "tied", "t"), DREW),
+    **dict.fromkeys(("loss", "lost", "lose", "l", "loses", "loser", "defeat"), LOST),
+}
+_NUMBER = re.compile(r"[#t=]?(-?\d{1,9}(?:[.,]\d+)?)(?:st|nd|rd|th|\.)?")
+
+
+def read_ranks(cells: Sequence[str]) -> list[float]:
+    """The rank for each of a column's different cells, or UNREADABLE."""
+    words = [cell.casefold() for cell in cells]
+    numbers = _numbers(words)
+    if counts_wins(cells):  # 1 won, 0.5 drew and 0 lost; or 1, 0 and -1
+        least = min(0.0, *numbers.values())
+        numbers = {word: LOST - (n - least) / (1 - least) for word, n in numbers.items()}
+    flags = {**dict.fromkeys(YES, WON), **dict.fromkeys(NO, LOST)}
+    ranks = flags | _WORDS | ({"t": WON} if "f" in words else {}) | numbers
+    return [ranks.get(word, UNREADABLE) for word in words]
+
+
+def counts_wins(cells: Sequence[str]) -> bool:
+    """Whether the numbers look like 1 for a win and less for anything else."""
+    numbers = set(_numbers([cell.casefold() for cell in cells]).values())
+    return bool(numbers - {1}) and numbers <= {1, 0.5, 0, -1}
+
+
+def means_places(header: str) -> bool:
+    return plain_name(header) in PLACE_HEADERS
+
+
+def is_draw(cell: str) -> bool:
+    return _WORDS.get(cell.casefold()) == DREW
+
+
+def _numbers(words: Sequence[str]) -> dict[str, float]:
+    found = ((word, _NUMBER.fullmatch(word)) for word in words)
+    return {word: float(number[1].replace(",", ".")) for word, number in found if number}

@@ -1,0 +1,68 @@
+"""Output files, written whole or not at all, and cells that a spreadsheet will not run."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from tossup.files.sources import Source
+from tossup.model.errors import InputError
+
+_FORMULA = r"'*[=+\-@]"
+_PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
+
+
+@contextmanager
+def replacing(target: Source) -> Iterator[Path]:
+    """A draft that takes the target's place if the block ends well, and else vanishes."""
+    path = Path(target)
+    if path.exists() and not path.is_file() and not path.is_dir():  # a pipe or a device
+        yield path
+        return
+    path = path.resolve()
+    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        draft.touch()
+        try:
+            yield draft
+            if path.is_file():
+                shutil.copymode(path, draft)
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {os.fspath(target)}: {error.strerror or error}") from None
+
+
+def write_text(target: Source, text: str) -> None:
+    with replacing(target) as draft:
+        draft.write_text(text, "utf-8")
+
+
+def check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would lose a file."""
+    taken = [Path(name).resolve() for name in inputs if name]
+    for name in filter(None, outputs):
+        path = Path(name).resolve()
+        if path in taken:
+            raise InputError(f"{name} is used twice in this command; choose another output name")
+        if path.is_dir() or not path.parent.is_dir():
+            why = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise InputError(f"cannot write {name}: {why}")
+        taken.append(path)
+
+
+def guarded(cells: pl.Series) -> pl.Series:
+    """An apostrophe before whatever a spreadsheet would take for a formula."""
+    risky = cells.str.contains("^" + _FORMULA) & ~cells.str.contains(_PLAIN_NUMBER)
+    return ("'" + cells).zip_with(risky.fill_null(False), cells).rename(cells.name)
+
+
+def unguarded(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(f"^'({_FORMULA})", "$1")

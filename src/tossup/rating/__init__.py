@@ -1,0 +1,1 @@
+"""Skill ratings: the Mettle model, two baselines, fitting and scoring."""
