@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tossup.cli import match, presets, teams
+from tossup.cli import match, presets, ratings, teams
 from tossup.cli.output import tell
 from tossup.model.errors import TossupError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command("match")(match.run)
 app.command("teams")(teams.run)
+app.add_typer(ratings.app, name="ratings")
 app.command("presets")(presets.run)
 
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import tossup
 from tossup.cli.match_output import pass_as_json, pass_as_lines
-from tossup.cli.options import AsJson, Columns, Pool, Seed, column_mapping
+from tossup.cli.options import AsJson, Columns, Pool, RatingsFile, Seed, column_mapping
 from tossup.cli.output import print_json, print_lines, tell
+from tossup.cli.rated_pool import RatedPool
 from tossup.model.errors import InputError
 from tossup.model.words import plain_name
 
 if TYPE_CHECKING:
-    from tossup import Playlist, Ticket
+    from tossup import Match, Playlist, Ticket
 
 
 def run(
@@ -46,6 +48,7 @@ def run(
             metavar="FILE", help="Players of running matches, whose open seats fill first."
         ),
     ] = None,
+    ratings: RatingsFile = None,
     effort: Annotated[
         float, typer.Option(metavar="X", help="How much work to do; 10 is ten times as much.")
     ] = 1.0,
@@ -66,19 +69,42 @@ def run(
     if playlist and (teams or team_size):
         raise InputError("a playlist sets the teams itself; drop --teams and --team-size")
     playlists = [tossup.load_playlist(source) for source in playlist or ()]
-    tickets = tossup.read_pool(pool, columns=column_mapping(column))
+    rated = RatedPool(ratings) if ratings else None
+    beginner = rated.beginner if rated else None
+    tickets = tossup.read_pool(pool, columns=column_mapping(column), default_skill=beginner)
+    if rated:
+        rated.meet(tickets)
+        tickets = [rated.rated(ticket, _mode_for(ticket, playlists, rated)) for ticket in tickets]
     playlists = playlists or _playlists_for(tickets, teams, team_size)
-    under_way = read_running(running, playlists) if running else []
+    under_way = read_running(running, playlists, beginner) if running else []
+    modes = {each.name: rated.mode(each.mode or each.name) for each in playlists if rated}
+    if rated:
+        under_way = [rated.rated_match(game, modes[game.playlist or ""]) for game in under_way]
     _warn_of_missing_columns(tickets, playlists)
 
     match = tossup.match  # loads the engine, before the clock starts
     started = time.perf_counter() - seconds_loading()
     result = match(tickets, playlists, running=under_way, seed=seed, effort=effort)
     pass_s = time.perf_counter() - seconds_loading() - started
+
+    def chances(made: Match) -> list[float] | None:
+        return rated.chances(made.teams, modes[made.playlist]) if rated else None
+
     if as_json:
-        print_json(pass_as_json(result, pass_s))
+        print_json(pass_as_json(result, pass_s, chances))
     else:
-        print_lines(pass_as_lines(result, playlists, pass_s))
+        print_lines(pass_as_lines(result, playlists, pass_s, chances))
+
+
+def _mode_for(ticket: Ticket, playlists: Sequence[Playlist], rated: RatedPool) -> str | None:
+    """A ticket has one skill, so if its playlists differ in mode it takes the mean over all."""
+    from tossup.model.playlist import playlists_named
+
+    wishes = ticket.playlists or ()
+    wanted = [playlists[at] for wish in wishes for at in playlists_named(wish, playlists)]
+    names = [playlist.mode or playlist.name for playlist in wanted or playlists] or wishes
+    modes = {rated.mode(name) for name in names}
+    return modes.pop() if len(modes) == 1 else None
 
 
 def _playlists_for(tickets: list[Ticket], teams: str | None, size: str | None) -> list[Playlist]:

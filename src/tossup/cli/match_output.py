@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tossup.cli.output import aligned
 from tossup.model.words import count_of, short
@@ -12,11 +12,18 @@ from tossup.model.words import count_of, short
 if TYPE_CHECKING:
     from tossup import Match, Pass, Playlist
 
+Chances: TypeAlias = Callable[["Match"], list[float] | None]  # of winning, if there are ratings
 
-def pass_as_json(result: Pass, pass_s: float) -> dict[str, Any]:
+
+def pass_as_json(result: Pass, pass_s: float, chances: Chances) -> dict[str, Any]:
+    def described(match: Match) -> dict[str, Any]:
+        return _fields(match) | {"win_probabilities": chances(match)}
+
     return {
-        "matches": [_fields(match) for match in result.matches],
-        "backfills": [_fields(fill) | {"match": _fields(fill.match)} for fill in result.backfills],
+        "matches": [described(match) for match in result.matches],
+        "backfills": [
+            _fields(fill) | {"match": described(fill.match)} for fill in result.backfills
+        ],
         "waiting": [_fields(ticket) for ticket in result.waiting],
         "cost": result.cost,
         "exact": result.exact,
@@ -24,15 +31,17 @@ def pass_as_json(result: Pass, pass_s: float) -> dict[str, Any]:
     }
 
 
-def pass_as_lines(result: Pass, playlists: Sequence[Playlist], pass_s: float) -> Iterator[str]:
+def pass_as_lines(
+    result: Pass, playlists: Sequence[Playlist], pass_s: float, chances: Chances
+) -> Iterator[str]:
     without_teams = {playlist.name for playlist in playlists if playlist.teams == "ffa"}
     for fill in result.backfills:
         joined = f"joined by {', '.join(fill.joined)}" if fill.joined else "nobody waiting fits"
         still_open = f"; {count_of(fill.open_seats, 'seat')} still open" if fill.open_seats else ""
         title = f"Running match {fill.match_id} ({joined}{still_open})"
-        yield from _match_lines(title, fill.match, fill.match.playlist in without_teams)
+        yield from _match_lines(title, fill.match, fill.match.playlist in without_teams, chances)
     for number, match in enumerate(result.matches, 1):
-        yield from _match_lines(f"Match {number}", match, match.playlist in without_teams)
+        yield from _match_lines(f"Match {number}", match, match.playlist in without_teams, chances)
     if result.waiting:
         yield "Waiting"
         yield from aligned([("", ", ".join(w.players), w.reason) for w in result.waiting], "<<<")
@@ -53,21 +62,24 @@ def _fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
-def _match_lines(title: str, match: Match, free_for_all: bool) -> Iterator[str]:
+def _match_lines(title: str, match: Match, free_for_all: bool, chances: Chances) -> Iterator[str]:
     where = {"host": match.host, "region": match.region}
     where |= {name: " or ".join(values) for name, values in match.attributes.items()}
     details = [match.playlist, *(f"{name} {value}" for name, value in where.items() if value)]
     yield f"{title}: {', '.join(details)}"
-    sides = zip(match.team_names, match.teams, match.strengths, strict=True)
+    strengths = [short(strength) for strength in match.strengths]
+    for at, chance in enumerate(chances(match) or ()):
+        strengths[at] += f", {chance:.0%} to win"
+    sides = zip(match.team_names, match.teams, strengths, strict=True)
     if free_for_all:
-        named = (f"{_with_roles(team, match)} ({short(skill)})" for _, team, skill in sides)
+        named = (f"{_with_roles(team, match)} ({skill})" for _, team, skill in sides)
         rows = [("", "players", ", ".join(named))]
     else:
         rows = [
             (
                 "",
                 f"team {name}" if name.isdigit() else name,
-                f"{_with_roles(team, match)}  (strength {short(strength)})",
+                f"{_with_roles(team, match)}  (strength {strength})",
             )
             for name, team, strength in sides
         ]

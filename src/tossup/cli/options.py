@@ -15,6 +15,13 @@ Pool: TypeAlias = Annotated[
         "- reads standard input.",
     ),
 ]
+RatingsFile: TypeAlias = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="Take skills from saved ratings or a history, and show each team's chance of winning.",
+    ),
+]
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Seed: TypeAlias = Annotated[
     int, typer.Option(metavar="N", help="The same seed gives the same result.")

@@ -3,7 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -16,6 +17,26 @@ def printable(text: str) -> str:
 def tell(message: str) -> None:
     """Say something on standard error, which leaves standard output to the result."""
     print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with the share done. A log gets a line for each quarter instead."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    if sys.stderr.isatty():
+        with Progress(console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(title, total=1)
+            yield lambda share: bar.update(task, completed=share)
+        return
+    quarters = [0.25, 0.5, 0.75, 1]
+
+    def report(share: float) -> None:
+        while quarters and share >= quarters[0] - 1e-9:
+            tell(f"{title}: {quarters.pop(0):.0%}")
+
+    yield report
 
 
 def print_lines(lines: Iterable[str]) -> None:

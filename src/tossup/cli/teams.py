@@ -9,17 +9,34 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import tossup
-from tossup.cli.options import AsJson, Columns, Pool, Seed, column_mapping
+from tossup.cli.options import AsJson, Columns, RatingsFile, Seed, column_mapping
 from tossup.cli.output import print_json, print_lines
+from tossup.cli.rated_pool import RatedPool
+from tossup.cli.ratings.options import known_mode
 from tossup.model.errors import InputError
 from tossup.model.words import short, split_list
 
 if TYPE_CHECKING:
-    from tossup import Split
+    from tossup import Split, Ticket
 
 
 def run(
-    pool: Pool,
+    pool: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[POOL]", help="A table with a row for each player; - reads standard input."
+        ),
+    ] = None,
+    players: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B=1600", help="Those present, in place of a pool, with any skills."
+        ),
+    ] = None,
+    ratings: RatingsFile = None,
+    mode: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --ratings: the mode to be played.")
+    ] = None,
     teams: Annotated[int, typer.Option(metavar="N", help="How many teams.")] = 2,
     options: Annotated[int, typer.Option(metavar="N", help="How many splits to offer.")] = 3,
     together: Annotated[
@@ -44,10 +61,29 @@ def run(
 ) -> None:
     """Split everyone present into fair teams, as text to paste into a chat.
 
-    Example: tossup teams tonight.csv --together ann,bo --apart cy,di
+    \b
+    Examples:
+      tossup teams tonight.csv --together ann,bo --apart cy,di
+      tossup teams --ratings history.csv --players ann,bo,cy,guest=1600
     """
+    if (pool is None) == (players is None):
+        raise InputError("say who is present: give either a pool file or --players")
+    if mode and not ratings:
+        raise InputError("--mode chooses among ratings; add --ratings")
+    rated = RatedPool(ratings) if ratings else None
+    beginner = rated.beginner if rated else None
+    if pool is None:
+        tickets = [_typed_ticket(item, beginner) for item in split_list(players or "")]
+    else:
+        tickets = tossup.read_pool(pool, columns=column_mapping(column), default_skill=beginner)
+    if rated:
+        mode = known_mode(mode, rated.ratings.modes) if mode else None
+        rated.meet(tickets)
+        tickets = [rated.rated(ticket, mode) for ticket in tickets]
+        if seat_value is None:
+            seat_value = rated.seat_value(tickets, teams, mode)
     splits = tossup.split_teams(
-        tossup.read_pool(pool, columns=column_mapping(column)),
+        tickets,
         teams,
         options=options,
         together=_groups("--together", together),
@@ -55,10 +91,27 @@ def run(
         seat_value=seat_value,
         seed=seed,
     )
+    chances = [rated.chances(split.teams, mode) if rated else None for split in splits]
     if as_json:
-        print_json({"splits": [asdict(split) for split in splits]})
+        both = zip(splits, chances, strict=True)
+        print_json(
+            {"splits": [asdict(split) | {"win_probabilities": odds} for split, odds in both]}
+        )
     else:
-        print_lines(list(_as_lines(splits))[:-1])
+        print_lines(list(_as_lines(splits, chances))[:-1])
+
+
+def _typed_ticket(item: str, beginner: float | None) -> Ticket:
+    name, equals, typed = (part.strip() for part in item.rpartition("="))
+    if not equals and beginner is not None:
+        return tossup.Ticket([tossup.Player(item, beginner)])
+    try:
+        skill = float(typed if equals else "")
+    except ValueError:
+        raise InputError(
+            f"--players: {item!r} has no skill; write ann=1600, or add --ratings"
+        ) from None
+    return tossup.Ticket([tossup.Player(name, skill)])
 
 
 def _groups(flag: str, lists: Sequence[str] | None) -> list[tuple[str, ...]]:
@@ -68,13 +121,14 @@ def _groups(flag: str, lists: Sequence[str] | None) -> list[tuple[str, ...]]:
     return groups
 
 
-def _as_lines(splits: Sequence[Split]) -> Iterator[str]:
-    for number, split in enumerate(splits, 1):
+def _as_lines(splits: Sequence[Split], chances: Sequence[list[float] | None]) -> Iterator[str]:
+    for number, (split, odds) in enumerate(zip(splits, chances, strict=True), 1):
         uneven = len({len(team) for team in split.teams}) > 1
         allowance = ", allowing for the empty seat" if uneven else ""
         yield f"Option {number} (gap {short(split.gap)}{allowance})"
         for side, (team, skill) in enumerate(zip(split.teams, split.mean_skills, strict=True), 1):
             # In a chat, a name such as @everyone would call everyone.
             names = ", ".join(team).replace("@", "@\u200b")
-            yield f"Team {side} (average {short(skill)}): {names}"
+            to_win = f", {odds[side - 1]:.0%} to win" if odds else ""
+            yield f"Team {side} (average {short(skill)}{to_win}): {names}"
         yield ""

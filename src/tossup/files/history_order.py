@@ -27,7 +27,7 @@ def match_times(rows: Rows, dates: DateOrder | None) -> NDArray[np.float64]:
         np.flatnonzero(np.isnan(times) & (codes != NONE)),
         lambda at: (
             f"{header} is {cells[int(codes[at])]!r:.60}; "
-            "write a time such as 2025-03-14 20:30, or leave the column out with --column started_at="
+            "write a time such as 2025-03-14 20:30, or ignore times with --column started_at="
         ),
     )
     np.fmin.at(earliest, rows.codes["match_id"], times)

@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -52,7 +53,7 @@ _IDS = ("match_id", "player", "team")  # in which N/A is a name like any other
 _TEXTS = (*_IDS, "started_at", "mode", "map", "side", "rank", "winner", "hero")
 _STAND_INS = {"started_at": "time", "mode": "playlist", "hero": "role"}
 
-Column = NDArray[np.generic]
+Column = NDArray[Any]
 
 
 def history_vocabulary(chosen: Mapping[str, str] | None) -> Vocabulary:

@@ -1,9 +1,12 @@
 """Pools of queued players, and rosters of running matches."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from tossup.files.headers import Vocabulary
+import polars as pl
+
+from tossup.files.headers import ROW, Vocabulary
 from tossup.files.sources import Source
 from tossup.files.table import Table, read_table
 from tossup.model.errors import InputError, suggest
@@ -17,7 +20,17 @@ MAX_POOL_PLAYERS = 2_000_000
 
 _PING = "ping_"
 _POOL_COLUMNS = {
-    "id": ("player_id", "player", "user_id", "name", "player_name", "username", "nickname"),
+    "id": (
+        "player_id",
+        "player",
+        "user_id",
+        "name",
+        "player_name",
+        "username",
+        "nickname",
+        "players",
+        "names",
+    ),
     "skill": ("rating", "mmr", "elo"),
     "party": ("party_id",),
     "in_party_of_player": ("in_party_of",),
@@ -33,10 +46,20 @@ _POOL_COLUMNS = {
 _RUNNING_COLUMNS = {"match_id": ("match",), "team": (), "region": (), "host": ("is_host",)}
 
 
-def read_pool(source: Source, *, columns: Mapping[str, str] | None = None) -> list[Ticket]:
-    """Read a table of queued players into tickets. `columns` maps our names to other headers."""
+def read_pool(
+    source: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    default_skill: float | None = None,
+) -> list[Ticket]:
+    """Read a table of queued players into tickets. `columns` maps our names to other headers.
+
+    With a `default_skill` for those who have none, a bare list of names will do.
+    """
     table = _read(source, Vocabulary(_POOL_COLUMNS, [_PING], columns or {}))
-    players = _players(table)
+    if default_skill is not None and "id" not in table:
+        table = _as_list_of_names(table)
+    players = _players(table, default_skill)
     waits = table.numbers("waited_s", least=0).fill_null(0).to_list()
     wishes = _lists(table, "playlist")
     return [
@@ -49,13 +72,15 @@ def read_pool(source: Source, *, columns: Mapping[str, str] | None = None) -> li
     ]
 
 
-def read_running(source: Source, playlists: Sequence[Playlist]) -> list[RunningMatch]:
+def read_running(
+    source: Source, playlists: Sequence[Playlist], default_skill: float | None = None
+) -> list[RunningMatch]:
     """Read the players of running matches: a pool's columns, with `match_id` and `team`."""
     table = _read(source, Vocabulary(_POOL_COLUMNS | _RUNNING_COLUMNS, [_PING]))
     table.require("match_id")
     ids = table.text("match_id")
     table.refuse("match_id", ids.is_null(), "every player needs one")
-    players, teams = _players(table), table.text("team").to_list()
+    players, teams = _players(table, default_skill), table.text("team").to_list()
     waits = table.numbers("waited_s", least=0).fill_null(0).to_list()
     hosts = table.flags("host").to_list()
     settings = {column: table.text(column).to_list() for column in ("playlist", "region")}
@@ -94,9 +119,22 @@ def _read(source: Source, vocabulary: Vocabulary) -> Table:
     return table
 
 
-def _players(table: Table) -> list[Player]:
-    table.require("id", "skill")
+def _as_list_of_names(table: Table) -> Table:
+    """One column or one row without a header, in which the first name was taken for one."""
+    names = list(table.headers.values())
+    if len(names) == 1:
+        names += table.text(next(iter(table.headers))).to_list()
+    elif len(table):
+        return table
+    frame = pl.DataFrame({"id": names}).with_row_index(ROW, offset=1)
+    return replace(table, frame=frame, headers={"id": "the name"})
+
+
+def _players(table: Table, default_skill: float | None) -> list[Player]:
+    table.require("id", "skill" if default_skill is None else "id")
     ids, skills = table.text("id"), table.numbers("skill")
+    if default_skill is not None:
+        skills = skills.fill_null(default_skill)
     table.refuse("id", ids.is_null(), "every player needs an id")
     if (repeated := ~ids.is_first_distinct()).any():
         earlier = table.row(int((ids == ids.filter(repeated)[0]).arg_true()[0]))

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -143,8 +143,9 @@ def seconds(moment: Moment | None) -> float:
 def _rosters(teams: Teams) -> list[list[Played]]:
     if isinstance(teams, str):
         raise InputError('teams is a list of lists of players, such as [["ada"], ["bo"]]')
-    groups = [
-        team if isinstance(team, list | tuple | set | frozenset) else [team] for team in teams
+    groups: list[Any] = [
+        team if isinstance(team, Iterable) and not isinstance(team, str) else [team]
+        for team in teams
     ]
     rosters = [[one if isinstance(one, Played) else Played(one) for one in team] for team in groups]
     if len(rosters) < 2:

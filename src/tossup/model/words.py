@@ -15,6 +15,15 @@ def split_list(text: str) -> tuple[str, ...]:
     return tuple(item for part in re.split(r"[;|,]", text) if (item := part.strip()))
 
 
+def spelt_as_known(typed: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each typed name the known one that differs only in letter case, if just one does."""
+    alike: dict[str, list[str]] = {}
+    for name in known:
+        alike.setdefault(name.casefold(), []).append(name)
+    found = ((name, alike.get(name.casefold(), ())) for name in typed)
+    return {name: others[0] if len(others) == 1 else name for name, others in found}
+
+
 def count_of(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

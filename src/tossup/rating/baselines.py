@@ -1,4 +1,4 @@
-"""Elo and the classic Bayesian model. Both heed only the result, and keep one skill for all modes."""
+"""Elo and the classic Bayesian model. Both heed only results, and have one skill for all modes."""
 
 import math
 from statistics import NormalDist

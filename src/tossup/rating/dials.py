@@ -39,31 +39,31 @@ def mettle_dials(history: History, leans: dict[str, float]) -> list[Dial]:
         return Dial((key,), getattr(given, key), reach, **options)
 
     by_mode = [
-        dial("spread", 0.7),
-        dial("margin_noise", 0.6, most=100),
-        dial("stats_noise", 0.6, most=100),
-        dial("team_stats_noise", 0.6, most=100),
+        dial("spread", 1.0),
+        dial("team_luck", 1.0),
+        dial("margin_scale", 0.7, most=100),
+        dial("margin_noise", 1.0, most=100),
+        dial("stats_noise", 1.0, most=100),
+        dial("team_stats_noise", 1.0, most=100),
         *(
-            Dial(("weights", stat), given.weights.get(stat, leans[stat]), 0.5, ratio=False)
+            Dial(("weights", stat), given.weights.get(stat, leans[stat]), 0.7, ratio=False)
             for stat in history.names.stats
         ),
     ]
     shared = [
-        dial("drift_per_match", 0.8),
-        dial("drift_per_day", 0.8),
-        dial("team_luck", 0.7),
-        dial("empty_seat", 0.7),
-        dial("extra_player", 0.7),
-        dial("margin_scale", 0.4, most=100),
-        dial("stats_scale", 0.4, most=100),
-        dial("style_spread", 0.7),
-        dial("team_stats_scale", 0.5, most=100),
-        dial("newcomer_gap", 100, ratio=False),
-        dial("newcomer_matches", 0.7),
-        dial("old_hands", 0.8, most=0.5),
-        dial("rust", 50, ratio=False),
-        dial("quit_penalty", 0.8),
-        dial("side_spread", 0.7),
+        dial("drift_per_match", 1.2),
+        dial("drift_per_day", 1.2),
+        dial("empty_seat", 1.0),
+        dial("extra_player", 1.0),
+        dial("stats_scale", 0.7, most=100),
+        dial("style_spread", 1.0),
+        dial("team_stats_scale", 0.7, most=100),
+        dial("newcomer_gap", 150, ratio=False),
+        dial("newcomer_matches", 1.0),
+        dial("old_hands", 1.0, most=0.5),
+        dial("rust", 60, ratio=False),
+        dial("quit_penalty", 1.0),
+        dial("side_spread", 1.0),
     ]
     modes = _busiest(history.matches["mode"], _MOST_MODES, _LEAST_MODE_MATCHES)
     if len(np.unique(history.matches["mode"])) > 1:
@@ -73,10 +73,10 @@ def mettle_dials(history: History, leans: dict[str, float]) -> list[Dial]:
             for name in (history.names.modes[mode] for mode in modes)
             for common in by_mode
         ]
-    usual = tuple(zip(*given.party_bonus, strict=True))
+    sizes, points = np.transpose(given.party_bonus)
     for size in sorted(_busiest(history.rows["party_size"], _MOST_PARTY_SIZES, 1)):
         if size > 1:
-            bonus = float(np.interp(size, *usual))
+            bonus = float(np.interp(size, sizes, points))
             shared.append(Dial(("party_bonus", str(size)), bonus, 60, ratio=False))
     return by_mode + shared
 

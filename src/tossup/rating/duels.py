@@ -9,8 +9,6 @@ from tossup.model.history import History, match_of_teams
 from tossup.model.kernels import Array
 from tossup.rating.models import Model
 
-# A margin says more than a win, but it repeats much of what the win said.
-_MARGIN_WEIGHT = 0.5
 _LEAST_MARGINS = 30
 
 
@@ -66,11 +64,11 @@ class Duels:
         )
 
     def loss(self, leads: Array) -> float:
-        """The negative log likelihood of the wins, and of the margins as a line through the leads."""
+        """The negative log likelihood of the wins, and of margins in line with the leads."""
         loss = -float(self._won @ log_ndtr(leads) + (1 - self._won) @ log_ndtr(-leads))
         for duels, margins in self._by_mode:
             _, misses = _line(leads[duels], margins)
-            loss += _MARGIN_WEIGHT * len(duels) / 2 * np.log(misses @ misses / (margins @ margins))
+            loss += len(duels) / 2 * np.log(misses @ misses / (margins @ margins))
         return loss
 
     def slope(self, leads: Array, moves: Array) -> Slope:
@@ -82,7 +80,7 @@ class Duels:
         for duels, margins in self._by_mode:
             own, own_moves = leads[duels], moves[:, duels]
             steepness, misses = _line(own, margins)
-            weight = _MARGIN_WEIGHT * len(duels) / (misses @ misses)
+            weight = len(duels) / (misses @ misses)
             across = own_moves - np.outer(own_moves @ own, own) / (own @ own + 1e-9)
             gradient -= weight * steepness * (across @ misses)
             curvature += weight * steepness**2 * (across @ across.T)

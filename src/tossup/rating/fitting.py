@@ -173,7 +173,7 @@ def _leans(book: Book) -> dict[str, float]:
 
 
 def _sides_and_heroes(parameters: RatingParameters, history: History) -> dict[str, Any]:
-    """These are learnt in a replay anyway. Listed, they can be read, and they start the next one."""
+    """Any replay learns these. Listed, they can be read, and they give the next one a start."""
     book = Book()
     Mettle(parameters).replay(book, history, book.admit(history, parameters))
     sides: dict[str, dict[str, float]] = {}
@@ -181,7 +181,8 @@ def _sides_and_heroes(parameters: RatingParameters, history: History) -> dict[st
         on_map, side = book.sides.names[slot]
         sides.setdefault(on_map, {})[side] = round(float(book.state.sides["points"][slot]), 1)
 
-    norms, heroes = book.stat_norms.view(np.recarray), {}
+    norms = book.stat_norms.view(np.recarray)
+    heroes: dict[str, dict[str, dict[str, float]]] = {}
     modes = np.array([book.modes.find(mode) for mode, _ in book.heroes.names])
     weights = norms.weight * np.array([bool(hero) for _, hero in book.heroes.names])[:, None]
     for at in np.argsort(-weights, axis=None, kind="stable")[:_MOST_LISTED]:

@@ -46,10 +46,25 @@ STAT_NORM = record_type(
 
 # The parameters as they apply in one mode; parameters.py says what each means.
 SETTINGS = record_type(
-    **dict.fromkeys(
-        ["spread", "mode_overlap", "drift_per_match", "drift_per_day", "newcomer_gap", "newcomer_matches", "old_hands", "rust", "team_luck", "empty_seat", "extra_player", "quit_penalty", "margin_scale", "margin_noise", "stats_scale", "stats_noise", "style_spread", "team_stats_scale", "team_stats_noise"],
-        "f8",
-    )
+    spread="f8",
+    mode_overlap="f8",
+    drift_per_match="f8",
+    drift_per_day="f8",
+    newcomer_gap="f8",
+    newcomer_matches="f8",
+    old_hands="f8",
+    rust="f8",
+    team_luck="f8",
+    empty_seat="f8",
+    extra_player="f8",
+    quit_penalty="f8",
+    margin_scale="f8",
+    margin_noise="f8",
+    stats_scale="f8",
+    stats_noise="f8",
+    style_spread="f8",
+    team_stats_scale="f8",
+    team_stats_noise="f8",
 )
 
 # A team's strength as foreseen, and as it was once it is known who stayed and for how long.

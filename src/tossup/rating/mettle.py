@@ -96,7 +96,7 @@ class Mettle(Model):
     def _party_bonus(self) -> Array:
         sizes, points = zip(*self.parameters.party_bonus, strict=True)
         largest = int(min(max(sizes[-1], 1), MAX_MATCH_PLAYERS))
-        return np.interp(np.arange(largest + 2), sizes, points)
+        return np.asarray(np.interp(np.arange(largest + 2), sizes, points))
 
     def _weights(self, history: History) -> Array:
         """[mode, stat], and NaN where none is given."""

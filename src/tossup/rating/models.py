@@ -48,7 +48,7 @@ class Model(ABC):
 
     def leads(self, gaps: Array, variances: Array) -> Array:
         """Gaps in strength, as the normal deviates that give the chance of beating one rival."""
-        return np.divide(gaps, np.sqrt(variances))  # type: ignore[no-any-return]
+        return np.divide(gaps, np.sqrt(variances))
 
 
 def empty_outcome(history: History, slots: Slots, watched: int) -> Outcome:

@@ -46,22 +46,22 @@ ByStat: TypeAlias = Annotated[Mapping[str, Offset], _LABELS, AfterValidator(_che
 
 
 class ModeParameters(Section):
-    """What may differ from mode to mode. A mode takes the shared value of whatever it leaves out."""
+    """What may differ from mode to mode. Whatever a mode leaves out has the shared value."""
 
-    spread: Annotated[float, Field(ge=1, le=MOST_POINTS)] = 220.0
-    drift_per_match: Amount = 10.0
+    spread: Annotated[float, Field(ge=1, le=MOST_POINTS)] = 250.0
+    drift_per_match: Amount = 8.0
     drift_per_day: Amount = 8.0
-    team_luck: Amount = 60.0
+    team_luck: Amount = 80.0
     empty_seat: Amount = 900.0
     extra_player: Amount = 900.0
-    margin_scale: Ratio = 1.0
-    margin_noise: Ratio = 0.8
+    margin_scale: Ratio = 1.1
+    margin_noise: Ratio = 1.0
     stats_scale: Ratio = 1.3
-    stats_noise: Ratio = 1.2
+    stats_noise: Ratio = 0.9
     style_spread: Amount = 100.0
     team_stats_scale: Ratio = 1.0
     team_stats_noise: Ratio = 1.5
-    weights: ByStat = {"kills": 1.0, "deaths": -1.0, "assists": 0.3}
+    weights: ByStat = Field(default={"kills": 1.0, "deaths": -0.7, "assists": 0.4})
 
 
 class EloParameters(Section):
@@ -79,8 +79,8 @@ class ClassicParameters(Section):
 class RatingParameters(Document, ModeParameters):
     """The keys of a parameters file, which docs/ratings.md explains."""
 
-    mode_overlap: Annotated[float, Field(ge=0.01, le=0.999)] = 0.8
-    newcomer_gap: Offset = 100.0
+    mode_overlap: Annotated[float, Field(ge=0.01, le=0.999)] = 0.85
+    newcomer_gap: Offset = 120.0
     newcomer_matches: Positive = 15.0
     old_hands: Annotated[float, Field(ge=0, le=0.5)] = 0.02
     rust: Offset = 30.0

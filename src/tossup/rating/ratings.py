@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +16,12 @@ from tossup.model.results import Moment, Teams, mode_name, one_match, seconds
 from tossup.model.tickets import LARGEST_NUMBER, check_number
 from tossup.model.words import count_of
 from tossup.rating.baselines import Classic, Elo
-from tossup.rating.book import Book
+from tossup.rating.book import Book, fingerprint
 from tossup.rating.layout import CAUSES, EVERYBODY, NOBODY, Outcome
 from tossup.rating.mettle import Mettle
 from tossup.rating.models import Model
 from tossup.rating.parameters import RatingParameters
 
-ModelName: TypeAlias = Literal["mettle", "classic", "elo"]
 MODELS: Mapping[str, type[Model]] = {"mettle": Mettle, "classic": Classic, "elo": Elo}
 
 CAUTION = 3  # standard deviations
@@ -57,6 +55,12 @@ class Change:
     uncertainty: float
     causes: Mapping[str, float]
 
+    @property
+    def why(self) -> str:
+        """The causes in words, the largest first: "result +21, stats -8"."""
+        causes = sorted(self.causes.items(), key=lambda cause: -abs(cause[1]))
+        return ", ".join(f"{name.replace('_', ' ')} {n:+.0f}" for name, n in causes if abs(n) > 0.5)
+
 
 class Replay:
     """What `Ratings.replay` saw on its way. `changes` holds those of the watched player."""
@@ -85,7 +89,7 @@ class Ratings:
     """Everyone's ratings, updated match by match. One thread may use it at a time."""
 
     def __init__(
-        self, parameters: RatingParameters | None = None, *, model: ModelName = "mettle"
+        self, parameters: RatingParameters | None = None, *, model: str = "mettle"
     ) -> None:
         if model not in MODELS:
             raise InputError(f"there is no model {model!r}; {suggest(str(model), MODELS)}")
@@ -190,7 +194,7 @@ class Ratings:
         return {change.player: change for change in explain(self, match)}
 
     def replay(self, history: History, *, watch: str | None = None) -> Replay:
-        """Learn from each match of a history in turn, noting the changes of the player to `watch`."""
+        """Learn from each match in turn, noting the changes of the player to `watch`."""
         if not isinstance(history, History):
             raise InputError(f"replay takes what read_history gives, not {history!r:.60}")
         slots = self._book.admit(history, self.parameters)
@@ -212,6 +216,16 @@ def book_of(ratings: Ratings) -> Book:
 def with_book(ratings: Ratings, book: Book) -> Ratings:
     ratings._book = book
     return ratings
+
+
+def not_yet_rated(ratings: Ratings, history: History) -> History:
+    """What follows the last match rated, or the whole history if that match is not in it."""
+    last = ratings._book.last_match
+    if last and last.id in history.match_ids:
+        place = history.match_ids.index(last.id)
+        if fingerprint(history, place) == last:
+            return history[place + 1 :]
+    return history
 
 
 def explain(ratings: Ratings, history: History) -> list[Change]:

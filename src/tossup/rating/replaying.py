@@ -1,4 +1,4 @@
-"""The Mettle model's replay: for each match, foresee it, weigh what happened, and store the rest."""
+"""Mettle's replay: foresee each match, weigh what happened, and store the new beliefs."""
 
 import math
 from typing import NamedTuple

@@ -1,0 +1,77 @@
+"""Adds rows to a text table, keeping its encoding, line ends, separator and headers."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from tossup.files.delimited import find_header
+from tossup.files.formats import PARQUET, WORKBOOK
+from tossup.files.headers import Vocabulary
+from tossup.files.json_tables import looks_like_json
+from tossup.files.sources import decode, encoding_of
+from tossup.files.writing import guarded
+from tossup.model.errors import InputError
+
+_LINE_END = re.compile(r"\r\n|\n|\r")
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
+
+
+def check_appendable(content: bytes, name: str) -> None:
+    if content.startswith((PARQUET, *WORKBOOK)) or re.match(rb"(\xef\xbb\xbf)?\s*\[\s*\{", content):
+        raise InputError(f"{name} is not CSV or JSON Lines, so no row can be added; save it as CSV")
+
+
+def appended(
+    content: bytes, name: str, rows: Sequence[Mapping[str, str]], vocabulary: Vocabulary
+) -> bytes:
+    """The content with more rows, whose keys are headers. A new key becomes a new column."""
+    encoding = _exact_encoding(content)
+    raw, text = content.decode(encoding, "surrogateescape"), decode(content, name)
+    line_end = found[0] if (found := _LINE_END.search(raw)) else "\n"
+    if text.strip() and not raw.endswith(("\n", "\r")):
+        raw += line_end
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    if looks_like_json(text) or (
+        not text.strip() and name.removesuffix(".gz").endswith(_JSON_LINES)
+    ):
+        raw += "".join(json.dumps(row) + line_end for row in rows)
+    elif not text.strip():
+        raw += _csv_lines([dict(zip(keys, keys, strict=True)), *rows], keys, ",", line_end)
+    else:
+        header = find_header(text, name, vocabulary)
+        new = [key for key in keys if key not in header.columns]
+        end = next(
+            end.start() for at, end in enumerate(_LINE_END.finditer(raw), 1) if at == header.row
+        )
+        raw = raw[:end] + "".join(header.separator + key for key in new) + raw[end:]
+        raw += _csv_lines(rows, header.columns + new, header.separator, line_end)
+    try:
+        return raw.encode(encoding, "surrogateescape")
+    except UnicodeEncodeError as error:
+        letter = error.object[error.start]
+        raise InputError(f"{name} is in an encoding without {letter!r}; save it as UTF-8") from None
+
+
+def _exact_encoding(content: bytes) -> str:
+    """One in which the content comes back byte for byte."""
+    encoding = encoding_of(content)
+    if encoding in ("utf-16", "utf-32"):
+        return encoding + ("-le" if content.startswith(b"\xff\xfe") else "-be")
+    try:
+        content.decode(encoding)
+    except UnicodeDecodeError:
+        return "cp1252"
+    return encoding
+
+
+def _csv_lines(
+    rows: Sequence[Mapping[str, str]], columns: Sequence[str], separator: str, line_end: str
+) -> str:
+    lines = io.StringIO()
+    cells = (guarded(pl.Series([row.get(column, "") for column in columns])) for row in rows)
+    csv.writer(lines, delimiter=separator, lineterminator=line_end).writerows(cells)
+    return lines.getvalue()

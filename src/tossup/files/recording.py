@@ -1,0 +1,141 @@
+"""Adds one match to a history in the file's own words, and only if it then reads back right."""
+
+import gzip
+import hashlib
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tossup.files import outcomes
+from tossup.files.appending import appended, check_appendable
+from tossup.files.formats import MAX_WHOLE_MIB
+from tossup.files.histories import read_named
+from tossup.files.history_rows import history_vocabulary
+from tossup.files.sources import read_bytes
+from tossup.files.table import Table, read_table
+from tossup.files.times import DateOrder
+from tossup.files.writing import replacing
+from tossup.model.errors import InputError
+from tossup.model.history import History
+from tossup.model.words import spelt_as_known
+
+_LOCK_WAIT_S = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A match as it was typed. Ranks count from 1."""
+
+    teams: Sequence[Sequence[str]]
+    ranks: Sequence[int]
+    scores: Sequence[float] | None
+    quitters: Sequence[str]
+    details: Mapping[str, str | None]  # match_id, started_at, mode and map
+    now: str
+
+
+def record_match(
+    name: str, entry: Entry, columns: Mapping[str, str], dates: DateOrder | None
+) -> tuple[History, int]:
+    """Gives the history with the match in it, and the match's place there."""
+    path, vocabulary = Path(name), history_vocabulary(columns)
+    key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+    try:
+        with FileLock(Path(tempfile.gettempdir(), f"tossup-{key}.lock"), _LOCK_WAIT_S):
+            content = read_bytes(path, MAX_WHOLE_MIB) if path.exists() else b""
+            check_appendable(content, name)
+            table = read_table(path, vocabulary, MAX_WHOLE_MIB) if content.strip() else None
+            old = read_named(path, name, columns, False, dates) if table is not None else None
+            match_id = _match_id(entry, old.match_ids if old else [], name)
+            rows = _rows(entry, match_id, table, old.names.players if old else [])
+            content = appended(content, name, rows, vocabulary)
+            with replacing(path) as draft:
+                draft.write_bytes(gzip.compress(content) if _is_gzip(path) else content)
+                new = read_named(draft, name, columns, False, dates)
+                return new, _place_if_read_back(new, match_id, entry, name)
+    except Timeout:
+        raise InputError(f"another command is writing {name}; try again when it is done") from None
+
+
+def _is_gzip(path: Path) -> bool:
+    if not path.exists():
+        return path.suffix == ".gz"
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def _match_id(entry: Entry, known: Sequence[str], name: str) -> str:
+    """The one given, or else the next in the file's own series."""
+    taken = set(known)
+    if given := entry.details["match_id"]:
+        if given in taken:
+            raise InputError(f"{name} already has a match {given!r}; choose another --id")
+        return given
+    last = re.fullmatch(r"(\D*)(\d{1,18})", known[-1]) if known else None
+    prefix, digits = last.groups() if last else ("m", str(len(known)))
+    number = int(digits) + 1
+    while (match_id := f"{prefix}{number:0{len(digits)}}") in taken:
+        number += 1
+    return match_id
+
+
+def _rows(
+    entry: Entry, match_id: str, table: Table | None, players: Sequence[str]
+) -> list[dict[str, str]]:
+    headers = dict(table.headers) if table is not None else {"started_at": "started_at"}
+    for ours, stand_in in {"mode": "playlist", "started_at": "time"}.items():
+        if stand_in in headers:
+            headers.setdefault(ours, headers[stand_in])
+    if entry.scores and headers.get("team_score", "").casefold() == "score":
+        _refuse_personal_scores(table)
+    details = {**entry.details, "match_id": match_id}
+    if "started_at" in headers:
+        details["started_at"] = details["started_at"] or entry.now
+    column, results = _results(entry.ranks, table)
+    known = spelt_as_known([player for team in entry.teams for player in team], players)
+    rows = []
+    for at, team in enumerate(entry.teams):
+        for player in team:
+            cells = details | {"team": str(at + 1), "player": known[player], column: results[at]}
+            cells["team_score"] = f"{entry.scores[at]:.15g}" if entry.scores else None
+            cells["quit"] = "1" if player in entry.quitters else None
+            rows.append({headers.get(ours, ours): cell for ours, cell in cells.items() if cell})
+    return rows
+
+
+def _refuse_personal_scores(table: Table | None) -> None:
+    if table is not None and "team" in table and len(table):
+        teams = table.frame.group_by("match_id", "team").agg("team_score")
+        if (teams["team_score"].list.drop_nulls().list.n_unique() > 1).any():
+            raise InputError(f"{table.name} has players' own scores; give --ranks, not --scores")
+
+
+def _results(ranks: Sequence[int], table: Table | None) -> tuple[str, list[str]]:
+    """The column that says who won, and each team's cell in it."""
+    if table is None or not ("rank" in table or "winner" in table):
+        return "rank", [str(rank) for rank in ranks]
+    column = "rank" if "rank" in table else "winner"
+    drawn, cells = len(set(ranks)) == 1, table.labels(column).drop_nulls()
+    if column == "winner" and table.frame.n_unique(
+        ["match_id", column]
+    ) <= 1.5 * table.frame.n_unique("match_id"):
+        return column, ["draw" if drawn else str(ranks.index(1) + 1)] * len(ranks)
+    if outcomes.counts_wins(cells.unique().to_list()):
+        words = ("1", "0", "-1") if "-1" in cells else ("1", "0.5", "0")
+    elif len(set(ranks)) <= 2 and not cells.str.contains(r"\d").any() and len(cells):
+        words = ("win", "draw", "loss")
+    else:
+        return column, [str(rank) for rank in ranks]
+    return column, [words[1 if drawn else 0 if rank == 1 else 2] for rank in ranks]
+
+
+def _place_if_read_back(history: History, match_id: str, entry: Entry, name: str) -> int:
+    place = history.match_ids.index(match_id)
+    ranks = history[place : place + 1].teams["rank"]
+    if [1 + (ranks < rank).sum() for rank in ranks] != list(entry.ranks):
+        raise InputError(f"{name} says only who won, so it cannot hold these places")
+    return place

@@ -1,0 +1,49 @@
+"""What every page shares: the template, the chart script and the look of a chart."""
+
+import html
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+# Okabe and Ito's colours, which readers with any kind of colour blindness can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+INK, FAINT = "#1c2430", "#e3e7ec"
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("tossup.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, **values: Any) -> str:
+    from plotly.offline import get_plotlyjs
+
+    return _TEMPLATES.get_template(template).render(chart_script=get_plotlyjs(), **values)
+
+
+def chart(traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any]) -> dict[str, Any]:
+    axis = {"gridcolor": FAINT, "zeroline": False, "automargin": True}
+    layout = {
+        "xaxis": axis | x,
+        "yaxis": axis | y,
+        "font": {"family": "system-ui, sans-serif", "size": 13, "color": INK},
+        "margin": {"l": 10, "r": 10, "t": 40, "b": 10},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+    }
+    return {
+        "data": traces,
+        "layout": layout,
+        "config": {"displayModeBar": False, "responsive": True},
+    }
+
+
+def titled(text: str) -> dict[str, Any]:
+    return {"title": {"text": text, "standoff": 10}}
+
+
+def as_text(text: str) -> str:
+    """Plotly would take tags in a label for markup, and %{x} for a value."""
+    return html.escape(text, quote=False).replace("%{", "%&#123;")
