@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -61,8 +60,9 @@ class RatedPool:
         """What being a player short costs a team's mean skill, as Mettle has it."""
         from tossup.rating.parameters import in_mode
 
-        size = math.ceil(sum(len(ticket.players) for ticket in tickets) / max(teams, 1))
-        return float(in_mode(self.ratings.parameters, mode)["extra_player"] / max(size, 1))
+        short = max(sum(len(ticket.players) for ticket in tickets) // max(teams, 1), 1)
+        extra_player: float = in_mode(self.ratings.parameters, mode)["extra_player"]
+        return extra_player * (1 / short + 1 / (short + 1)) / 2
 
     def chances(self, teams: Iterable[Iterable[str]], mode: str | None) -> list[float]:
         lineups = [

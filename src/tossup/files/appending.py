@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from tossup.files.delimited import find_header
+from tossup.files.delimited import Header, find_header
 from tossup.files.formats import PARQUET, WORKBOOK
 from tossup.files.headers import Vocabulary
 from tossup.files.json_tables import looks_like_json
@@ -44,16 +44,23 @@ def appended(
     else:
         header = find_header(text, name, vocabulary)
         new = [key for key in keys if key not in header.columns]
-        end = next(
-            end.start() for at, end in enumerate(_LINE_END.finditer(raw), 1) if at == header.row
-        )
-        raw = raw[:end] + "".join(header.separator + key for key in new) + raw[end:]
+        raw = "".join(_widened(raw, header, new)) if new else raw
         raw += _csv_lines(rows, header.columns + new, header.separator, line_end)
     try:
         return raw.encode(encoding, "surrogateescape")
     except UnicodeEncodeError as error:
         letter = error.object[error.start]
         raise InputError(f"{name} is in an encoding without {letter!r}; save it as UTF-8") from None
+
+
+def _widened(raw: str, header: Header, new: Sequence[str]) -> Iterator[str]:
+    """The lines with more headers, and with an empty cell under each."""
+    quotes = 0
+    for row, (line, end) in enumerate(re.findall(r"([^\r\n]*)(\r\n|\n|\r)", raw), 1):
+        quotes += line.count('"') if row > header.row else 0
+        ends_a_row = row >= header.row and line.strip() and not quotes % 2
+        cells = (key if row == header.row else "" for key in (new if ends_a_row else ()))
+        yield line + "".join(header.separator + cell for cell in cells) + end
 
 
 def _exact_encoding(content: bytes) -> str:

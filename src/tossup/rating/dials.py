@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tossup.model.history import History
+from tossup.model.history import COUNTS, History
 from tossup.model.kernels import Array
 from tossup.rating.parameters import RatingParameters
 
@@ -45,10 +45,7 @@ def mettle_dials(history: History, leans: dict[str, float]) -> list[Dial]:
         dial("margin_noise", 1.0, most=100),
         dial("stats_noise", 1.0, most=100),
         dial("team_stats_noise", 1.0, most=100),
-        *(
-            Dial(("weights", stat), given.weights.get(stat, leans[stat]), 0.7, ratio=False)
-            for stat in history.names.stats
-        ),
+        *_weight_dials({stat: given.weights.get(stat, leans[stat]) for stat in history.names.stats}),
     ]
     shared = [
         dial("drift_per_match", 1.2),
@@ -81,6 +78,18 @@ def mettle_dials(history: History, leans: dict[str, float]) -> list[Dial]:
     return by_mode + shared
 
 
+def _weight_dials(weights: dict[str, float]) -> list[Dial]:
+    """Kills, deaths and assists keep their signs, so that no fit ever rewards dying.
+
+    Only the weights' proportions matter, so at least one must be held away from zero.
+    """
+    largest = max(weights, key=lambda stat: abs(weights[stat]), default=None)
+    return [
+        Dial(("weights", stat), weight, 0.8, ratio=stat in COUNTS or stat == largest)
+        for stat, weight in weights.items()
+    ]
+
+
 def baseline_dials(model: str) -> list[Dial]:
     if model == "elo":
         return [Dial(("elo", "k"), RatingParameters().elo.k, 1.5)]
@@ -98,7 +107,8 @@ def turned(dials: Sequence[Dial], turns: Array, digits: int = 12) -> dict[str, A
     for dial, turn in zip(dials, turns.tolist(), strict=True):
         value = shared[dial.path] if dial.mode else dial.default
         if dial.ratio:
-            value = max(value * math.exp(min(turn * dial.reach, 20)), 0.01 * min(dial.most / 50, 1))
+            size = abs(value) * math.exp(min(turn * dial.reach, 20))
+            value = math.copysign(max(size, min(0.01, dial.most / 1000)), value)
         else:
             value += turn * dial.reach
         value = float(f"{min(max(value, -dial.most), dial.most):.{digits}g}")

@@ -87,12 +87,15 @@ def _groups_chart(groups: Sequence[Group], axis: str) -> dict[str, Any]:
                 "marker": {"color": COLOURS[at], "symbol": _SYMBOLS[at], "size": 9},
             }
         )
+    middle = sum(group.won for group in groups) / max(len(groups), 1)
+    # Without a least span, a difference of no importance would fill the chart.
+    y = {"autorangeoptions": {"include": [middle - 0.03, middle + 0.03]}}
     names = [as_text(group.name[:40]) for group in groups]
     x = {"tickvals": list(places), "ticktext": names, "range": [-0.5, len(groups) - 0.5]}
     return chart(
         [trace | {"mode": "markers", "hoverinfo": "y+name"} for trace in traces],
         titled(axis) | x | {"showgrid": False},
-        titled("Share of wins") | {"tickformat": ".1~%", "hoverformat": ".1%"},
+        titled("Share of wins") | y | {"tickformat": ".1~%", "hoverformat": ".1%"},
     )
 
 

@@ -33,7 +33,7 @@ def curve_page(player: str, changes: Sequence[Change], by_mode: bool) -> str:
 
 
 def _traces(lines: dict[str, list[tuple[Any, Change]]], axis: int) -> list[dict[str, Any]]:
-    traces = []
+    traces, few = [], sum(map(len, lines.values())) < 60
     for at, (mode, points) in enumerate(sorted(lines.items(), key=lambda line: -len(line[1]))):
         places, changes = [place[axis] for place, _ in points], [change for _, change in points]
         colour, group = COLOURS[at % len(COLOURS)], {"legendgroup": str(at), "name": as_text(mode)}
@@ -48,7 +48,7 @@ def _traces(lines: dict[str, list[tuple[Any, Change]]], axis: int) -> list[dict[
             "y": [change.after for change in changes],
             "text": [as_text(f"{change.match_id}: {change.why}") for change in changes],
             "hovertemplate": "%{y:.0f}<br>%{text}",
-            "mode": "lines+markers" if len(changes) < 60 else "lines",
+            "mode": "lines+markers" if few else "lines",
             "line": {"color": colour, "width": 1.6},
             "showlegend": len(lines) > 1,
         }
