@@ -45,7 +45,9 @@ def mettle_dials(history: History, leans: dict[str, float]) -> list[Dial]:
         dial("margin_noise", 1.0, most=100),
         dial("stats_noise", 1.0, most=100),
         dial("team_stats_noise", 1.0, most=100),
-        *_weight_dials({stat: given.weights.get(stat, leans[stat]) for stat in history.names.stats}),
+        *_weight_dials(
+            {stat: given.weights.get(stat, leans[stat]) for stat in history.names.stats}
+        ),
     ]
     shared = [
         dial("drift_per_match", 1.2),

@@ -1,0 +1,95 @@
+import json
+
+import polars as pl
+import pytest
+
+import tossup
+from benchmarks.histories import simulate
+from tests.conftest import ROOT
+from tossup import InputError, RatingParameters, Ratings
+
+STORED = ROOT / "tests" / "files" / "stored"
+
+
+@pytest.fixture
+def history(tmp_path):
+    rows = simulate(24, 30).rows.with_columns(mode=pl.format("m{}", pl.col("match_id") % 3))
+    rows.rename({"deaths": "stat_falls"}).write_csv(tmp_path / "history.csv")
+    return tossup.read_history(tmp_path / "history.csv")
+
+
+@pytest.fixture
+def saved(history, tmp_path):
+    ratings = Ratings()
+    ratings.replay(history)
+    tossup.save_ratings(ratings, tmp_path / "ratings.json")
+    return tmp_path / "ratings.json"
+
+
+@pytest.mark.parametrize("model", ["mettle", "classic", "elo"])
+@pytest.mark.parametrize("cut", [0, 1, 40])
+def test_saving_and_resuming_gives_exactly_one_replay(history, tmp_path, model, cut):
+    parameters = RatingParameters(rust=50, modes={"m1": {"spread": 300}})
+    whole, first = Ratings(parameters, model=model), Ratings(parameters, model=model)
+    chances = whole.replay(history).win_probabilities
+    first.replay(history[:cut])
+    tossup.save_ratings(first, tmp_path / "ratings.json")
+    resumed = tossup.load_ratings(tmp_path / "ratings.json")
+    assert list(resumed.replay(history[cut:]).win_probabilities) == list(chances[2 * cut :])
+    assert resumed.leaderboard() == whole.leaderboard()
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "value"),
+    [
+        ("player_modes", "mode", 99),
+        ("player_modes", "player", 999),
+        ("player_modes", "player", -1),
+        ("players", "base", None),
+        ("players", "base_var", -1),
+        ("players", "games", "many"),
+        ("players", "name", 7),
+        ("heroes", "name", ["other", "other", "other"]),
+    ],
+)
+def test_damage_is_noticed(saved, table, column, value):
+    document = json.loads(saved.read_text())
+    document[table][column][0] = value
+    saved.write_text(json.dumps(document))
+    with pytest.raises(InputError, match="is damaged"):
+        tossup.load_ratings(saved)
+
+
+def test_a_file_cut_short_or_from_a_later_release_is_refused(saved, write):
+    with pytest.raises(InputError, match="not a whole file"):
+        tossup.load_ratings(write(saved.read_text()[:-100]))
+    with pytest.raises(InputError, match="format 2 is not known"):
+        tossup.load_ratings(write(saved.read_text().replace('"format": 1', '"format": 2', 1)))
+
+
+def test_format_1_stays_readable():
+    ratings = tossup.load_ratings(STORED / "ratings-1.json")
+    assert ratings.parameters == tossup.load_parameters(STORED / "parameters-1.toml")
+    ada = ratings.rating("Ada", mode="flag")
+    assert (round(ada.skill), round(ada.uncertainty), ada.games) == STORED_ADA
+
+
+def test_parameters_come_back_as_they_were_saved(history, tmp_path):
+    fitted = tossup.fit_ratings(history)
+    tossup.save_parameters(fitted, tmp_path / "fitted.toml")
+    assert tossup.load_parameters(tmp_path / "fitted.toml").model_dump() == fitted.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("spred = 1", "did you mean 'spread'"),
+        ("spread = 0", "spread: should be greater"),
+        ("[weights]\nkils = 1", "did you mean 'kills'"),
+        ("[modes.flag]\nrust = 1", "modes.flag: unknown key 'rust'"),
+        ("[modes.flag]\n[modes.Flag]", "differ only in letter case"),
+    ],
+)
+def test_a_mistake_in_parameters_is_named(write, text, message):
+    with pytest.raises(InputError, match=message):
+        tossup.load_parameters(write(text))

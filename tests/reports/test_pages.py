@@ -1,0 +1,68 @@
+"""The pages, in a real browser."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import polars as pl
+import pytest
+
+import tossup
+from benchmarks.histories import simulate
+from tossup.rating.comparing import compare_ratings
+from tossup.reports.comparison import comparison_page
+from tossup.reports.curve import curve_page
+
+MARKUP = "</script><img src=x onerror=\"document.title='run'\"><b>'"
+
+
+@pytest.fixture
+def shown(tmp_path):
+    """The body of a page once its scripts have run, with no network to reach."""
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    if not browser:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+
+    def show(page):
+        (tmp_path / "page.html").write_text(page, "utf-8")
+        flags = [
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+        ]
+        flags += [
+            "--disable-dev-shm-usage",
+            f"--user-data-dir={tmp_path / 'profile'}",
+            "--dump-dom",
+        ]
+        command = [browser, *flags, (tmp_path / "page.html").as_uri()]
+        done = subprocess.run(
+            command, capture_output=True, encoding="utf-8", check=True, timeout=120
+        )
+        assert "<title>run</title>" not in done.stdout
+        return re.sub(r'data-\w+="[^"]*"', "", done.stdout.rpartition("<body>")[2])
+
+    return show
+
+
+@pytest.fixture
+def history(tmp_path):
+    rows = simulate(40, 40).rows
+    rows.with_columns(map=pl.lit("<b>dock</b>"), mode=pl.lit(MARKUP)).write_csv(tmp_path / "h.csv")
+    return tossup.read_history(tmp_path / "h.csv")
+
+
+def test_the_comparison_draws_five_charts_and_keeps_names_as_text(shown, history):
+    body = shown(comparison_page(compare_ratings(history), MARKUP))
+    assert body.count('class="chart js-plotly-plot"') == 5
+    assert "attack on &lt;b&gt;dock&lt;/b&gt;</text>" in body
+    assert "<img" not in body
+
+
+def test_the_curve_has_a_point_for_each_match(shown, history):
+    changes = tossup.Ratings().replay(history, watch="p1").changes
+    body = shown(curve_page(MARKUP, changes, by_mode=True))
+    assert body.count('class="point"') == 2 * len(changes)
+    assert "<img" not in body
