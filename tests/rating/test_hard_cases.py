@@ -87,7 +87,7 @@ def test_the_order_of_listing_changes_nothing(earlier, match):
     )
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(4)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
 def test_identical_teams_that_tie_get_identical_updates(order):
     teams, ranks = ["a", "b", "c", "winner"], [2, 2, 2, 1]
     changes = Ratings().rate([teams[at] for at in order], ranks=[ranks[at] for at in order])
@@ -115,7 +115,9 @@ def test_a_free_for_all_of_150_newcomers_keeps_their_order(model):
     assert ratings.predict(names) == pytest.approx([1 / 150] * 150)
     skills = [change.after for change in ratings.rate(names).values()]
     assert all(higher > lower for higher, lower in itertools.pairwise(skills))
-    assert 400 < skills[-1] < skills[0] < 2600
+    # The classic model wants a draw margin between each two places, and 149 of them add up.
+    reach = 2600 if model == "classic" else 1100
+    assert 1500 - reach < skills[-1] < skills[0] < 1500 + reach
 
 
 def test_chances_among_many_agree_with_sampling():

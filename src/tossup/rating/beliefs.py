@@ -153,6 +153,7 @@ def suspect_old_hand(seat: Record, rules: Record) -> float:
     chance = prior / (prior + (1 - prior) * math.exp(min(-log_ratio, 50.0)))
     # Only a rise in suspicion counts, so that an ordinary match leaves a beginner alone.
     chance, unlearnt = max(chance - prior, 0.0), var / seat.var
+    lead = min(max(lead, 0.0), 2 * _OLD_HAND_LEAD)
     seat.player.base += chance * lead * unlearnt
     seat.player.base_var += chance * (1 / (1 + grip) + (1 - chance) * lead * lead) * unlearnt**2
     return float(chance * lead * unlearnt * rules.spread)

@@ -26,7 +26,7 @@ Progress: TypeAlias = Callable[[float], None]
 Leads: TypeAlias = Callable[[dict[str, Any]], Array]
 
 LEAST_MATCHES = 10
-WINDOW_ROWS = 500_000  # a longer history is judged on its latest matches
+WINDOW_ROWS = 2_000_000  # a longer history is fitted on its latest matches
 
 _MOST_STEPS = 12
 _SETTLED = 0.05  # in log likelihood
@@ -45,89 +45,58 @@ def fit_ratings(history: History, *, progress: Progress | None = None) -> Rating
         )
     report = progress or (lambda _: None)
     starts = history.teams["first_row"][history.matches["first_team"]]
-    cut = int(np.searchsorted(starts, len(history.rows) - WINDOW_ROWS))
-    past, window = history[:cut], history[cut:]
+    window = history[int(np.searchsorted(starts, len(history.rows) - WINDOW_ROWS)) :]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-        fitted = _fit_mettle(past, window, threads, lambda share: report(0.9 * share))
+        fitted = _fit_mettle(window, threads, lambda share: report(0.9 * share))
         for done, name in enumerate(("classic", "elo"), 1):
-            fitted |= _fit_baseline(name, past, window, threads)
+            fitted |= _fit_baseline(name, window, threads)
             report(0.9 + 0.05 * done)
     return RatingParameters(**fitted | _sides_and_heroes(RatingParameters(**fitted), history))
 
 
-def _fit_mettle(
-    past: History, window: History, threads: ThreadPoolExecutor, report: Progress
-) -> dict[str, Any]:
+def _fit_mettle(history: History, threads: ThreadPoolExecutor, report: Progress) -> dict[str, Any]:
     # With a weight given for every stat, none is turned by its lean while it is read.
-    plain, book = Mettle(RatingParameters(weights=dict.fromkeys(window.names.stats, 1.0))), Book()
-    slots = book.admit(past, plain.parameters)
-    past_readings, readings = plain.read(book, past, slots), plain.read(book, window, slots)
-    dials, duels = (
-        mettle_dials(window, _leans(book)),
-        Duels(window, readings.margins, readings.shares),
-    )
+    plain = Mettle(RatingParameters(weights=dict.fromkeys(history.names.stats, 1.0)))
+    book = Book()
+    slots = book.admit(history, plain.parameters)
+    readings = plain.read(book, history, slots)
+    duels = Duels(history, readings.margins, readings.shares)
 
-    def warmed(document: dict[str, Any]) -> Book:
-        model, warm = Mettle(RatingParameters(**document)), Book()
-        model.weigh(warm, past, warm.admit(past, model.parameters), past_readings)
-        warm.admit(window, model.parameters)
-        return warm
+    def leads(document: dict[str, Any]) -> Array:
+        model, fresh = Mettle(RatingParameters(**document)), book.fork()
+        fresh.state.sides["var"] = model.parameters.side_spread**2
+        return duels.leads(model, model.weigh(fresh, history, slots, readings).forecasts)
 
-    def leads_after(warm: Book) -> Leads:
-        def leads(document: dict[str, Any]) -> Array:
-            model, fork = Mettle(RatingParameters(**document)), warm.fork()
-            if not len(past):
-                fork.state.sides["var"] = model.parameters.side_spread**2
-            return duels.leads(model, model.weigh(fork, window, slots, readings).forecasts)
-
-        return leads
-
-    return _descend(dials, duels, lambda document: leads_after(warmed(document)), threads, report)
+    return _descend(mettle_dials(history, _leans(book)), duels, leads, threads, report)
 
 
-def _fit_baseline(
-    name: str, past: History, window: History, threads: ThreadPoolExecutor
-) -> dict[str, Any]:
-    duels, ranks = Duels(window, None, None), window.teams["rank"]
-    firsts = window.matches["first_team"]
-    draws = {
-        "draw_chance": round(
-            float(np.clip(np.mean(ranks[firsts] == ranks[firsts + 1]), 0.0001, 0.9)), 4
-        )
-    }
+def _fit_baseline(name: str, history: History, threads: ThreadPoolExecutor) -> dict[str, Any]:
+    duels, book = Duels(history, None, None), Book()
+    slots = book.admit(history, RatingParameters())
+    ranks, firsts = history.teams["rank"], history.matches["first_team"]
+    drawn = float(np.clip(np.mean(ranks[firsts] == ranks[firsts + 1]), 0.0001, 0.9))
+    counted = {"draw_chance": round(drawn, 4)} if name == "classic" else {}
 
     def completed(document: dict[str, Any]) -> dict[str, Any]:
-        return {name: document.get(name, {}) | (draws if name == "classic" else {})}
+        return {name: document.get(name, {}) | counted}
 
-    def leads_from(start: dict[str, Any]) -> Leads:
-        model, warm = MODELS[name](RatingParameters(**completed(start))), Book()
-        slots = warm.admit(past, model.parameters)
-        model.replay(warm, past, slots)
+    def leads(document: dict[str, Any]) -> Array:
+        model = MODELS[name](RatingParameters(**completed(document)))
+        return duels.leads(model, model.replay(book.fork(), history, slots).forecasts)
 
-        def leads(document: dict[str, Any]) -> Array:
-            model = MODELS[name](RatingParameters(**completed(document)))
-            return duels.leads(model, model.replay(warm.fork(), window, slots).forecasts)
-
-        return leads
-
-    return completed(_descend(baseline_dials(name), duels, leads_from, threads, lambda _: None))
+    return completed(_descend(baseline_dials(name), duels, leads, threads, lambda _: None))
 
 
 def _descend(
-    dials: Sequence[Dial],
-    duels: Duels,
-    leads_from: Callable[[dict[str, Any]], Leads],
-    threads: ThreadPoolExecutor,
-    report: Progress,
+    dials: Sequence[Dial], duels: Duels, judge: Leads, threads: ThreadPoolExecutor, report: Progress
 ) -> dict[str, Any]:
-    """`leads_from` replays the past under some parameters, and gives a judge of the window."""
+    """`judge` replays the history under some parameters, and gives the lead in each duel."""
+
+    def leads_at(turns: Array) -> Array:
+        return judge(turned(dials, turns))
+
     turns = np.zeros(len(dials))
     for step in range(_MOST_STEPS):
-        judge = leads_from(turned(dials, turns))
-
-        def leads_at(turns: Array, judge: Leads = judge, dials: Sequence[Dial] = dials) -> Array:
-            return judge(turned(dials, turns))
-
         leads, moves = leads_at(turns), []
         for nudged in threads.map(leads_at, turns + _NUDGE * np.eye(len(dials))):
             moves.append((nudged - leads) / _NUDGE)

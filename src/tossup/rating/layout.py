@@ -130,7 +130,7 @@ SQUAD = record_type(
     in_order="i8",  # the team that came in this place
 )
 # Scratch space for one player's count: the norm that it is held against.
-YARDSTICK = record_type(known="?", mean="f8", sd="f8", trust="f8")
+YARDSTICK = record_type(known="?", mean="f8", sd="f8", trust="f8", excess="f8")
 # One link of a ranking: a strength, messages from its neighbours, and how it met the next.
 RUNG = record_type(
     precision="f8",

@@ -181,10 +181,17 @@ def _read_stat(
             excess = counts[row, stat] * scale / share - work.mean - level
             excess = _clipped(excess / work.sd) * work.sd
             readings.stats[row, stat] = excess / work.sd * work.trust
-            cell = rows[row].heroes
+            work.excess, cell = excess, rows[row].heroes
             for at in range(slots.hero_starts[cell], slots.hero_starts[cell + 1]):
                 norm = norms.stats[slots.heroes[at], column]
-                _teach(norm, excess, share * slots.hero_shares[at], share)
+                _count_in(norm, excess, share * slots.hero_shares[at], share)
+    # The means move last, so that the order of the rows cannot matter.
+    for row in range(first, end):
+        work, cell = scratch[row - first], rows[row].heroes
+        if work.known:
+            for at in range(slots.hero_starts[cell], slots.hero_starts[cell + 1]):
+                weight = readings.shares[row] * slots.hero_shares[at]
+                norms.stats[slots.heroes[at], column].total += weight * work.excess
     return True
 
 
@@ -194,6 +201,7 @@ def _look_up(work: Record, cell: int, column: int, slots: NormSlots, norms: Norm
     work.mean = work.trust = var = 0.0
     for at in range(slots.hero_starts[cell], slots.hero_starts[cell + 1]):
         norm, share = norms.stats[slots.heroes[at], column], slots.hero_shares[at]
+        _forget(norm)
         work.mean += share * hero_mean(norm)
         var += share * (norm.squares + _STAT_PRIOR * _USUAL_STAT_SD**2) / (norm.seen + _STAT_PRIOR)
         doubt = slots.named[at] * _NEW_HERO_PRIOR / (norm.weight + 1 + _NEW_HERO_PRIOR)
@@ -207,12 +215,19 @@ def hero_mean(norm: Record) -> float:
 
 
 @inlined
-def _teach(norm: Record, excess: float, weight: float, share: float) -> None:
-    kept = 1 - weight / _MEMORY
-    value = hero_mean(norm) + excess
-    norm.weight, norm.total = norm.weight * kept + weight, norm.total * kept + weight * value
-    norm.seen = norm.seen * kept + weight
-    norm.squares = norm.squares * kept + weight * share * excess * excess
+def _forget(norm: Record) -> None:
+    if norm.weight > _MEMORY:
+        norm.weight, norm.total = _MEMORY, norm.total * _MEMORY / norm.weight
+    if norm.seen > _MEMORY:
+        norm.seen, norm.squares = _MEMORY, norm.squares * _MEMORY / norm.seen
+
+
+@inlined
+def _count_in(norm: Record, excess: float, weight: float, share: float) -> None:
+    """Add an observation, as yet without moving the mean."""
+    norm.weight, norm.total = norm.weight + weight, norm.total + weight * hero_mean(norm)
+    norm.seen += weight
+    norm.squares += weight * share * excess * excess
 
 
 @kernel
