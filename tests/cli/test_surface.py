@@ -11,6 +11,7 @@ import pydantic
 import typer
 
 import tossup
+from tests.conftest import ROOT
 from tossup.cli import app
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
@@ -58,9 +59,14 @@ def key_lines(value, path):
 
 def test_the_public_surface_changes_only_on_purpose(cli, write):
     pool, running = write(POOL), write("match_id,team,id,skill\nm,1,z,1500\n", "running.csv")
+    history = ROOT / "examples" / "history.csv"
     commands = {
-        "match": [pool, "--playlist", "duel", "--running", running],
-        "teams": [pool],
+        "match": [pool, "--playlist", "duel", "--running", running, "--ratings", history],
+        "teams": [pool, "--ratings", history],
+        "ratings replay": [history, "--player", "Ada"],
+        "ratings fit": [history, "-o", pool.with_name("fitted.toml")],
+        "ratings compare": [history],
+        "ratings record": [pool.with_name("club.csv"), "a", "b"],
     }
     lines = {*python_lines(), *flag_lines(typer.main.get_command(app), "tossup")}
     for name, arguments in commands.items():

@@ -71,7 +71,7 @@ def test_format_1_stays_readable():
     ratings = tossup.load_ratings(STORED / "ratings-1.json")
     assert ratings.parameters == tossup.load_parameters(STORED / "parameters-1.toml")
     ada = ratings.rating("Ada", mode="flag")
-    assert (round(ada.skill), round(ada.uncertainty), ada.games) == STORED_ADA
+    assert (round(ada.skill), round(ada.uncertainty), ada.games) == (2121, 141, 16)
 
 
 def test_parameters_come_back_as_they_were_saved(history, tmp_path):

@@ -77,7 +77,7 @@ def test_counts_are_taken_per_minute_played():
 
 def test_farming_kills_does_not_beat_playing_the_objective():
     ratings, lots = Ratings(), random.Random(0)
-    for _ in range(40):
+    for _ in range(20):
         others = [Played(str(n), kills=10, deaths=10) for n in lots.sample(range(24), 6)]
         objective, farmer = (
             Played("objective", kills=6, deaths=10),

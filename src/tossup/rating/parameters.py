@@ -58,7 +58,7 @@ class ModeParameters(Section):
     margin_noise: Ratio = 1.0
     stats_scale: Ratio = 1.3
     stats_noise: Ratio = 0.9
-    style_spread: Amount = 100.0
+    style_spread: Amount = 160.0
     team_stats_scale: Ratio = 1.0
     team_stats_noise: Ratio = 1.5
     weights: ByStat = Field(default={"kills": 1.0, "deaths": -0.7, "assists": 0.4})
