@@ -1,5 +1,6 @@
 import csv
 import gzip
+import itertools
 import subprocess
 import sys
 
@@ -64,7 +65,7 @@ def test_a_formula_stays_text_in_a_spreadsheet_and_comes_back_whole(cli, write, 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("replay {} --player Adda", "did you mean 'Ada'"),
+        ("replay {} --player Adda", "no player 'Adda'; choose from Ada, Bo"),
         ("replay {} --mode flag", "nobody has played the mode 'flag'"),
         ("replay {} --model glicko", "no model 'glicko'"),
         ("replay {} --chart c.html", "add --player"),
@@ -163,9 +164,14 @@ def test_teams_take_skills_from_ratings(cli, write, tmp_path, saved):
 
 
 def test_the_fairest_uneven_split_is_the_one_with_even_chances(cli, write):
-    players = ",".join(f"p{n}={1000 + 130 * n}" for n in range(7))
+    skills = {f"p{n}": 1000 + 20 * n * n for n in range(7)}
+    players = ",".join(f"{name}={skill}" for name, skill in skills.items())
+    every = [
+        tossup.Ratings().predict([three, sorted(skills.keys() - three)], guesses=skills)
+        for three in itertools.combinations(skills, 3)
+    ]
     done = cli("teams", "--ratings", write(DUELS), "--players", players, "--json")
-    assert done.json["splits"][0]["win_probabilities"] == pytest.approx([0.5, 0.5], abs=0.03)
+    assert max(done.json["splits"][0]["win_probabilities"]) == pytest.approx(min(map(max, every)))
 
 
 @pytest.mark.parametrize(

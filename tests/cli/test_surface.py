@@ -15,6 +15,7 @@ from tests.conftest import ROOT
 from tossup.cli import app
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
+HISTORY = ROOT / "examples" / "history.csv"
 POOL = "id,skill\na,1500\nb,1500\nc,1500\nd,1500\n"
 
 
@@ -28,6 +29,12 @@ def python_lines():
             schema = thing.model_json_schema()
             for table, keys in {name: schema, **schema.get("$defs", {})}.items():
                 yield from (f"settings {table}.{key}" for key in keys.get("properties", ()))
+            continue
+        if thing is tossup.History:  # read_history makes it, and its tables are not public
+            history = tossup.read_history(HISTORY)
+            yield from (
+                f"python History.{key}" for key in ("match_ids", "skipped") if hasattr(history, key)
+            )
             continue
         for at, given in enumerate(inspect.signature(thing).parameters.values()):
             place = "by name" if given.kind == given.KEYWORD_ONLY else f"at {at}"
@@ -59,13 +66,12 @@ def key_lines(value, path):
 
 def test_the_public_surface_changes_only_on_purpose(cli, write):
     pool, running = write(POOL), write("match_id,team,id,skill\nm,1,z,1500\n", "running.csv")
-    history = ROOT / "examples" / "history.csv"
     commands = {
-        "match": [pool, "--playlist", "duel", "--running", running, "--ratings", history],
-        "teams": [pool, "--ratings", history],
-        "ratings replay": [history, "--player", "Ada"],
-        "ratings fit": [history, "-o", pool.with_name("fitted.toml")],
-        "ratings compare": [history],
+        "match": [pool, "--playlist", "duel", "--running", running, "--ratings", HISTORY],
+        "teams": [pool, "--ratings", HISTORY],
+        "ratings replay": [HISTORY, "--player", "Ada"],
+        "ratings fit": [HISTORY, "-o", pool.with_name("fitted.toml")],
+        "ratings compare": [HISTORY],
         "ratings record": [pool.with_name("club.csv"), "a", "b"],
     }
     lines = {*python_lines(), *flag_lines(typer.main.get_command(app), "tossup")}
