@@ -18,6 +18,7 @@ lint: .venv/.lint
 
 bench: .venv/.test
 	$(BIN)/python -m benchmarks.matching
+	$(BIN)/python -m benchmarks.rating
 
 .venv/.run: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tossup needs Python 3.11 or later; try make PYTHON=python3.11")'
