@@ -235,7 +235,12 @@ def _tidy(cells: pl.Series, file: str) -> pl.Series:
             cells = cells.cast(pl.String)
     except pl.exceptions.PolarsError:
         raise InputError(f"{file}: column {cells.name!r} holds neither text nor numbers") from None
-    return cells.str.strip_chars(_PADDING).replace("", None) if cells.dtype == pl.String else cells
+    if cells.dtype != pl.String:
+        return cells
+    together = cells.str.join("").item()  # far quicker to search than each cell is to strip
+    if any(blank in together for blank in _PADDING):
+        cells = cells.str.strip_chars(_PADDING)
+    return cells.replace("", None)
 
 
 def _among(cells: pl.Series, words: list[str]) -> pl.Series:

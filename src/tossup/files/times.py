@@ -31,7 +31,9 @@ class AmbiguousDateError(Exception):
 
 def read_times(cells: pl.Series, order: DateOrder | None) -> pl.Series:
     """Null where a cell is no time. The cells are read together, as one may explain another."""
-    exact = cells.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", strict=False, cache=False)
+    in_utc = cells.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
+    exact = in_utc.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", strict=False, cache=False)
+    exact = exact.set(exact.dt.year() < 100, None)  # 14-03-25 is for the slower reading
     times = exact.dt.epoch("us") / 1e6
     if times.null_count() > cells.null_count():
         cells = cells.set(times.is_not_null(), None).str.to_lowercase()

@@ -60,7 +60,7 @@ def entry_kernel(function: Function) -> Function:
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        if compiled.signatures:
+        if compiled.overloads:
             return compiled(*arguments)
         return _load(compiled, arguments)(*arguments)
 
