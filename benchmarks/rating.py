@@ -123,12 +123,17 @@ def speed(simulated: histories.Simulated, history: tossup.History, folder: Path)
     lineups = in_order["player"].to_numpy().reshape(-1, 2, 4).tolist()
     simulated.rows.select("match_id", "player", "team", "rank").write_parquet(folder / "wins")
     results_only = tossup.read_history(folder / "wins")
+    simulated.rows.write_csv(table := folder / "history.csv")
     contenders: dict[str, tuple[int, Callable[[], object]]] = {
         "`trueskill`": (len(lineups), lambda: with_trueskill(lineups)),
         "`openskill`, Plackett-Luce": (len(lineups), lambda: with_openskill(lineups)),
         "Mettle, every column": (len(history), lambda: tossup.Ratings().replay(history)),
         "Mettle, results only": (len(history), lambda: tossup.Ratings().replay(results_only)),
         "Classic": (len(history), lambda: tossup.Ratings(model="classic").replay(history)),
+        "Mettle, reading the CSV too": (
+            len(history),
+            lambda: tossup.Ratings().replay(tossup.read_history(table)),
+        ),
         "Mettle, `rate` match by match": (len(lineups), lambda: match_by_match(lineups)),
     }
     rates = dict.fromkeys(contenders, 0.0)

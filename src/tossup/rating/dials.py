@@ -13,7 +13,7 @@ from tossup.rating.parameters import RatingParameters
 _MOST_MODES = 12  # that get values of their own; the others take the shared ones
 _LEAST_MODE_MATCHES = 50
 _MOST_PARTY_SIZES = 8
-_MODE_REACH = 0.4  # how far a mode strays from the shared value, beside how far that may go
+_MODE_REACH = 0.8  # how far a mode strays from the shared value, beside how far that may go
 
 
 class Dial(NamedTuple):
