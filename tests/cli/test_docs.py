@@ -43,8 +43,11 @@ def test_python_prints_what_its_comments_say(block, capsys):
 
 
 @pytest.mark.parametrize("block", blocks("toml"))
-def test_playlists_load(block, write):
-    assert f'name = "{tossup.load_playlist(write(block, "x.toml")).name}"' in block
+def test_settings_load(block, write):
+    if block.startswith("# fitted.toml"):
+        assert tossup.load_parameters(write(block, "x.toml")) != tossup.RatingParameters()
+    else:
+        assert f'name = "{tossup.load_playlist(write(block, "x.toml")).name}"' in block
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -122,6 +122,12 @@ def test_players_own_scores_are_not_taken_for_the_teams(write, caplog):
     assert "--column stat_score=score" in caplog.text
 
 
+def test_labels_merge_whatever_their_spelling_but_ids_only_draw_a_warning(write, caplog):
+    history = read_history(write(f"{HEAD},mode\nm,Ada,1,1,Caf\xe9\nm,ada,2,2E+00,CAFE\u0301\n"))
+    assert (history.names.modes, history.names.players) == (["caf\xe9"], ["Ada", "ada"])
+    assert "'Ada' and 'ada' are rated as two players" in caplog.text
+
+
 BAD = [
     ("", "m,a,1,1\nm,a,2,2", "row 5 .match m.: player 'a' is in the match twice, also on row 4"),
     ("", "m,a,1,1\nm,b,1,1", "row 4 .match m.: team '1' is the only one"),

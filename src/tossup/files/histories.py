@@ -68,6 +68,7 @@ def read_named(
         _drop_spoilt(rows)
     if rows.spoilt:
         _report_skipped(rows)
+    _warn_of_lookalikes(rows)
     return _as_history(rows, times, heroes)
 
 
@@ -111,6 +112,18 @@ def _report_skipped(rows: Rows) -> None:
     skipped = count_of(len(rows.spoilt - {NONE}), "match", "matches")
     without_id = ", and the rows without a match id" if NONE in rows.spoilt else ""
     log.warning("%s: skipped %s with bad rows%s.", rows.file, skipped, without_id)
+
+
+def _warn_of_lookalikes(rows: Rows) -> None:
+    """Ids are exact, as ab and AB may be two accounts. In a typed file they are more likely one."""
+    players = rows.texts["player"]
+    folded = players.str.normalize("NFKC").str.to_lowercase()
+    if (twice := folded.is_duplicated()).any():
+        one, other, *_ = players.filter(folded == folded.filter(twice)[0])
+        log.warning(
+            "%s: %.60r and %.60r are rated as two players. If they are one, spell them alike.",
+            *(rows.file, one, other),
+        )
 
 
 def _as_history(rows: Rows, times: Array, heroes: Sequence[HeroShares]) -> History:

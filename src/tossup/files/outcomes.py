@@ -18,7 +18,7 @@ _WORDS = {
     **dict.fromkeys(("draw", "drew", "drawn", "d", "tie", "tied", "t"), DREW),
     **dict.fromkeys(("loss", "lost", "lose", "l", "loses", "loser", "defeat"), LOST),
 }
-_NUMBER = re.compile(r"[#t=]?(-?\d{1,9}(?:[.,]\d+)?)(?:st|nd|rd|th|\.)?")
+_NUMBER = re.compile(r"[#t=]?(-?\d{1,9}(?:[.,]\d+)?(?:e\+0\d)?)(?:st|nd|rd|th|\.)?")
 
 
 def read_ranks(cells: Sequence[str]) -> list[float]:

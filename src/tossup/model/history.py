@@ -1,6 +1,7 @@
 """Finished matches in the order played, held in arrays so that millions fit in memory."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -107,7 +108,7 @@ def team_of_rows(history: History) -> NDArray[np.int32]:
 
 def label(text: str) -> str:
     """One spelling for a mode, map, side or hero, whatever its letter case and spacing."""
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def stat_name(text: str) -> str:
