@@ -76,6 +76,8 @@ def test_a_formula_stays_text_in_a_spreadsheet_and_comes_back_whole(cli, write, 
         ("compare {}", "needs 10 matches to fit on"),
         ("compare {} --train 50", "between 0 and 1"),
         ("record {} Ada", "two teams or more"),
+        ("record {} Ada, Bo Cy, Di", "loose comma"),
+        ("record {} Ada Bo 10,7", "write --scores 10,7"),
         ("record {} Ada ada", "in the match twice"),
         ("record {} Ada Bo --scores 3", "one value for each"),
         ("record {} Ada Bo --scores a,b", "a number for each team"),
@@ -96,7 +98,7 @@ def test_a_mistake_exits_2_and_leaves_the_files_alone(cli, write, arguments, mes
 @pytest.mark.parametrize("name", ["club.csv", "club.csv.gz", "club.jsonl"])
 def test_record_starts_a_history_and_adds_to_it(cli, tmp_path, name):
     path = tmp_path / name
-    cli("ratings", "record", path, "Ada,Bo", "Cy,Di", "--scores", "7-10")
+    cli("ratings", "record", path, "Ada,Bo", "vs", "Cy,Di", "--scores", "7-10")
     done = cli("ratings", "record", path, "ada", "Bob", "--draw", "--mode", "duel", "--json")
     history = tossup.read_history(path)
     assert history.teams["rank"].tolist() == [2, 1, 1, 1]
@@ -138,6 +140,14 @@ def test_record_refuses_places_that_the_file_cannot_hold(cli, write):
     path = write("match,player,team,won\n1,a,x,1\n1,b,y,0\n")
     assert "cannot hold these places" in cli("ratings", "record", path, "a", "b", "c").err
     assert len(tossup.read_history(path)) == 1
+
+
+def test_record_says_when_a_row_of_totals_is_in_the_way(cli, write):
+    path = write(text := "match,player,team,rank\n1,a,x,1\n1,b,y,2\nTotal,,,3\n")
+    error = cli("ratings", "record", path, "a", "b").err
+    assert "if its last row holds totals" in error
+    assert ".part" not in error
+    assert path.read_text() == text
 
 
 def test_records_at_the_same_moment_are_all_kept(write):

@@ -143,6 +143,7 @@ BAD = [
     (",mode", "m,a,1,1,flag\nm,b,2,2,hill", "row 5 .match m.: mode is 'hill', but row 4"),
     (",team_score", "m,a,1,1,5\nm,b,1,1,6\nm,c,2,2,1", "row 5 .match m.: team_score is 6"),
     (",started_at", "m,a,1,1,2025-02-30\nm,b,2,2", "row 4 .match m.: started_at is '2025-02-30'"),
+    (",date", "m,a,1,1,2025-01-01\nm,b,2,2,2025-01-08", "row 5 .match m.: .* over 12 hours"),
     (",hero", "m,a,1,1,x:0;y:0\nm,b,2,2", "row 4 .match m.: hero is 'x:0;y:0'"),
     ("", "\n".join(f"m,{n},{n},1" for n in range(1001)), "row 4 .match m.: .* 1,000 players"),
 ]
@@ -167,6 +168,8 @@ def test_a_bad_row_names_its_match_and_can_be_skipped(write, caplog, columns, ro
         ("id,skill\na,1\n", "no 'match_id' column"),
         (f"{HEAD}\nm,a,1,0\nm,b,2,1\n", "0 may be first place or a loss"),
         ("match,player,rank\nm,a,1\nm,b,1\nm,c,2\nm,d,2\n", "no 'team' column"),
+        ("match,player,result\nm,a,10\nm,b,7\n", "--column team_score=result"),
+        ("match,player,result\nm,a,1\nm,b,0\nn,a,1\nn,b,2\n", "'0', which is no place"),
         ("match,player,team,winner\nm,a,x,z\nm,b,y,z\n", "write the name of a team"),
     ],
 )

@@ -50,7 +50,7 @@ def judged(shared, write):
             shared / "playlists/yardstick-4v4.toml",
         )
         result = tossup.match(tossup.read_pool(pool), tossup.load_playlist(rules))
-        output = json.dumps(pass_as_json(result, 0))
+        output = json.dumps(pass_as_json(result, 0, lambda _: None))
         figures = json.loads(run("score_matches.py", pool, rules, "-", *flags, text=output))
         assert result.cost == pytest.approx(figures["cost"])
         return figures

@@ -151,6 +151,26 @@ def test_a_team_that_walked_out_has_lost():
     assert moved(changes["a"]) < 0 < changes["e"].causes["result"]
 
 
+def test_in_a_free_for_all_quitting_costs_more_than_last_place_and_nobody_else_pays():
+    stayed, left = (Ratings().rate([*"abc", Played("d", quit=quit)]) for quit in (False, True))
+    assert left["d"].after < stayed["d"].after
+    assert all(left[name].after > stayed[name].after for name in "abc")
+
+
+def test_a_habit_of_quitting_lost_duels_sinks_only_the_quitter():
+    ratings = Ratings()
+    for _ in range(300):
+        ratings.rate(["quitter", "honest"])
+        ratings.rate(["honest", Played("quitter", quit=True)])
+    assert 1300 < ratings["quitter"].skill < ratings["honest"].skill - 20 < 1700
+
+
+def test_the_time_of_one_player_alone_is_not_taken_for_the_length_of_the_match():
+    teams = [RED, [Played("e", played_s=30), *"fgh"]]
+    guessed, known = (Ratings().rate(teams, duration_s=length)["a"] for length in (None, 480))
+    assert guessed.after == pytest.approx(known.after)
+
+
 def test_modes_inform_each_other():
     ratings = Ratings()
     ratings.rate(["a", "c"], ranks=[1, 1], mode="flag")
@@ -215,6 +235,7 @@ def test_a_200_point_favourite_wins_three_duels_in_four():
         ([[1], [2]], {}, "must be text"),
         ([RED, BLUE], {"ranks": [1]}, "one value for each of the 2 teams"),
         ([RED, BLUE], {"scores": [1, math.nan]}, "must be finite"),
+        ([RED, BLUE], {"ranks": [True, False]}, "not True or False"),
         ([RED, BLUE], {"duration_s": -1}, "duration_s"),
         ([RED, BLUE], {"started_at": 1.7e11}, "Unix seconds"),
     ],

@@ -7,6 +7,8 @@ from tossup.files.history_rows import NONE, Rows
 from tossup.files.times import AmbiguousDateError, DateOrder, read_times
 from tossup.model.errors import InputError
 
+_LONGEST_MATCH_S = 12 * 3600  # rows further apart show that an id was used again
+
 
 def match_times(rows: Rows, dates: DateOrder | None) -> NDArray[np.float64]:
     """The earliest time on each match's rows, by the code of its id."""
@@ -31,6 +33,13 @@ def match_times(rows: Rows, dates: DateOrder | None) -> NDArray[np.float64]:
         ),
     )
     np.fmin.at(earliest, rows.codes["match_id"], times)
+    rows.fault(
+        np.flatnonzero(times - earliest[rows.codes["match_id"]] > _LONGEST_MATCH_S),
+        lambda at: (
+            f"{header} is {cells[int(codes[at])]!r:.60}, over 12 hours after another row of the "
+            "match; give each match its own id"
+        ),
+    )
     return earliest
 
 

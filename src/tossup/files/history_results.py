@@ -49,6 +49,8 @@ def check_matches(rows: Rows) -> None:
     _drop_personal_scores(rows, teams)
     _check_agreement(rows, "team_score", rows.numbers.get("team_score"), teams, "of the same team")
     ranks = _ranks(rows, matches)
+    if outcomes.means_results(rows.headers.get("rank", "")):
+        _check_places(rows, ranks, matches, teams)
     _check_agreement(rows, "rank", ranks, teams, "of the same team")
 
     ranks = teams.spread(teams.highest(ranks))
@@ -159,6 +161,19 @@ def _ranks_from(rows: Rows, column: str) -> Array:
         ),
     )
     return ranks
+
+
+def _check_places(rows: Rows, ranks: Array, matches: Runs, teams: Runs) -> None:
+    """A column such as "result" may hold scores, which would put the losers first."""
+    counts = np.diff(np.searchsorted(teams.starts, matches.starts), append=len(teams.starts))
+    header = rows.headers["rank"]
+    rows.fault(
+        np.flatnonzero((ranks < 1) | (ranks > matches.spread(counts))),
+        lambda at: (
+            f"{header} is {rows.text('rank', at)!r:.60}, which is no place among these teams. "
+            f"If higher is better, add --column team_score={header}; if lower, call it 'rank'"
+        ),
+    )
 
 
 def _as_teams(rows: Rows) -> Array:

@@ -43,6 +43,10 @@ def means_places(header: str) -> bool:
     return plain_name(header) in PLACE_HEADERS
 
 
+def means_results(header: str) -> bool:
+    return plain_name(header) in RESULT_HEADERS
+
+
 def is_draw(cell: str) -> bool:
     return _WORDS.get(cell.casefold()) == DREW
 

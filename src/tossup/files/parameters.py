@@ -5,6 +5,7 @@ import tomli_w
 from tossup.files.documents import read_document
 from tossup.files.sources import Source
 from tossup.files.writing import write_text
+from tossup.model.errors import InputError
 from tossup.rating.parameters import RatingParameters, as_document
 
 
@@ -14,6 +15,8 @@ def load_parameters(source: Source) -> RatingParameters:
 
 
 def save_parameters(parameters: RatingParameters, target: Source) -> None:
+    if not isinstance(parameters, RatingParameters):
+        raise InputError(f"save_parameters takes the parameters first, not {parameters!r:.60}")
     document = {key: value for key, value in as_document(parameters).items() if value != {}}
     # The library would give every number of this curve a line of its own.
     curve = ", ".join(f"[{size:g}, {points!r}]" for size, points in document.pop("party_bonus"))

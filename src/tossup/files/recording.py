@@ -55,10 +55,22 @@ def record_match(
             content = appended(content, name, rows, vocabulary)
             with replacing(path) as draft:
                 draft.write_bytes(gzip.compress(content) if _is_gzip(path) else content)
-                new = read_named(draft, name, columns, False, dates)
+                new = _read_back(draft, name, columns, dates)
                 return new, _place_if_read_back(new, match_id, entry, name)
     except Timeout:
         raise InputError(f"another command is writing {name}; try again when it is done") from None
+
+
+def _read_back(
+    draft: Path, name: str, columns: Mapping[str, str], dates: DateOrder | None
+) -> History:
+    try:
+        return read_named(draft, name, columns, False, dates)
+    except InputError as error:
+        raise InputError(
+            f"{name} cannot take a match at its end; if its last row holds totals, remove that. "
+            f"It would read: {str(error).replace(str(draft), name)}"
+        ) from None
 
 
 def _is_gzip(path: Path) -> bool:

@@ -31,6 +31,8 @@ Array = NDArray[Any]
 
 
 def save_ratings(ratings: Ratings, target: Source) -> None:
+    if not isinstance(ratings, Ratings):
+        raise InputError(f"save_ratings takes the ratings first, not {ratings!r:.60}")
     book = book_of(ratings)
     players, cells, used, sides = book.state
     players, cells = players[: len(book.players)], cells[: used[0]]

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,6 +52,8 @@ class Played:
     def __post_init__(self) -> None:
         if not isinstance(self.player, str) or not self.player:
             raise InputError(f"a player's id must be text that is not empty, not {self.player!r}")
+        if not isinstance(self.hero, str | None):
+            raise InputError(f'hero of {self.player!r} must be text, such as "medic:70; scout:30"')
         for name, count in _counts(self).items():
             check_number(self.player, name, count, least=-LARGEST_NUMBER)
         if self.played_s is not None:
@@ -59,7 +61,7 @@ class Played:
 
 
 Teams: TypeAlias = Sequence[Sequence[str | Played] | str | Played]
-Moment: TypeAlias = datetime | float
+Moment: TypeAlias = date | float
 
 
 def one_match(
@@ -82,6 +84,8 @@ def one_match(
     for name, numbers in {"a rank": ranks, "a score": scores}.items():
         for number in () if numbers is None else numbers:
             check_number("the match", name, number, least=-LARGEST_NUMBER)
+    if ranks is not None and any(isinstance(rank, bool | np.bool_) for rank in ranks):
+        raise InputError("ranks are places, in which 1 is the winner, not True or False")
     if duration_s is not None:
         check_number("the match", "duration_s", duration_s)
     if ranks is None:
@@ -133,6 +137,8 @@ def seconds(moment: Moment | None) -> float:
     """Unix time, or NaN for none. A datetime without a zone is in UTC."""
     if isinstance(moment, datetime):
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if isinstance(moment, date):
+        return datetime(moment.year, moment.month, moment.day, tzinfo=UTC).timestamp()
     if moment is not None:
         check_number("the match", "the time", moment)
         if moment > LATEST_TIME:

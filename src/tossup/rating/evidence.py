@@ -27,9 +27,11 @@ def add_up_teams(
     for team in range(count):
         squad = squads[team]
         squad.presence = 0.0
+        # A team that all walked out was not short-handed. It gave up, which is a plain loss.
+        by_share = stage >= SHORT_HANDED and not math.isinf(squad.rank)
         for at in range(squad.first_seat, squad.first_seat + squad.size):
             seat = seats[at]
-            seat.weight = seat.share if stage >= SHORT_HANDED else 1.0
+            seat.weight = seat.share if by_share else 1.0
             squad.presence += seat.weight
             skills += seat.weight * seat.skill
         fullest, presence = max(fullest, squad.presence), presence + squad.presence

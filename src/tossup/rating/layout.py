@@ -127,6 +127,8 @@ SQUAD = record_type(
     spare_var="f8",
     pull="f8",
     grip="f8",
+    paid="f8",  # by its quitters, as a pull
+    stayed="i8",
     in_order="i8",  # the team that came in this place
 )
 # Scratch space for one player's count: the norm that it is held against.

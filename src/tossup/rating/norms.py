@@ -70,7 +70,7 @@ def take_readings(
         span = slice(match.first_team, match.first_team + match.teams)
         squads, ranks = teams[span], readings.ranks[span]
         first, end = squads[0].first_row, squads[-1].first_row + squads[-1].size
-        duration = _read_shares(match.duration, rows[first:end], readings.shares[first:end])
+        duration = _read_shares(match.duration, mode, rows[first:end], readings.shares[first:end])
         readings.heed[number] = _read_duration(duration, mode)
         _read_ranks(squads, rows, ranks)
         _read_margins(squads, ranks, mode, readings.margins[span])
@@ -82,12 +82,15 @@ def take_readings(
 
 
 @kernel
-def _read_shares(duration: float, rows: Array, shares: Array) -> float:
+def _read_shares(duration: float, mode: Record, rows: Array, shares: Array) -> float:
     """Fill in who played how much of the match, and give its duration."""
-    longest = 0.0
+    longest, timed = 0.0, True
     for row in rows:
         longest = max(longest, row.played) if row.played > 0 else longest
+        timed &= not math.isnan(row.played)
     whole = duration if duration > 0 else longest
+    if longest and not timed and not duration > 0:  # perhaps only those who left were timed
+        whole, longest = max(longest, math.exp(_usual_log_duration(mode))), 0.0
     for at in range(len(rows)):
         if whole and not math.isnan(rows[at].played):
             shares[at] = min(max(rows[at].played / whole, _LEAST_SHARE), 1.0)
@@ -101,10 +104,15 @@ def _read_duration(duration: float, mode: Record) -> float:
     if math.isnan(duration):
         return 1.0
     log_duration = math.log(max(duration, 1.0))
-    usual = (mode.log_durations + math.log(_USUAL_SECONDS)) / (mode.durations + 1)
+    usual = _usual_log_duration(mode)
     mode.durations = mode.durations * _KEPT + 1
     mode.log_durations = mode.log_durations * _KEPT + log_duration
     return min(math.exp(log_duration - usual) / _FULL_HEED_FROM, 1.0)
+
+
+@inlined
+def _usual_log_duration(mode: Record) -> float:
+    return float((mode.log_durations + math.log(_USUAL_SECONDS)) / (mode.durations + 1))
 
 
 @kernel

@@ -93,6 +93,8 @@ class Ratings:
     ) -> None:
         if model not in MODELS:
             raise InputError(f"there is no model {model!r}; {suggest(str(model), MODELS)}")
+        if not isinstance(parameters, RatingParameters | None):
+            raise InputError(f"Ratings takes what load_parameters gives, not {parameters!r:.60}")
         self._model = MODELS[model](parameters or RatingParameters())
         self._book = Book()
 

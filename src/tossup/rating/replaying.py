@@ -18,11 +18,9 @@ from tossup.rating.beliefs import (
 )
 from tossup.rating.book import Slots, State
 from tossup.rating.evidence import add_up_teams, weigh
-from tossup.rating.gaussian import told_above
 from tossup.rating.layout import (
     EVERYBODY,
     EXPERIENCE,
-    LUCK,
     NEW_ACCOUNT,
     NOBODY,
     QUIT,
@@ -34,6 +32,7 @@ from tossup.rating.layout import (
     Scratch,
 )
 from tossup.rating.norms import Readings
+from tossup.rating.quits import settle_quits
 from tossup.rating.ranking import sort_by_rank
 
 _SIDE_MEMORY = 50_000  # matches after which a side's advantage is free to have changed altogether
@@ -90,12 +89,12 @@ def replay_mettle(
                 _note_shifts(seats, squads, count, stage, heed, rules)
 
         forecasts = outcome.forecasts[match.first_team : match.first_team + count]
+        settle_quits(seats, squads, forecasts, rows[first_row:], heed, rules)
         for team in range(count):
             squad = squads[team]
             for at in range(squad.first_seat, squad.first_seat + squad.size):
                 seat = seats[at]
-                plain_loss = _losing(forecasts, team, squad) if rows[first_row + at].quit else 0.0
-                _update(seat, squad, heed, plain_loss, match.time, state, rules)
+                _update(seat, squad, heed, rows[first_row + at].quit, match.time, state, rules)
                 if watched == EVERYBODY or seat.slot == watched:
                     _record(outcome.changes[changed], seat, first_row + at, rules)
                     changed += 1
@@ -167,24 +166,11 @@ def _note_shifts(
 
 
 @kernel
-def _losing(forecasts: Array, team: int, squad: Record) -> float:
-    """The pull on a player's skill had they stayed and simply lost. It is always below zero."""
-    rivals_mean = rivals_var = 0.0
-    for other in range(len(forecasts)):
-        if other != team:
-            rivals_mean += forecasts[other].mean / (len(forecasts) - 1)
-            rivals_var += forecasts[other].var / (len(forecasts) - 1)
-    sd = math.sqrt(forecasts[team].var + rivals_var)
-    shift, _ = told_above((rivals_mean - forecasts[team].mean) / sd)
-    return float(-max(shift, 1e-3) / sd / squad.size)
-
-
-@kernel
 def _update(
     seat: Record,
     squad: Record,
     heed: float,
-    plain_loss: float,
+    quit: bool,
     time: float,
     state: State,
     rules: Record,
@@ -192,17 +178,11 @@ def _update(
     player = seat.player
     base, base_var = player.base, player.base_var
     seat.parts[RUST] = seat.old_rust - player.rust
-    seat.parts[QUIT] = seat.parts[NEW_ACCOUNT] = 0.0
-    if plain_loss:
-        shift = heed * skill_shift(seat, squad, rules)
-        penalty = rules.quit_penalty * seat.var / (seat.var + LUCK**2)
-        seat.parts[QUIT] = min(plain_loss * seat.var - shift, 0.0) - penalty
     absorb(seat, squad, heed, rules)
-    if plain_loss:
+    seat.parts[NEW_ACCOUNT] = 0.0 if quit else suspect_old_hand(seat, rules)
+    if seat.parts[QUIT]:
         shift_skill(seat, seat.parts[QUIT], rules)
-    else:
-        seat.parts[NEW_ACCOUNT] = suspect_old_hand(seat, rules)
-    seat.parts[EXPERIENCE] = practise(seat, 0.0 if plain_loss else heed, rules)
+    seat.parts[EXPERIENCE] = practise(seat, 0.0 if quit else heed, rules)
     inform_other_modes(seat, base, base_var, state.cells)
     store(seat, time, state.players, state.cells, state.cells_used)
 

@@ -67,8 +67,9 @@ def run(
 
     if draw and ranks:
         raise InputError("give --draw or --ranks, not both")
-    rosters, points = [split_list(team) for team in teams], _numbers("--scores", scores)
-    places = [1.0] * len(teams) if draw else _numbers("--ranks", ranks)
+    rosters = _rosters(teams, result_given=bool(scores or ranks or draw))
+    points = _numbers("--scores", scores)
+    places = [1.0] * len(rosters) if draw else _numbers("--ranks", ranks)
     order = one_match(rosters, ranks=places, scores=points).teams["rank"]
     entry = Entry(
         teams=rosters,
@@ -98,6 +99,19 @@ def run(
     ]
     table = printing.change_lines(("Place", "Player"), rows)
     print_lines([f"Added match {matches.match_ids[place]} to {history}.", "", *table])
+
+
+def _rosters(teams: Sequence[str], result_given: bool) -> list[list[str]]:
+    """A slip here would be stored, so whatever looks like one is refused."""
+    if len(teams) % 2 and all(word.casefold() in ("v", "vs", "vs.") for word in teams[1::2]):
+        teams = teams[::2]
+    for team in teams:
+        if team.strip() != team.strip().strip(","):
+            raise InputError(f"{team!r} has a loose comma; write a team without spaces, as Ada,Bo")
+    scored = [team for team in teams if re.fullmatch(r"\d+([,:-]\d+)+", team)]
+    if scored == [teams[-1]] and len(teams) > 2 and not result_given:
+        raise InputError(f"{teams[-1]} looks like scores; write --scores {teams[-1]}")
+    return [split_list(team) for team in teams]
 
 
 def _numbers(flag: str, text: str | None) -> list[float] | None:
