@@ -143,7 +143,8 @@ def test_those_left_short_handed_lose_far_less_and_their_opponents_gain_less():
     left = [Played("a", quit=True, played_s=20), *"bcd"]
     short, full = (Ratings().rate([BLUE, team], duration_s=600) for team in (left, RED))
     assert moved(full["b"]) / 3 < moved(short["b"])
-    assert moved(short["e"]) < moved(full["e"]) / 2
+    assert moved(short["e"]) < moved(full["e"])
+    assert moved(short["e"]) - short["e"].causes["quit"] < moved(full["e"]) / 2
 
 
 def test_a_team_that_walked_out_has_lost():

@@ -101,7 +101,7 @@ def run(
     print_lines([f"Added match {matches.match_ids[place]} to {history}.", "", *table])
 
 
-def _rosters(teams: Sequence[str], result_given: bool) -> list[list[str]]:
+def _rosters(teams: Sequence[str], result_given: bool) -> list[tuple[str, ...]]:
     """A slip here would be stored, so whatever looks like one is refused."""
     if len(teams) % 2 and all(word.casefold() in ("v", "vs", "vs.") for word in teams[1::2]):
         teams = teams[::2]
