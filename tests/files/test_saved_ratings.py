@@ -67,6 +67,13 @@ def test_a_file_cut_short_or_from_a_later_release_is_refused(saved, write):
         tossup.load_ratings(write(saved.read_text().replace('"format": 1', '"format": 2', 1)))
 
 
+def test_swapped_arguments_are_named():
+    with pytest.raises(InputError, match="the ratings first"):
+        tossup.save_ratings("ratings.json", Ratings())
+    with pytest.raises(InputError, match="the parameters first"):
+        tossup.save_parameters("fitted.toml", RatingParameters())
+
+
 def test_format_1_stays_readable():
     ratings = tossup.load_ratings(STORED / "ratings-1.json")
     assert ratings.parameters == tossup.load_parameters(STORED / "parameters-1.toml")

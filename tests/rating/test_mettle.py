@@ -219,6 +219,17 @@ def test_the_leaderboard_puts_a_proven_player_above_a_lucky_one():
     assert ratings.leaderboard()[-1].player == "lucky"
 
 
+def test_a_date_is_its_midnight():
+    assert Ratings().rate(["a", "b"], started_at=START.date())["a"].started_at == START
+
+
+def test_an_argument_of_the_wrong_kind_is_named():
+    with pytest.raises(InputError, match="hero of 'a' must be text"):
+        Played("a", hero={"medic": 70})
+    with pytest.raises(InputError, match="what load_parameters gives"):
+        Ratings("fitted.toml")
+
+
 def test_a_200_point_favourite_wins_three_duels_in_four():
     sure = Ratings(RatingParameters(spread=1))
     assert sure.predict(["a", "b"], guesses={"a": 1700, "b": 1500})[0] == pytest.approx(
