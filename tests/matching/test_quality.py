@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import tossup
@@ -69,3 +70,13 @@ def test_eighteen_players_get_the_optimum(judged, seed):
 )
 def test_the_cost_per_player(judged, players, most):
     assert judged([players, "--seed", 1])["cost_per_player"] <= most
+
+
+def test_a_search_that_is_stopped_at_once_still_makes_lawful_matches():
+    rng = np.random.default_rng(5)
+    players = [tossup.Player(str(at), skill) for at, skill in enumerate(rng.normal(1500, 300, 800))]
+    playlist = tossup.load_playlist("4v4")
+    hurried = tossup.match(players, playlist, stop=lambda: True)
+    assert len(hurried.matches) > 90
+    assert all(made.measures["team_gap"] <= 60 for made in hurried.matches)
+    assert hurried.cost > tossup.match(players, playlist).cost

@@ -1,7 +1,7 @@
 """Reads a history: a table with one row for each player in each match."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from tossup.files.history_rows import (
     history_vocabulary,
 )
 from tossup.files.sources import Source, source_name
-from tossup.files.table import read_parts
+from tossup.files.table import Table, read_parts
 from tossup.files.times import DateOrder
 from tossup.model import history as layout
 from tossup.model.errors import InputError
@@ -53,9 +53,16 @@ def read_named(
     skip_bad: bool,
     dates: DateOrder | None,
 ) -> History:
+    parts = read_parts(source, history_vocabulary(columns), MAX_HISTORY_MIB)
+    return _as_history(*checked_rows(parts, name, skip_bad, dates))
+
+
+def checked_rows(
+    parts: Iterable[Table], name: str, skip_bad: bool, dates: DateOrder | None
+) -> tuple[Rows, Array, list[HeroShares]]:
+    """The good rows in the order played, each match's time, and what each hero cell means."""
     if dates not in (None, "dmy", "mdy"):
         raise InputError(f"dates is dmy or mdy, not {dates!r}")
-    parts = read_parts(source, history_vocabulary(columns), MAX_HISTORY_MIB)
     rows = gather_rows(parts, name, skip_bad)
     for column in ("mode", "map", "side", "team"):
         _merge_spellings(rows, column)
@@ -69,7 +76,7 @@ def read_named(
     if rows.spoilt:
         _report_skipped(rows)
     _warn_of_lookalikes(rows)
-    return _as_history(rows, times, heroes)
+    return rows, times, heroes
 
 
 def _merge_spellings(rows: Rows, column: str) -> None:

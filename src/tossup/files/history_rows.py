@@ -56,8 +56,10 @@ _STAND_INS = {"started_at": "time", "mode": "playlist", "hero": "role"}
 Column = NDArray[Any]
 
 
-def history_vocabulary(chosen: Mapping[str, str] | None) -> Vocabulary:
-    return Vocabulary(_COLUMNS, [STAT, RATING], chosen or {})
+def history_vocabulary(
+    chosen: Mapping[str, str] | None, more: Mapping[str, tuple[str, ...]] | None = None
+) -> Vocabulary:
+    return Vocabulary({**_COLUMNS, **(more or {})}, [STAT, RATING], chosen or {})
 
 
 @dataclass

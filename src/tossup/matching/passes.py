@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -29,11 +29,13 @@ def match(
     running: Iterable[RunningMatch] = (),
     seed: int = 0,
     effort: float = 1.0,
+    stop: Callable[[], bool] | None = None,
 ) -> Pass:
     """Form the matches that cost least in all, counting what it costs the others to wait.
 
     A bare player is a solo ticket that has just queued. The `running` matches choose first.
-    `effort` scales the work done. The same arguments always give the same result.
+    `effort` scales the work done. The same arguments always give the same result, unless `stop`
+    cuts the search short: it is asked between rounds, and the matches made are lawful either way.
     """
     queue, running = as_tickets(tickets), list(running)
     playlists = [playlists] if isinstance(playlists, Playlist) else list(playlists)
@@ -46,7 +48,7 @@ def match(
     wait_cost, exact = 0.0, not running
     for numbers, problem in separate_queues(queue, playlists):
         pool = problem.pool()
-        lobbies, solved_exactly = solve(pool, np.ones(len(numbers), bool), seed, effort)
+        lobbies, solved_exactly = solve(pool, np.ones(len(numbers), bool), seed, effort, stop)
         matches += describe_matches(problem, pool, lobbies)
         waits[numbers[seated(lobbies)]] = False
         wait_cost += problem.wait_costs(problem.roster.waited, named_only=True) @ waits[numbers]

@@ -8,6 +8,8 @@
 """
 
 import math
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -23,8 +25,10 @@ REGION_NOISE = 0.16  # of a typical lobby's cost: how much dearer a region may b
 HEAT_NEIGHBOURS = 11
 EARLY_WAIT_COST = 8  # times the dearest lobby's cost
 
+Stop: TypeAlias = Callable[[], bool] | None
 
-def anneal(pool: Pool, seed: int, effort: float) -> Array:
+
+def anneal(pool: Pool, seed: int, effort: float, stop: Stop = None) -> Array:
     """The lobbies of the cheapest outcome found."""
     search = _Search(pool, seed)
     first, *rounds = search.plan(effort)
@@ -42,6 +46,8 @@ def anneal(pool: Pool, seed: int, effort: float) -> Array:
 
     best, lowest = search.in_use()[:0], math.inf
     for settings in rounds:
+        if stop and settings is not rounds[-1] and stop():
+            continue  # the last round still runs, as it dissolves the lobbies that cannot play
         pool.entries["wait_cost"] = wait_cost if settings.late else early_cost
         search.run(settings)
         if settings.late:

@@ -4,20 +4,22 @@ import numpy as np
 
 from tossup.matching.exact import solve_exactly
 from tossup.matching.layout import LOBBY, NOBODY, Pool
-from tossup.matching.search import anneal, anneal_near_misses
+from tossup.matching.search import Stop, anneal, anneal_near_misses
 from tossup.model.kernels import Array
 
 SECOND_LOOK = 0.1  # the share of the effort that those left over get to themselves
 
 
-def solve(pool: Pool, among: Array, seed: int, effort: float) -> tuple[Array, bool]:
+def solve(
+    pool: Pool, among: Array, seed: int, effort: float, stop: Stop = None
+) -> tuple[Array, bool]:
     """The lobbies to play `among` some tickets, and whether no cheaper outcome exists."""
-    lobbies, exact = _solve_once(pool, among, seed, effort)
+    lobbies, exact = _solve_once(pool, among, seed, effort, stop)
     if not exact:
         # In a large pool they lie too far apart in every lane to have found each other.
         left = among.copy()
         left[seated(lobbies)] = False
-        more, _ = _solve_once(pool, left, seed, effort * SECOND_LOOK)
+        more, _ = _solve_once(pool, left, seed, effort * SECOND_LOOK, stop)
         lobbies = np.concatenate([lobbies, more], dtype=LOBBY)
     return lobbies, exact
 
@@ -37,14 +39,16 @@ def seated(lobbies: Array) -> Array:
     return tickets
 
 
-def _solve_once(pool: Pool, among: Array, seed: int, effort: float) -> tuple[Array, bool]:
+def _solve_once(
+    pool: Pool, among: Array, seed: int, effort: float, stop: Stop
+) -> tuple[Array, bool]:
     tickets = _contenders(pool, among)
     if not len(tickets):
         return np.zeros(0, LOBBY), True
     part = _part(pool, tickets)
     if (lobbies := solve_exactly(part, effort)) is not None:
         return _renumbered(lobbies, tickets), True
-    return _renumbered(anneal(part, seed, effort), tickets), False
+    return _renumbered(anneal(part, seed, effort, stop), tickets), False
 
 
 def _contenders(pool: Pool, among: Array) -> Array:

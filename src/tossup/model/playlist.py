@@ -14,6 +14,7 @@ from tossup.model.words import plain_name
 MAX_PLAYERS = 100
 MAX_ROLES = 8
 MAX_ATTRIBUTES = 16
+_WEEK_S = 7 * 86_400
 
 SIGNED_MEASURES = ("team_gap", "personal_gap", "party_gap")
 MEASURES = (
@@ -86,6 +87,18 @@ class AttributeRule(Section):
         return self
 
 
+class Queue(Section):
+    """How the service runs a playlist. A pass on its own takes no notice of it."""
+
+    interval_s: float = Field(default=1.0, ge=0.05, le=3600)
+    deadline_s: float = Field(default=0.5, ge=0.01, le=3600)
+    effort: float = Field(default=1.0, gt=0, le=1000)
+    ready_check_s: float = Field(default=0.0, ge=0, le=3600)
+    expire_s: float = Field(default=600.0, gt=0, le=_WEEK_S)
+    backfill_s: float = Field(default=120.0, gt=0, le=_WEEK_S)
+    report_s: float = Field(default=7200.0, gt=0, le=_WEEK_S)
+
+
 class Playlist(Document):
     """One kind of match. Its arguments are the keys of a playlist file."""
 
@@ -104,6 +117,7 @@ class Playlist(Document):
     attributes: dict[str, AttributeRule] = Field(default={}, max_length=MAX_ATTRIBUTES)
     limits: dict[str, Limit] = Field(default={})
     costs: dict[str, CostCurve] = Field(default={})
+    queue: Queue = Queue()
 
     @field_validator("teams", mode="before")
     @classmethod

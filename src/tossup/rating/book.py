@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from tossup.model.errors import InputError
-from tossup.model.history import MAX_HEROES, MAX_MODES, MAX_STATS, History
+from tossup.model.history import MAX_HEROES, MAX_MODES, MAX_STATS, History, Names
 from tossup.model.kernels import Array
 from tossup.rating.layout import CELL, MODE_NORM, NOBODY, PLAYER, SIDE, STAT_NORM
 from tossup.rating.parameters import RatingParameters
@@ -81,7 +81,7 @@ class Book:
     def admit(self, history: History, parameters: RatingParameters) -> Slots:
         """Make room for all that a history names. Nothing is learnt until it is replayed."""
         names, known_sides = history.names, len(self.sides)
-        self._admit_norms(history, parameters)
+        self.admit_norms(names, parameters)
         slots = Slots(
             self.players.admit(names.players),
             self.modes.admit(names.modes),
@@ -117,8 +117,7 @@ class Book:
         twin.mode_norms, twin.stat_norms = self.mode_norms.copy(), self.stat_norms.copy()
         return twin
 
-    def _admit_norms(self, history: History, parameters: RatingParameters) -> None:
-        names = history.names
+    def admit_norms(self, names: Names, parameters: RatingParameters) -> None:
         heroes = [(mode, hero) for mode, shares in names.heroes for hero, _ in shares]
         _check_room(self.modes, names.modes, MAX_MODES, "modes")
         _check_room(self.stats, names.stats, MAX_STATS, "kinds of count")

@@ -215,6 +215,11 @@ def book_of(ratings: Ratings) -> Book:
     return ratings._book
 
 
+def standings_of(ratings: Ratings, players: Sequence[str], mode: str | None, at: float) -> Array:
+    """The skill, variance and games of many players at once."""
+    return ratings._standings(players, mode, at)
+
+
 def with_book(ratings: Ratings, book: Book) -> Ratings:
     ratings._book = book
     return ratings

@@ -1,0 +1,27 @@
+import json
+
+import pytest
+
+import tossup
+from tests.conftest import ROOT
+from tossup.rating.pages import keys_for, open_pages, write_pages
+
+
+def test_rating_a_page_at_a_time_gives_what_a_replay_gives():
+    history = tossup.read_history(ROOT / "examples" / "history.csv")
+    parameters, stored = tossup.RatingParameters(), {}
+    keys = keys_for(history.names)
+    for at in range(len(history)):
+        ratings = open_pages({key: json.loads(page) for key, page in stored.items()}, parameters)
+        ratings.replay(history[at : at + 1])
+        pages = write_pages(ratings)
+        stored |= {key: json.dumps(pages[key], allow_nan=False) for key in keys}
+
+    whole = tossup.Ratings()
+    whole.replay(history)
+    paged = open_pages({key: json.loads(page) for key, page in stored.items()}, parameters)
+    for player in whole:
+        for mode in (None, *whole.modes):
+            expected, found = (one.rating(player, mode=mode, at=2e9) for one in (whole, paged))
+            assert (found.skill, found.games) == (pytest.approx(expected.skill), expected.games)
+            assert found.uncertainty == pytest.approx(expected.uncertainty)
