@@ -30,6 +30,13 @@ Columns: TypeAlias = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=THEIRS", help="Read a column under another header."),
 ]
+Db: TypeAlias = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="A SQLite file, or postgresql://... [default: tossup.db]"),
+]
+SettingsFile: TypeAlias = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The service's settings, in TOML.")
+]
 
 
 def column_mapping(pairs: Sequence[str] | None) -> dict[str, str]:

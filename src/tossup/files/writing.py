@@ -1,6 +1,7 @@
 """Output files, written whole or not at all, and cells that a spreadsheet will not run."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from tossup.model.errors import InputError
 
 _FORMULA = r"'*[=+\-@]"
 _PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
+_RISKY = re.compile(_FORMULA)
 
 
 @contextmanager
@@ -62,6 +64,10 @@ def guarded(cells: pl.Series) -> pl.Series:
     """An apostrophe before whatever a spreadsheet would take for a formula."""
     risky = cells.str.contains("^" + _FORMULA) & ~cells.str.contains(_PLAIN_NUMBER)
     return ("'" + cells).zip_with(risky.fill_null(False), cells).rename(cells.name)
+
+
+def guarded_text(text: str) -> str:
+    return "'" + text if _RISKY.match(text) and not re.match(_PLAIN_NUMBER, text) else text
 
 
 def unguarded(cells: pl.Series) -> pl.Series:

@@ -68,6 +68,10 @@ def _check_settings(playlists: Sequence[Playlist], seed: int, effort: float) -> 
         raise InputError(f"effort must be above 0 and {MAX_EFFORT} at most, not {effort}")
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
+    check_playlists(playlists)
+
+
+def check_playlists(playlists: Sequence[Playlist]) -> None:
     if not 1 <= len(playlists) <= MAX_PLAYLISTS:
         raise InputError(f"a pass takes from 1 to {MAX_PLAYLISTS} playlists, not {len(playlists)}")
     if not all(isinstance(playlist, Playlist) for playlist in playlists):

@@ -1,0 +1,112 @@
+"""tossup db"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tossup.cli.options import AsJson, Columns, Db, SettingsFile, column_mapping
+from tossup.cli.output import print_json, print_lines, progress_bar
+from tossup.cli.ratings.options import Dates, HistoryFile, SkipBad
+from tossup.cli.stored import address_of, open_database
+from tossup.model.errors import InputError
+from tossup.model.words import count_of
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Back up, restore and fill the service's database.\n\nExample: tossup db backup today.db",
+)
+
+
+@app.command()
+def backup(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The SQLite file to write.")],
+    db: Db = None,
+    settings: SettingsFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy one moment of the database into a file, while the service runs.
+
+    Example: tossup db backup today.db
+    """
+    from tossup.files.writing import check_outputs, replacing
+    from tossup.service.store.copying import copy_database
+    from tossup.service.store.database import Database
+
+    with Database(address_of(db, settings), create=False) as source:
+        check_outputs([file], [source.name])
+        if Path(f"{file}-wal").exists():
+            raise InputError(f"{file} is a database in use; choose another name for the backup")
+        with replacing(file) as draft, Database(str(draft)) as target:
+            counts = copy_database(source, target)
+    _report(counts, file, as_json)
+
+
+@app.command()
+def restore(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A backup, or a stopped service's file.")
+    ],
+    db: Db = None,
+    settings: SettingsFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a backup into a new or empty database. This also moves from SQLite to PostgreSQL.
+
+    Example: tossup db restore today.db --db restored.db
+    """
+    from tossup.service.store.copying import copy_database
+    from tossup.service.store.database import Database
+
+    if not Path(file).is_file():
+        raise InputError(f"there is no file {file}")
+    with Database(file) as source, Database(address_of(db, settings)) as target:
+        _report(copy_database(source, target), target.name, as_json)
+
+
+@app.command("import")
+def import_(
+    history: HistoryFile,
+    db: Db = None,
+    settings: SettingsFile = None,
+    prefix: Annotated[
+        str, typer.Option(metavar="TEXT", help="Put this before each match's id.")
+    ] = "",
+    skip_bad: SkipBad = False,
+    dates: Dates = None,
+    column: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add an old history. The service then rebuilds the ratings, and may run meanwhile.
+
+    Example: tossup db import history.csv
+    """
+    from tossup.files.history_tables import read_history_table
+    from tossup.service.actions.importing import import_history
+
+    mapping = column_mapping(column)
+    table, skipped = read_history_table(history, columns=mapping, skip_bad=skip_bad, dates=dates)
+    if table.is_empty():
+        raise InputError(f"{history} holds no {'good ' if skipped else ''}matches")
+    table = table.with_columns(match_id=prefix + table["match_id"])
+    with (
+        open_database(db, settings, create=True) as database,
+        progress_bar("Importing") as progress,
+    ):
+        try:
+            added, known = import_history(database, table, progress)
+        except InputError as error:
+            raise InputError(f"{history}: {error}") from None
+    if as_json:
+        print_json({"added": added, "known": known, "skipped": skipped})
+    else:
+        already = f"; it had the other {known:,} already" if known else ""
+        print_lines([f"Added {count_of(added, 'match', 'matches')} to {database.name}{already}."])
+
+
+def _report(counts: dict[str, int], target: str, as_json: bool) -> None:
+    if as_json:
+        print_json({name: counts[name] for name in ("tickets", "matches", "results")})
+    else:
+        tickets, results = (count_of(counts[f"{noun}s"], noun) for noun in ("ticket", "result"))
+        print_lines([f"Copied the database to {target}, with {tickets} and {results}."])

@@ -1,0 +1,147 @@
+"""A method for each thing that a backend or a game server does."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+from tossup.client.transport import Transport
+from tossup.model.answers import (
+    Event,
+    EventPage,
+    MatchState,
+    PlayerState,
+    Queued,
+    TicketState,
+    has_news,
+)
+from tossup.model.errors import InputError
+
+_POLL_S = 30
+_BATCH = 500
+
+
+class Client:
+    """Threads may share one. While the service is away or busy, it tries again for `retry_s`.
+
+    Players, tickets and teams are given as in the HTTP API. The key defaults to TOSSUP_API_KEY.
+    """
+
+    def __init__(
+        self, url: str = "http://127.0.0.1:8000", key: str | None = None, *, retry_s: float = 10.0
+    ) -> None:
+        if not (key := key or os.environ.get("TOSSUP_API_KEY")):
+            raise InputError("give the client a key, or set TOSSUP_API_KEY")
+        if not url.startswith(("http://", "https://")):
+            raise InputError(
+                f"the service's address starts with http:// or https://, unlike {url!r}"
+            )
+        self._transport = Transport(url, key.strip(), retry_s)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.http.close()
+
+    def queue(
+        self,
+        playlist: str | Sequence[str],
+        *players: str | Mapping[str, Any],
+        id: str | None = None,
+        data: Any = None,
+    ) -> TicketState:
+        """Queue a player, or several as a party."""
+        body = {"id": id or _new_id(), "playlist": playlist, "players": players, "data": data}
+        return TicketState(**self._transport.send("POST", "/v1/tickets", body))
+
+    def queue_many(self, tickets: Iterable[Mapping[str, Any]]) -> list[Queued]:
+        """Each ticket is taken or refused on its own."""
+        named = [{**ticket, "id": ticket.get("id") or _new_id()} for ticket in tickets]
+        batches = ({"tickets": named[at : at + _BATCH]} for at in range(0, len(named), _BATCH))
+        answers = (self._transport.send("POST", "/v1/tickets/batch", batch) for batch in batches)
+        return [Queued(**result) for answer in answers for result in answer["results"]]
+
+    def requeue(self, ticket_id: str, *, without: Sequence[str] = ()) -> TicketState:
+        """Queue the party of a ticket that has ended."""
+        path, body = _path("tickets", ticket_id, "requeue"), {"id": _new_id(), "without": without}
+        return TicketState(**self._transport.send("POST", path, body))
+
+    def ticket(self, ticket_id: str, *, wait_s: float = 0.0) -> TicketState:
+        """With `wait_s`, it returns early once the ticket has ended or has a ready check."""
+        until = time.monotonic() + wait_s
+        while True:
+            query = {"wait": round(min(_POLL_S, max(0.0, until - time.monotonic())), 3)}
+            found = TicketState(
+                **self._transport.send("GET", _path("tickets", ticket_id), None, query)
+            )
+            if has_news(found) or time.monotonic() > until - 0.01:
+                return found
+
+    def cancel(self, ticket_id: str) -> TicketState:
+        return TicketState(**self._transport.send("DELETE", _path("tickets", ticket_id)))
+
+    def match(self, match_id: str) -> MatchState:
+        return MatchState(**self._transport.send("GET", _path("matches", match_id)))
+
+    def accept(self, match_id: str, *players: str) -> MatchState:
+        return self._tell(match_id, "accept", {"players": players})
+
+    def decline(self, match_id: str, *players: str) -> MatchState:
+        return self._tell(match_id, "decline", {"players": players})
+
+    def leave(self, match_id: str, *players: str) -> MatchState:
+        return self._tell(match_id, "leave", {"players": players})
+
+    def backfill(self, match_id: str, *, left: Sequence[str] = ()) -> MatchState:
+        return self._tell(match_id, "backfill", {"left": left})
+
+    def report(
+        self, match_id: str, teams: Sequence[Mapping[str, Any]], **columns: Any
+    ) -> MatchState:
+        """End a match. `columns` are the match's own, such as map and duration_s."""
+        return self._tell(match_id, "result", {"teams": teams, **columns})
+
+    def record(
+        self, teams: Sequence[Mapping[str, Any]], *, id: str | None = None, **columns: Any
+    ) -> MatchState:
+        """Rate a match that was made elsewhere."""
+        body = {"id": id or _new_id(), "teams": teams, **columns}
+        return MatchState(**self._transport.send("POST", "/v1/matches", body))
+
+    def player(self, player_id: str) -> PlayerState:
+        return PlayerState(**self._transport.send("GET", _path("players", player_id)))
+
+    def events(
+        self, after: int | Literal["now"] | None = None, *, types: Sequence[str] = ()
+    ) -> Iterator[Event]:
+        """Every event after the one with this id, without end. By default, all that are kept."""
+        query: dict[str, Any] = {"types": types if isinstance(types, str) else ",".join(types)}
+        first = self._events(query if after is None else query | {"after": after})
+
+        def follow(page: EventPage) -> Iterator[Event]:
+            while True:
+                yield from page.events
+                page = self._events(query | {"after": page.last, "wait": _POLL_S})
+
+        return follow(first)
+
+    def _events(self, query: Mapping[str, Any]) -> EventPage:
+        return EventPage(**self._transport.send("GET", "/v1/events", None, query))
+
+    def _tell(self, match_id: str, what: str, body: Mapping[str, Any]) -> MatchState:
+        return MatchState(**self._transport.send("POST", _path("matches", match_id, what), body))
+
+
+def _new_id() -> str:
+    """With an id of its own, a request that is sent twice counts once. It rises with time."""
+    return f"{time.time_ns() // 1_000_000:011x}{uuid.uuid4().hex[-15:]}"
+
+
+def _path(kind: str, id_: str, *more: str) -> str:
+    return "/".join(["/v1", kind, quote(id_, safe="").replace(".", "%2E"), *more])

@@ -1,0 +1,74 @@
+"""Stored matches. Locks are taken in one order: ratings, matches, tickets, and last events."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+
+from tossup.model.answers import MatchState, Seat
+from tossup.service.errors import RefusalError
+from tossup.service.store.schema import matches
+from tossup.service.store.transaction import Transaction
+
+
+def fetch_matches(
+    tx: Transaction, *conditions: ColumnElement[bool], lock: bool = False
+) -> dict[str, MatchState]:
+    query = select(matches.c.id, matches.c.document).where(*conditions)
+    found = tx.rows(query.order_by(matches.c.id).with_for_update() if lock else query)
+    return {id_: MatchState.model_validate_json(document) for id_, document in found}
+
+
+def load_matches(
+    tx: Transaction, ids: Iterable[str], *, lock: bool = False
+) -> dict[str, MatchState]:
+    wanted = set(ids)
+    return fetch_matches(tx, tx.among(matches.c.id, wanted), lock=lock) if wanted else {}
+
+
+def lock_match(tx: Transaction, match_id: str) -> MatchState:
+    if found := load_matches(tx, [match_id], lock=True):
+        return found[match_id]
+    raise no_match(match_id)
+
+
+def no_match(match_id: str) -> RefusalError:
+    return RefusalError("not_found", f"there is no match {match_id!r}")
+
+
+def wrong_state(match: MatchState, action: str) -> RefusalError:
+    return RefusalError("wrong_state", f"match {match.id} is {match.status}, so it cannot {action}")
+
+
+def save_matches(tx: Transaction, changed: Iterable[MatchState]) -> None:
+    tx.insert(matches, [_as_row(match, tx.now) for match in changed], replace=True)
+
+
+def ticket_ids(seats: Iterable[Seat]) -> list[str]:
+    return list(dict.fromkeys(seat.ticket for seat in seats if seat.ticket))
+
+
+def seats_of(match: MatchState, players: Sequence[str]) -> list[Seat]:
+    seats = {seat.id: seat for seat in match.players}
+    for player in players:
+        if player not in seats:
+            raise RefusalError("invalid", f"player {player!r} is not in match {match.id}")
+    return [seats[player] for player in players]
+
+
+def announce_match(
+    tx: Transaction, kind: str, match: MatchState, reason: str | None = None
+) -> None:
+    tx.announce(f"match.{kind}", ticket_ids(match.players), match.id, reason)
+
+
+def _as_row(match: MatchState, now: float) -> dict[str, Any]:
+    deadlines = (match.accept_by, match.report_by, match.backfill_until)
+    due_at = min((deadline.timestamp() for deadline in deadlines if deadline), default=None)
+    return {
+        "id": match.id,
+        "status": match.status,
+        "document": match.model_dump_json(exclude_defaults=True, exclude={"result"}),
+        "due_at": now if match.status == "allocating" else due_at,
+        "backfill_until": match.backfill_until and match.backfill_until.timestamp(),
+    }

@@ -1,0 +1,151 @@
+"""The stored ratings: looking them up, and moving them by results.
+
+One lock orders all results, because every match also moves the norms of its mode.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import from_json
+from sqlalchemy import select
+
+from tossup.model.answers import ModeRating, PlayerState, RatingChange
+from tossup.model.errors import InputError
+from tossup.model.history import COUNTS, MAX_MODES, MAX_STATS, STAT, History, label
+from tossup.rating.pages import Key, keys_for, open_pages, write_pages
+from tossup.rating.parameters import RatingParameters
+from tossup.rating.ratings import Ratings, book_of, explain, standings_of
+from tossup.service.actions.reports import RATING, Report
+from tossup.service.store import shared
+from tossup.service.store.schema import appearances, holds, ratings, results
+from tossup.service.store.transaction import Transaction, as_json
+
+_CHANGES_SHOWN = 10
+
+
+class Generation(BaseModel):
+    number: int = 1
+    parameters: str = "{}"  # in JSON
+
+
+class Rebuild(Generation):
+    """First the results up to `last` in the order played, then the later ones as they came."""
+
+    covers: int
+    last: int
+    after: tuple[int, int] | None = (-1, 0)
+    rated: int = 0
+
+
+class Ledger(BaseModel):
+    """What the replicas share about the ratings. A rebuild is due while `asked` is above `done`."""
+
+    current: Generation = Generation()
+    since: float = 0.0
+    wanted_parameters: str = "{}"
+    asked: int = 0
+    done: int = 0
+    not_before: float = 0.0
+    rebuild: Rebuild | None = None
+    modes: set[str] = set()
+    columns: set[str] = set()
+
+    def admit(self, report: Report) -> None:
+        """Keep the whole history within what one file and one model may hold."""
+        modes = self.modes | {label(report.mode or report.playlist or "")}
+        named = {key for row in report.rows for key in row if key.startswith((STAT, RATING))}
+        if len(modes) >= MAX_MODES:
+            raise InputError(f"the history holds {MAX_MODES - 1} modes at most")
+        if len(self.columns | named) > (most := MAX_STATS - len(COUNTS)):
+            raise InputError(f"the history holds {most} kinds of stat and rating at most")
+        self.modes, self.columns = modes, self.columns | named
+
+
+def read_ledger(tx: Transaction, *, lock: bool = False) -> Ledger:
+    if lock:
+        tx.lock("ratings")
+    return Ledger.model_validate(shared.get(tx, "ratings") or {})
+
+
+def save_ledger(tx: Transaction, ledger: Ledger) -> None:
+    shared.put(tx, {"ratings": ledger})
+
+
+def rate(
+    tx: Transaction, generation: Generation, played: Sequence[History]
+) -> list[list[RatingChange]]:
+    keys = {key for history in played for key in keys_for(history.names)}
+    model = _open(tx, generation, keys)
+    changes = [
+        [
+            RatingChange.model_validate(change, from_attributes=True)
+            for change in explain(model, history)
+        ]
+        for history in played
+    ]
+    rows = [
+        {"generation": generation.number, "name": as_json(key), "page": as_json(page)}
+        for key, page in write_pages(model).items()
+        if key in keys
+    ]
+    tx.insert(ratings, rows, replace=True)
+    return changes
+
+
+def look_up_skills(
+    tx: Transaction, players: Sequence[str], mode: str | None
+) -> dict[str, tuple[float, int]]:
+    """Each player's skill in a mode or over all modes, and their games in all modes."""
+    model = _open(tx, read_ledger(tx).current, (("player", player) for player in players))
+    skills = standings_of(model, players, mode, tx.now)["skill"].round(2).tolist()
+    games = standings_of(model, players, None, tx.now)["games"].tolist()
+    return dict(zip(players, zip(skills, games, strict=True), strict=True))
+
+
+def view_player(tx: Transaction, player: str) -> PlayerState:
+    """A stranger has a beginner's rating, and no games."""
+    model = _open(tx, read_ledger(tx).current, [("player", player)])
+
+    def rating(mode: str | None) -> dict[str, Any]:
+        skill, var, games = standings_of(model, [player], mode, tx.now)[0].item()
+        return {"skill": skill, "uncertainty": math.sqrt(var), "games": games}
+
+    latest = (
+        select(results.c.changes)
+        .join_from(appearances, results, results.c.number == appearances.c.result)
+        .where(appearances.c.player == player, results.c.voided == 0)
+        .order_by(appearances.c.result.desc())
+        .limit(_CHANGES_SHOWN)
+    )
+    changes = (change for cell in tx.column(latest) for change in from_json(cell))
+    return PlayerState(
+        id=player,
+        **rating(None),
+        modes={mode: ModeRating(**rating(mode)) for mode in book_of(model).modes.names},
+        changes=[RatingChange(**change) for change in changes if change["player"] == player],
+        ticket=tx.value(select(holds.c.ticket).where(holds.c.player == player)),
+    )
+
+
+def load_kernels() -> None:
+    """Before serving, so that no transaction stays open while they compile."""
+    rows = [{"player": name, "team": name, "rank": 1} for name in "ab"]
+    model = open_pages({}, RatingParameters())
+    explain(model, Report(match_id="", rows=rows).as_history())
+    standings_of(model, ["a"], None, 0.0)
+
+
+def _open(tx: Transaction, generation: Generation, keys: Iterable[Key]) -> Ratings:
+    query = select(ratings.c.name, ratings.c.page).where(
+        ratings.c.generation == generation.number, tx.among(ratings.c.name, map(as_json, keys))
+    )
+    pages = {tuple(from_json(name)): from_json(page) for name, page in tx.rows(query)}
+    return open_pages(pages, _parsed(generation.parameters))
+
+
+@lru_cache(maxsize=2)
+def _parsed(parameters: str) -> RatingParameters:
+    return RatingParameters(**from_json(parameters))

@@ -1,0 +1,130 @@
+"""Stored tickets, and the moves between their states. The caller of a move holds their locks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Select, delete, select, update
+
+from tossup.model.tickets import Player
+from tossup.service.actions.playlists import Rules
+from tossup.service.store.schema import holds, queue, tickets
+from tossup.service.store.transaction import Transaction, as_json
+
+LIVE = ("searching", "proposed")
+
+
+@dataclass(slots=True)
+class StoredTicket:
+    """`request` is what the caller sent, without its id and without the defaults."""
+
+    id: str
+    status: Literal["searching", "proposed", "matched", "cancelled", "expired"]
+    request: dict[str, Any]
+    playlists: list[str]
+    ratings: list[tuple[float, int]] | None
+    queued_ms: int
+    ended_at: float | None = None
+    match_id: str | None = None
+    cause: str | None = None
+    failures: int = 0
+
+    @property
+    def player_ids(self) -> list[str]:
+        return [player["id"] for player in self.request["players"]]
+
+    @property
+    def waiting_since(self) -> float:
+        earlier: float = self.request.get("waited_s", 0.0)
+        return self.queued_ms / 1000 - earlier
+
+    def entries(self) -> list[dict[str, Any]]:
+        """The players as sent, with the stored skill and games of any who came without a skill."""
+        players: list[dict[str, Any]] = self.request["players"]
+        if self.ratings is None:
+            return players
+        return [
+            player if "skill" in player else {"skill": skill, "games_played": games} | player
+            for player, (skill, games) in zip(players, self.ratings, strict=True)
+        ]
+
+    def players(self) -> list[Player]:
+        return [Player(**entry) for entry in self.entries()]
+
+
+def query_tickets(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return select(*(tickets.c[field.name] for field in fields(StoredTicket))).where(*conditions)
+
+
+def fetch_tickets(tx: Transaction, query: Select[*tuple[Any, ...]]) -> dict[str, StoredTicket]:
+    return {
+        id_: StoredTicket(
+            id_, status, from_json(request), from_json(names), rated and from_json(rated), *rest
+        )
+        for id_, status, request, names, rated, *rest in tx.rows(query)
+    }
+
+
+def load_tickets(
+    tx: Transaction, ids: Iterable[str], *, lock: bool = False
+) -> dict[str, StoredTicket]:
+    query = query_tickets(tx.among(tickets.c.id, ids))
+    return fetch_tickets(tx, query.order_by(tickets.c.id).with_for_update() if lock else query)
+
+
+def lock_searching(tx: Transaction, ids: Iterable[str]) -> set[str]:
+    """Those that still search and that nobody else is changing. Every match rests on this."""
+    query = select(tickets.c.id).where(tx.among(tickets.c.id, ids), tickets.c.status == "searching")
+    return set(tx.column(query.with_for_update(skip_locked=True)))
+
+
+def leave_queue(tx: Transaction, ids: Iterable[str]) -> None:
+    tx.run(delete(queue).where(tx.among(queue.c.id, ids)))
+
+
+def release_players(tx: Transaction, players: Iterable[str]) -> None:
+    tx.run(delete(holds).where(tx.among(holds.c.player, players)))
+
+
+def join_queue(
+    tx: Transaction, joining: Sequence[StoredTicket], rules: Rules, not_before: float = 0.0
+) -> None:
+    rows = [
+        {
+            "id": ticket.id,
+            "playlists": as_json(ticket.playlists),
+            "expires_at": ticket.queued_ms / 1000 + rules.patience(ticket.playlists),
+            "not_before": not_before,
+        }
+        for ticket in joining
+    ]
+    tx.insert(queue, rows)
+
+
+def end_tickets(
+    tx: Transaction,
+    ending: Sequence[StoredTicket],
+    status: Literal["cancelled", "expired"],
+    cause: str,
+) -> None:
+    if not ending:
+        return
+    ids = [ticket.id for ticket in ending]
+    changes = {"status": status, "cause": cause, "ended_at": tx.now, "match_id": None}
+    tx.run(update(tickets).where(tx.among(tickets.c.id, ids)).values(changes))
+    leave_queue(tx, ids)
+    release_players(tx, (player for ticket in ending for player in ticket.player_ids))
+    for id_ in ids:
+        tx.announce(f"ticket.{status}", [id_], reason=cause)
+
+
+def send_back(
+    tx: Transaction, going: Sequence[StoredTicket], rules: Rules, cause: str, pause_s: float = 0.0
+) -> None:
+    """Their wait goes on from when they first queued."""
+    changes = {"status": "searching", "match_id": None}
+    tx.update(tickets, [{"id": one.id, "failures": one.failures} | changes for one in going])
+    join_queue(tx, going, rules, tx.now + pause_s if pause_s else 0.0)
+    for ticket in going:
+        tx.announce("ticket.returned", [ticket.id], reason=cause)

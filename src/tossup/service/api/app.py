@@ -1,0 +1,58 @@
+"""The routes, put together."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from starlette.exceptions import HTTPException
+
+from tossup.model.answers import Problem
+from tossup.service.api import problems
+from tossup.service.api.routes import events, history, matches, operations, ratings, tickets
+from tossup.service.api.service import Service
+
+_ROUTERS = (
+    tickets.router,
+    operations.unguarded,
+    matches.router,
+    ratings.router,
+    events.router,
+    history.router,
+    operations.router,
+)
+
+
+class App(FastAPI):
+    def __init__(self, service: Service | None = None) -> None:
+        super().__init__(
+            title="Tossup",
+            version=version("tossup"),
+            docs_url=None,  # these two pages load their scripts from other hosts
+            redoc_url=None,
+            exception_handlers={HTTPException: problems.no_such_route},
+        )
+        self.state.service = service
+        # One flat list is quicker to search than routers within routers.
+        self.router.routes += [route for router in _ROUTERS for route in router.routes]
+
+    def openapi(self) -> dict[str, Any]:
+        self.openapi_schema = self.openapi_schema or _with_problems(
+            get_openapi(title=self.title, version=self.version, routes=self.routes)
+        )
+        return self.openapi_schema
+
+
+def _with_problems(schema: dict[str, Any]) -> dict[str, Any]:
+    components = schema["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    components["schemas"]["Problem"] = Problem.model_json_schema()
+    content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for path in schema["paths"].values():
+        for operation in path.values():
+            operation["operationId"] = operation["summary"].lower().replace(" ", "_")
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = {"description": "A problem", "content": content}
+    return schema

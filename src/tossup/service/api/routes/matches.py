@@ -1,0 +1,92 @@
+"""/v1/matches"""
+
+import time
+
+from fastapi import Response
+
+from tossup.model.answers import MatchState
+from tossup.service.actions import results, running, starting
+from tossup.service.actions.matches import no_match
+from tossup.service.actions.stamps import new_id
+from tossup.service.api.guard import ADMINS, BACKENDS, EVERY_ROLE, REPORTERS, new_router
+from tossup.service.api.routes.parameters import Id
+from tossup.service.api.routes.ratings import await_rebuild
+from tossup.service.api.service import Serving
+from tossup.service.bodies.matches import Answer, BackfillRequest, Leavers, NewResult
+
+router = new_router()
+
+
+@router.post("/v1/matches/{id:path}/accept", **BACKENDS)
+async def accept(id_: Id, answer: Answer, service: Serving) -> MatchState:
+    """Say that players are ready. When all are, the match goes ahead."""
+    return await service.write(starting.answer, id_, answer, service.rules, ready=True)
+
+
+@router.post("/v1/matches/{id:path}/decline", **BACKENDS)
+async def decline(id_: Id, answer: Answer, service: Serving) -> MatchState:
+    """Cancel these players' tickets. The others go back to the queue with their wait kept."""
+    return await service.write(starting.answer, id_, answer, service.rules, ready=False)
+
+
+@router.post("/v1/matches/{id:path}/leave", **REPORTERS)
+async def leave(id_: Id, leavers: Leavers, service: Serving) -> MatchState:
+    """Say that players have left. If one was the host, the answer names the next."""
+    return await service.write(running.leave, id_, leavers.players)
+
+
+@router.post("/v1/matches/{id:path}/backfill", **REPORTERS)
+async def backfill(id_: Id, service: Serving, wish: BackfillRequest | None = None) -> MatchState:
+    """Ask for players for the open seats, and for those of the players who `left`."""
+    return await service.write(
+        running.ask_for_backfill, id_, wish.left if wish else [], service.rules
+    )
+
+
+@router.delete("/v1/matches/{id:path}/backfill", **REPORTERS)
+async def stop_backfill(id_: Id, service: Serving) -> MatchState:
+    """Stop asking for players."""
+    return await service.write(running.stop_backfill, id_)
+
+
+@router.post("/v1/matches/{id:path}/result", **REPORTERS)
+async def report(id_: Id, result: NewResult, service: Serving) -> MatchState:
+    """End a match and rate it. The same result again changes nothing, and another gets 409."""
+    match, _ = await service.record(results.Submission(id_, result, elsewhere=False))
+    return match
+
+
+@router.put("/v1/matches/{id:path}/result", **ADMINS)
+async def correct(id_: Id, result: NewResult, service: Serving) -> MatchState:
+    """Replace a result, and rebuild the ratings."""
+    await await_rebuild(service, await service.write(results.amend, id_, result))
+    return await match(id_, service)
+
+
+@router.delete("/v1/matches/{id:path}/result", **ADMINS)
+async def void(id_: Id, service: Serving) -> MatchState:
+    """Take a match out of the history, and rebuild the ratings."""
+    await await_rebuild(service, await service.write(results.amend, id_, None))
+    return await match(id_, service)
+
+
+@router.post(
+    "/v1/matches",
+    status_code=201,
+    responses={200: {"model": MatchState, "description": "The same request was made before"}},
+    **REPORTERS,
+)
+async def record(result: NewResult, service: Serving, response: Response) -> MatchState:
+    """Record and rate a match that was made elsewhere. Give an id, so that a repeat counts once."""
+    id_ = result.id or new_id("m", time.time())
+    match, new = await service.record(results.Submission(id_, result, elsewhere=True))
+    response.status_code = 201 if new else 200
+    return match
+
+
+@router.get("/v1/matches/{id:path}", **EVERY_ROLE)
+async def match(id_: Id, service: Serving) -> MatchState:
+    """A match, with its result once it has one."""
+    if found := await service.read(results.view_matches, [id_]):
+        return found[id_]
+    raise no_match(id_)

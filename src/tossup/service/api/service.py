@@ -1,0 +1,144 @@
+"""One replica, as its routes see it."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Annotated, Concatenate, ParamSpec, TypeVar
+
+from fastapi import Depends, Request
+
+from tossup.model.answers import MatchState, Queued, TicketState
+from tossup.model.playlist import Playlist
+from tossup.service.actions import queueing, results
+from tossup.service.actions.admitting import admit
+from tossup.service.actions.keys import Key, all_keys
+from tossup.service.actions.playlists import Rules, load_playlists, read_rules, store_playlists
+from tossup.service.actions.viewing import view_tickets
+from tossup.service.api.batching import Batcher, in_time
+from tossup.service.api.metrics import Metrics
+from tossup.service.api.news import News
+from tossup.service.api.throttle import Throttle
+from tossup.service.bodies.tickets import NewTicket
+from tossup.service.errors import RefusalError, UnavailableError
+from tossup.service.logs import log, note, warn
+from tossup.service.settings import Settings
+from tossup.service.store.database import Database
+from tossup.service.store.transaction import Transaction
+
+Arguments = ParamSpec("Arguments")
+Outcome = TypeVar("Outcome")
+
+_NEWS_EVERY_S = 0.04
+_REFRESH_EVERY_S = 0.4
+_STALE_AFTER_S = 5
+
+
+class Service:
+    def __init__(self, settings: Settings, db: Database) -> None:
+        self.settings, self.db = settings, db
+        self.rules, self.news, self.metrics = Rules(), News(db), Metrics()
+        self.throttle = Throttle(settings.max_requests_per_s)
+        self.keys: dict[str, Key] = {}  # by digest
+        self.worker_metrics: str | None = None
+        self.loaded = self.stopping = False
+        self._refreshed = self._queued = 0.0
+        self._threads = ThreadPoolExecutor(6)
+        self._slow_threads = ThreadPoolExecutor(2)
+        self.enqueue = Batcher[Sequence[NewTicket], list[Queued]](self._enqueue, 1000, len)
+        self.view = Batcher[str, TicketState](
+            lambda ids: db.read(view_tickets, ids, self.rules), 500
+        )
+        self.cancel = Batcher[str, TicketState](
+            lambda ids: db.write(queueing.cancel, ids, self.rules), 200
+        )
+        self.record = Batcher[results.Submission, tuple[MatchState, bool]](
+            lambda submissions: db.write(results.record, submissions), 50
+        )
+
+    def why_not_serving(self) -> str | None:
+        if not self.loaded:
+            return (
+                "the service is starting; its first start on a machine compiles for half a minute"
+            )
+        if time.monotonic() > self._refreshed + _STALE_AFTER_S:
+            return "the database does not answer"
+        return None
+
+    async def read(
+        self,
+        action: Callable[Concatenate[Transaction, Arguments], Outcome],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Outcome:
+        work = self._threads.submit(partial(self.db.read, action, *args, **kwargs))
+        return await in_time(asyncio.wrap_future(work))
+
+    async def write(
+        self,
+        action: Callable[Concatenate[Transaction, Arguments], Outcome],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Outcome:
+        work = self._threads.submit(partial(self.db.write, action, *args, **kwargs))
+        return await in_time(asyncio.wrap_future(work))
+
+    async def at_leisure(self, work: Callable[[], Outcome]) -> Outcome:
+        """For work that grows with the history. It has no deadline, and threads of its own."""
+        return await asyncio.wrap_future(self._slow_threads.submit(work))
+
+    async def reload_playlists(self) -> list[Playlist]:
+        playlists = await self.at_leisure(partial(load_playlists, self.settings.playlists))
+        await self.write(store_playlists, playlists)
+        await self.refresh()
+        note("Playlists reloaded", playlists=[playlist.name for playlist in playlists])
+        return playlists
+
+    async def refresh(self) -> None:
+        """Learn what other processes have changed."""
+        self.rules, keys, self._queued = await asyncio.to_thread(self.db.read, self._shared)
+        self.keys = {key.digest: key for key in keys if key.revoked_at is None}
+        self._refreshed = time.monotonic()
+
+    async def watch(self) -> None:
+        while True:
+            try:
+                await self.news.catch_up()
+                if time.monotonic() > self._refreshed + _REFRESH_EVERY_S:
+                    await self.refresh()
+            except UnavailableError as error:
+                warn("The database is unavailable", cause=str(error))
+                self._refreshed = 0.0
+            except Exception:
+                log.exception("The service has a fault")
+                await asyncio.sleep(1)
+            await asyncio.sleep(_NEWS_EVERY_S)
+
+    def _shared(self, tx: Transaction) -> tuple[Rules, list[Key], int]:
+        rules = read_rules(tx, bool(self.settings.allocator_url))
+        return rules, all_keys(tx), queueing.queue_length(tx)
+
+    def _enqueue(self, requests: list[Sequence[NewTicket]]) -> list[list[Queued]]:
+        bodies, rules = [body for request in requests for body in request], self.rules
+        admitted = self.db.read(admit, bodies, rules, self.settings.max_party)
+        arrivals = [
+            (ticket, body.id is not None)
+            for ticket, body in zip(admitted, bodies, strict=True)
+            if not isinstance(ticket, RefusalError)
+        ]
+        self._queued += len(arrivals)
+        limit = self.settings.max_queue if self._queued > 0.9 * self.settings.max_queue else None
+        stored = iter(self.db.write(queueing.enqueue, arrivals, rules, limit) if arrivals else ())
+        outcomes = [one if isinstance(one, RefusalError) else next(stored) for one in admitted]
+        answers = iter(self.db.read(queueing.answer_arrivals, admitted, outcomes, rules))
+        return [list(itertools.islice(answers, len(request))) for request in requests]
+
+
+async def _service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Serving = Annotated[Service, Depends(_service_of)]

@@ -1,0 +1,74 @@
+"""The kinds of value that bodies are made of, each with its limits."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import to_json
+
+from tossup.model.errors import suggest
+from tossup.model.tickets import LARGEST_NUMBER
+
+MAX_NAME = 128
+MAX_DATA_BYTES = 4096
+MAX_DATA_DEPTH = 16
+
+# No control characters, and no space at either end, which a history file would lose.
+NAME_PATTERN = r"^[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?$"
+
+Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=MAX_NAME, pattern=NAME_PATTERN)]
+Number: TypeAlias = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+Amount: TypeAlias = Annotated[float, Field(ge=0, le=LARGEST_NUMBER)]
+
+
+def check_data(data: Any) -> Any:
+    """Anything that the service only keeps and hands back."""
+    if len(to_json(data)) > MAX_DATA_BYTES:
+        raise ValueError(f"it may take {MAX_DATA_BYTES:,} bytes at most, as JSON")
+    level = [data]
+    for _ in range(MAX_DATA_DEPTH):
+        parts = (part.values() if isinstance(part, dict) else part for part in level)
+        level = [one for part in parts if not isinstance(part, _PLAIN) for one in part]
+    if any(not isinstance(part, _PLAIN) for part in level):
+        raise ValueError(f"it may be nested {MAX_DATA_DEPTH} deep at most")
+    return data
+
+
+_PLAIN = (str, int, float, type(None))
+Data: TypeAlias = Annotated[Any, AfterValidator(check_data)]
+
+
+class Body(BaseModel):
+    """An unknown key is an error that suggests the nearest one, unless `place` finds it a home."""
+
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    spellings: ClassVar[Mapping[str, str]] = {}
+    bare_key: ClassVar[str | None] = None  # what a value on its own stands for
+
+    @model_validator(mode="before")
+    @classmethod
+    def _place_other_keys(cls, given: Any) -> Any:
+        fields = cls.__pydantic_fields__
+        if isinstance(given, str | int) and cls.bare_key:
+            return {cls.bare_key: given}
+        if not isinstance(given, dict) or given.keys() <= fields.keys():
+            return given
+        known = {key: value for key, value in given.items() if key in fields}
+        for key in given:
+            if (ours := cls.spellings.get(key)) and ours in known:
+                raise ValueError(f"give {key} or {ours}, not both")
+            if ours:
+                known[ours] = given[key]
+            elif key not in fields:
+                cls.place(key, given[key], known)
+        return known
+
+    @classmethod
+    def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
+        raise ValueError(f"unknown key {key!r:.60}; {suggest(key[:60], cls.model_fields)}")
+
+
+def file_under(known: dict[str, Any], table: str, key: str, value: Any) -> None:
+    if isinstance(inner := known.get(table) or {}, dict) and value is not None:
+        known[table] = inner | {key: value}

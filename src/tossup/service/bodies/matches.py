@@ -1,0 +1,106 @@
+"""What backends and game servers say about a match."""
+
+import time
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+
+from tossup.model.history import MAX_MATCH_PLAYERS, MAX_STATS
+from tossup.model.playlist import MAX_PLAYERS
+from tossup.service.bodies.fields import NAME_PATTERN, Amount, Body, Name, Number, file_under
+
+Players: TypeAlias = Annotated[
+    list[Name],
+    Field(max_length=MAX_PLAYERS),
+    BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given),
+]
+
+
+class Answer(Body):
+    """Who answers a ready check: some players, or all of a ticket."""
+
+    spellings = {"player": "players"}  # noqa: RUF012
+
+    players: Players = Field(default=[])
+    ticket: Name | None = None
+
+
+class Leavers(Body):
+    spellings = {"player": "players"}  # noqa: RUF012
+
+    players: Players = Field(min_length=1)
+
+
+class BackfillRequest(Body):
+    left: Players = Field(default=[])
+
+
+class PlayerResult(Body):
+    """`stat_<name>` goes into `stats`, and `rating_<name>` into `ratings`."""
+
+    bare_key = "id"
+    spellings = {"player": "id"}  # noqa: RUF012
+
+    id: Name
+    party: Name | None = None
+    role: Name | None = None
+    hero: str | None = Field(default=None, max_length=256, pattern=NAME_PATTERN)
+    skill: Number | None = None
+    ping: Amount | None = None
+    waited_s: Amount | None = None
+    played_s: Amount | None = None
+    kills: Number | None = None
+    deaths: Number | None = None
+    assists: Number | None = None
+    quit: bool | None = None
+    stats: dict[Name, Number | None] = Field(default={}, max_length=MAX_STATS)
+    ratings: dict[Name, Number | None] = Field(default={}, max_length=MAX_STATS)
+
+    @classmethod
+    def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
+        kind, _, name = key.partition("_")
+        if kind in ("stat", "rating") and name:
+            file_under(known, f"{kind}s", name, value)
+        else:
+            super().place(key, value, known)
+
+
+class TeamResult(Body):
+    """A team is known by its name, or else by its players, or else by its place in the list."""
+
+    spellings = {"name": "team", "score": "team_score"}  # noqa: RUF012
+
+    team: Name | None = None
+    rank: Annotated[float, Field(ge=1, le=1e6, strict=True)] | None = None
+    team_score: Number | None = None
+    side: Name | None = None
+    players: list[PlayerResult] = Field(default=[], max_length=MAX_MATCH_PLAYERS)
+
+
+class NewResult(Body):
+    """Rank 1 won, and equal ranks drew. Without ranks the highest score wins."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"teams": [{"rank": 1}, {"rank": 2}]}]}
+    )
+    spellings = {"match_id": "id"}  # noqa: RUF012
+
+    id: Name | None = None
+    started_at: datetime | None = None
+    duration_s: Amount | None = None
+    playlist: Name | None = None
+    mode: Name | None = None
+    map: Name | None = None
+    region: Name | None = None
+    teams: list[TeamResult] = Field(min_length=1, max_length=MAX_MATCH_PLAYERS)
+
+    @field_validator("started_at")
+    @classmethod
+    def _in_the_past(cls, moment: datetime | None) -> datetime | None:
+        if moment is None:
+            return None
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+        if not 0 <= moment.timestamp() <= time.time() + 86_400:
+            raise ValueError("it must lie between 1970 and now")
+        return moment.astimezone(UTC)

@@ -1,0 +1,45 @@
+"""Copies one moment of a database into an empty one. A backup is such a copy, in a SQLite file."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import MetaData, Table, select, tuple_
+
+from tossup.model.errors import InputError
+from tossup.service.store import schema
+from tossup.service.store.database import Database
+from tossup.service.store.migrating import check_known, stored_version, upgrade
+from tossup.service.store.transaction import Row, Transaction
+
+_ROWS_AT_ONCE = 2000
+
+
+def copy_database(source: Database, target: Database) -> dict[str, int]:
+    """The copy has the source's version of the schema. Gives the rows of each table."""
+    return target.write(_copy, source, target.name)
+
+
+def _copy(tx: Transaction, source: Database, name: str) -> dict[str, int]:
+    with source.snapshot() as original:
+        if (version := stored_version(original)) is None:
+            raise InputError(f"{source.name} is not a Tossup database")
+        check_known(version, source.name)
+        if stored_version(tx) is not None:
+            raise InputError(f"{name} is in use already; restore into a new or empty database")
+        upgrade(tx, name, version)
+        theirs, ours, counts = MetaData(), MetaData(), {}
+        theirs.reflect(original.connection)
+        ours.reflect(tx.connection)
+        for table in ours.tables.keys() & theirs.tables.keys() - {schema.VERSION_TABLE}:
+            counts[table] = 0
+            for rows in _pages(original, theirs.tables[table]):
+                tx.insert(ours.tables[table], rows)
+                counts[table] += len(rows)
+        return counts
+
+
+def _pages(tx: Transaction, table: Table) -> Iterator[Sequence[Row]]:
+    key = table.primary_key.columns
+    query = first = select(table).order_by(*key).limit(_ROWS_AT_ONCE)
+    while rows := [dict(row) for row in tx.connection.execute(query).mappings()]:
+        yield rows
+        query = first.where(tuple_(*key) > tuple(rows[-1][column.name] for column in key))

@@ -1,0 +1,91 @@
+"""From an address to a pool of connections, with the settings that the guarantees rest on."""
+
+import sqlite3
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from tossup.model.errors import InputError
+
+FROZEN_AFTER_MS = 3000  # then PostgreSQL ends a silent session, which frees its locks
+
+_SQLITE_SETTINGS = {
+    "journal_mode": "WAL",
+    "synchronous": "FULL",  # a commit is on disk before it returns
+    "secure_delete": "ON",
+    "cache_size": -16_000,  # KiB
+    "wal_autocheckpoint": 4000,
+    "journal_size_limit": 64 << 20,
+}
+_POSTGRES_SETTINGS = {
+    "idle_in_transaction_session_timeout": FROZEN_AFTER_MS,
+    "tcp_user_timeout": FROZEN_AFTER_MS,
+    "statement_timeout": 30_000,
+    # Tables grow from nothing to millions of rows between two updates of the planner's
+    # statistics, and every query here is meant to use an index.
+    "enable_seqscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_bitmapscan": "off",
+    "jit": "off",
+}
+
+
+def parse_address(address: str) -> URL:
+    """A file's name, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME."""
+    try:
+        url = make_url(address) if "://" in address else URL.create("sqlite", database=address)
+    except (ArgumentError, ValueError):
+        raise InputError("db is not an address such as postgresql://user@host/name") from None
+    kind = url.get_backend_name()
+    if kind in ("postgres", "postgresql"):
+        if not find_spec("psycopg"):
+            raise InputError("PostgreSQL needs a driver: pip install 'tossup[postgres]'")
+        return url.set(drivername="postgresql+psycopg")
+    if kind != "sqlite":
+        raise InputError(f"db is a SQLite file or postgresql://..., and {kind!r} is neither")
+    if url.database in (None, "", ":memory:"):
+        raise InputError("db needs a file, as what is acknowledged must be on disk")
+    if not (folder := Path(url.database).parent).is_dir():
+        raise InputError(f"cannot open {url.database}: the folder {folder} does not exist")
+    return URL.create("sqlite", database=url.database)
+
+
+def shown(url: URL) -> str:
+    """The address without its password."""
+    if url.drivername == "sqlite":
+        return str(url.database)
+    return url.set(drivername="postgresql").difference_update_query(["password"]).render_as_string()
+
+
+def open_engine(url: URL) -> Engine:
+    on_sqlite = url.drivername == "sqlite"
+    engine = create_engine(
+        url,
+        isolation_level="AUTOCOMMIT",  # Database begins and commits for itself
+        pool_size=8,
+        max_overflow=8,
+        pool_timeout=5,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        connect_args={"timeout": 5}
+        if on_sqlite
+        else {"connect_timeout": 2, "tcp_user_timeout": 5000},
+    )
+    event.listen(engine, "connect", _set_up_sqlite if on_sqlite else _set_up_postgres)
+    return engine
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    for name, value in _SQLITE_SETTINGS.items():
+        connection.execute(f"PRAGMA {name} = {value}")
+    # SQLite's own waiting sleeps ever longer, and would starve one process beside a busy other.
+    connection.execute("PRAGMA busy_timeout = 0")
+
+
+def _set_up_postgres(connection: Any, _: object) -> None:
+    connection.autocommit = True
+    connection.execute("; ".join(f"SET {name} = {n}" for name, n in _POSTGRES_SETTINGS.items()))

@@ -1,0 +1,137 @@
+"""The tables as they are today. A change here needs a migration, and a test compares the two.
+
+Times are Unix seconds. Those that order a log are whole milliseconds, so that paging is exact.
+Documents are JSON text.
+"""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text, text
+
+VERSION = "1"
+VERSION_TABLE = "tossup_version"
+
+Name = Text().with_variant(Text(collation="C"), "postgresql")  # compared bytewise, which is quick
+Serial = BigInteger().with_variant(Integer, "sqlite")  # there, only this is the row's own number
+
+metadata = MetaData()
+
+
+def _needed(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _index_of_known(name: str, *columns: str) -> Index:
+    known = text(f"{columns[-1]} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=known, postgresql_where=known)
+
+
+# Every ticket ever queued. Whoever changes a ticket's rows in any table locks its row here.
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("id", Name, primary_key=True),
+    _needed("status", Text),
+    _needed("request", Text),
+    _needed("playlists", Text),
+    Column("ratings", Text),  # each player's stored skill and games, where one gave no skill
+    _needed("queued_ms", BigInteger),
+    Column("ended_at", Double),
+    Column("match_id", Text),
+    Column("cause", Text),
+    _needed("failures", Integer),
+    Index("tickets_in_order", "queued_ms", "id"),
+)
+
+# The searching tickets. It stays small, however long the log grows.
+queue = Table(
+    "queue",
+    metadata,
+    Column("id", Name, primary_key=True),
+    _needed("playlists", Text),
+    _needed("expires_at", Double),
+    _needed("not_before", Double),
+    Column("blocker", Text),
+    Column("reason", Text),
+    Column("matches_at", Double),
+    Index("queue_by_expiry", "expires_at"),
+    sqlite_with_rowid=False,
+)
+
+# The primary key is what keeps a player in one live ticket at most.
+holds = Table(
+    "holds",
+    metadata,
+    Column("player", Name, primary_key=True),
+    _needed("ticket", Text),
+    sqlite_with_rowid=False,
+)
+
+matches = Table(
+    "matches",
+    metadata,
+    Column("id", Name, primary_key=True),
+    _needed("status", Name),
+    _needed("document", Text),
+    Column("due_at", Double),  # when the worker must next look at it
+    Column("backfill_until", Double),
+    _index_of_known("matches_by_due", "status", "due_at"),
+    _index_of_known("matches_by_backfill", "backfill_until"),
+)
+
+# The history, numbered in the order in which it was rated.
+results = Table(
+    "results",
+    metadata,
+    Column("number", Serial, primary_key=True, autoincrement=False),
+    _needed("match_id", Name),
+    _needed("played_ms", BigInteger),
+    _needed("voided", Integer),
+    _needed("digest", Text),  # of the request, to tell a repeat from a conflict
+    _needed("document", Text),
+    _needed("changes", Text),
+    Index("results_by_match", "match_id", unique=True),
+    Index("results_in_order", "played_ms", "number"),
+)
+
+appearances = Table(
+    "appearances",
+    metadata,
+    Column("player", Name, primary_key=True),
+    Column("result", BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# The pages of rating/pages.py. A rebuild writes a new generation beside the one in use.
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("generation", Integer, primary_key=True),
+    Column("name", Name, primary_key=True),
+    _needed("page", Text),
+)
+
+# They name tickets and matches, and hold nothing about a player.
+events = Table(
+    "events",
+    metadata,
+    Column("number", Serial, primary_key=True, autoincrement=False),
+    _needed("type", Text),
+    _needed("at", Double),
+    _needed("tickets", Text),
+    Column("match_id", Text),
+    Column("reason", Text),
+)
+
+keys = Table(
+    "api_keys",
+    metadata,
+    Column("name", Name, primary_key=True),
+    _needed("digest", Text),
+    _needed("role", Text),
+    _needed("created_at", Double),
+    Column("revoked_at", Double),
+)
+
+# Small documents that the replicas share.
+state = Table("state", metadata, Column("name", Name, primary_key=True), _needed("document", Text))

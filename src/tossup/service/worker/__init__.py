@@ -1,0 +1,1 @@
+"""The process that does what nobody waits for, so that no pass can stall a request."""

@@ -1,0 +1,41 @@
+"""The worker's process. Its settings come on standard input, and it stops when that closes.
+
+Twice a second it writes its metrics to standard output, which also shows that it is ready.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+
+from tossup.service.logs import start_logging
+from tossup.service.settings import Settings
+
+_GRACE_S = 3
+
+
+def main() -> None:
+    stopping = threading.Event()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # the replica decides what these mean
+        signal.signal(getattr(signal, name, signal.SIGINT), signal.SIG_IGN)
+    settings = Settings(**json.loads(sys.stdin.readline()))
+    start_logging(settings.log_level)
+    threading.Thread(target=_follow_the_replica, args=[stopping], daemon=True).start()
+
+    from tossup.service.worker.working import work
+
+    work(settings, stopping)
+    os._exit(0)  # the thread that reads standard input would hold up a usual exit
+
+
+def _follow_the_replica(stopping: threading.Event) -> None:
+    sys.stdin.read()
+    stopping.set()
+    time.sleep(_GRACE_S)
+    os._exit(0)  # whatever is cut short was not committed
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+"""Runs the passes that are due, and claims the matches that they find."""
+
+import logging
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+
+from tossup.matching.passes import match
+from tossup.model.answers import MatchState
+from tossup.model.errors import InputError
+from tossup.model.matches import Match
+from tossup.model.playlist import Playlist
+from tossup.model.tickets import Ticket
+from tossup.service.actions.matches import ticket_ids
+from tossup.service.actions.playlists import Rules, store_waits
+from tossup.service.actions.running import fill, wanting_backfill
+from tossup.service.actions.starting import claim
+from tossup.service.logs import note, warn
+from tossup.service.worker.backfilling import find_fillings
+from tossup.service.worker.context import TURN_S, Context
+from tossup.service.worker.explainer import Explainer
+from tossup.service.worker.pool import Pool, Waiter, linked_queues
+from tossup.service.worker.seating import as_proposal, who_is
+
+_PLAYERS_PER_CLAIM = 1000
+_RECENT_WAITS = 1000
+_WAITS_SHARED = 40
+_LEAST_HASTE = 0.05
+
+
+class Matchmaker:
+    def __init__(self, context: Context, explainer: Explainer) -> None:
+        self._context, self._explainer, self._pool = context, explainer, Pool()
+        self._last_tick: dict[str, int] = {}
+        self._haste: dict[
+            tuple[str, ...], float
+        ] = {}  # the share of the effort that fits the deadline
+        self._waits: defaultdict[str, deque[float]] = defaultdict(
+            lambda: deque(maxlen=_RECENT_WAITS)
+        )
+
+    def step(self) -> float:
+        rules, now = self._context.rules, time.time()
+        ours = {n: rules.timing(n).interval_s for n in rules.playlists if self._context.matches(n)}
+        # Ticks follow the clock, so playlists with the same interval are due together.
+        ticks = {name: math.floor(now / interval) for name, interval in ours.items()}
+        due = tuple(name for name in ours if ticks[name] != self._last_tick.get(name))
+        self._last_tick = ticks
+        if not ours:
+            self._pool.clear()
+        if due:
+            waiters = self._context.db.read(self._pool.refresh, due, tuple(ours))
+            for names, theirs in linked_queues(self._backfill(waiters, due, rules), due):
+                self._pass(names, theirs, rules)
+        next_due = min(((ticks[name] + 1) * ours[name] for name in ours), default=math.inf)
+        return min(0.25, max(0.0, next_due - time.time()))
+
+    def _backfill(self, waiters: list[Waiter], due: Sequence[str], rules: Rules) -> list[Waiter]:
+        db = self._context.db
+        asking = db.read(wanting_backfill) if waiters else []
+        for name in due:
+            theirs = [one for one in asking if one.playlist == name]
+            if theirs and (found := db.read(find_fillings, theirs, rules.playlists[name], waiters)):
+                gone = set(
+                    ticket_ids(s for done in db.write(fill, found, rules) for s in done.seats)
+                )
+                waiters = [waiter for waiter in waiters if waiter.id not in gone]
+        return waiters
+
+    def _pass(self, names: tuple[str, ...], waiters: list[Waiter], rules: Rules) -> None:
+        playlists, now = [rules.playlists[name] for name in names], time.time()
+        found = self._search(names, [waiter.as_ticket(now, names) for waiter in waiters], playlists)
+        who, seated, made = who_is(waiters) if found else {}, set(), []
+        for part in _in_parts(found):
+            proposals = [as_proposal(one, rules.playlists[one.playlist], who, now) for one in part]
+            seated.update(ticket_ids(seat for one in proposals for seat in one.players))
+            made += self._context.db.write(claim, proposals, rules)
+            time.sleep(TURN_S)
+        self._explainer.offer(playlists, [waiter for waiter in waiters if waiter.id not in seated])
+        if made:
+            self._measure(made)
+            note("Pass", logging.DEBUG, playlists=names, tickets=len(waiters), matches=len(made))
+
+    def _search(
+        self, names: tuple[str, ...], tickets: list[Ticket], playlists: list[Playlist]
+    ) -> list[Match]:
+        deadline_s = min(playlist.queue.deadline_s for playlist in playlists)
+        haste, started = self._haste.get(names, 1.0), time.monotonic()
+        effort = haste * max(playlist.queue.effort for playlist in playlists)
+        found = _match_around_faults(tickets, playlists, effort, started + deadline_s)
+        took = time.monotonic() - started
+        # A smaller search that runs its course finds more than a larger one cut short.
+        self._haste[names] = min(1.0, 2 * haste, max(_LEAST_HASTE, haste * 0.8 * deadline_s / took))
+        for name in names:
+            self._context.metrics.passes.labels(name).observe(took)
+        return found
+
+    def _measure(self, made: Sequence[MatchState]) -> None:
+        metrics = self._context.metrics
+        for one in made:
+            waits = {seat.ticket: seat.waited_s or 0.0 for seat in one.players}.values()
+            self._waits[one.playlist or ""].extend(waits)
+            metrics.matches.labels(one.playlist).inc()
+            histogram = metrics.waits.labels(one.playlist)
+            for wait in waits:
+                histogram.observe(wait)
+            for measure, size in (one.measures or {}).items():
+                if measure in ("team_gap", "personal_gap"):
+                    metrics.gaps.labels(one.playlist, measure).observe(size)
+        recent = {name: sorted(self._waits[name]) for name in {one.playlist or "" for one in made}}
+        samples = {name: all_[:: 1 + len(all_) // _WAITS_SHARED] for name, all_ in recent.items()}
+        self._context.db.write(store_waits, samples)
+
+
+def _match_around_faults(
+    tickets: list[Ticket], playlists: list[Playlist], effort: float, until: float
+) -> list[Match]:
+    """Where a pass refuses the pool, as for too many regions, each half may still be matched."""
+    try:
+        seed = time.time_ns()  # a ticket that one search missed gets another chance in the next
+        return list(
+            match(
+                tickets, playlists, seed=seed, effort=effort, stop=lambda: time.monotonic() > until
+            ).matches
+        )
+    except InputError as error:
+        warn("Some tickets cannot be matched together", cause=str(error))
+    halves = (tickets[: len(tickets) // 2], tickets[len(tickets) // 2 :]) if tickets[1:] else ()
+    return [one for half in halves for one in _match_around_faults(half, playlists, effort, until)]
+
+
+def _in_parts(found: Sequence[Match]) -> Iterator[Sequence[Match]]:
+    largest = max((sum(map(len, one.teams)) for one in found), default=1)
+    size = _PLAYERS_PER_CLAIM // largest
+    return (found[at : at + size] for at in range(0, len(found), size))

@@ -1,0 +1,94 @@
+"""The searching tickets, kept in memory so that a pass reads only those that are new."""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy import or_, select
+
+from tossup.model.groups import linked_groups
+from tossup.model.tickets import Player, Ticket
+from tossup.service.actions.tickets import StoredTicket, load_tickets
+from tossup.service.store.schema import queue
+from tossup.service.store.transaction import Transaction, as_json
+
+_LOADED_AT_ONCE = 5000
+
+
+class Told(NamedTuple):
+    """What the store last heard about why a ticket waits."""
+
+    blocker: str
+    reason: str
+    matches_at: float | None
+
+
+@dataclass(slots=True, eq=False)
+class Waiter:
+    id: str
+    players: Sequence[Player]
+    playlists: tuple[str, ...]
+    since: float
+    data: Any
+    told: Told | None = None
+
+    @classmethod
+    def of(cls, stored: StoredTicket) -> Self:
+        playlists = _among(tuple(stored.playlists), None)
+        return cls(
+            stored.id, stored.players(), playlists, stored.waiting_since, stored.request.get("data")
+        )
+
+    def as_ticket(self, now: float, playlists: tuple[str, ...]) -> Ticket:
+        waited_s = max(0.0, now - self.since)
+        return Ticket(self.players, waited_s=waited_s, playlists=_among(self.playlists, playlists))
+
+
+@lru_cache(maxsize=4096)  # which also lets all waiters with the same wishes share one tuple
+def _among(wishes: tuple[str, ...], playlists: tuple[str, ...] | None) -> tuple[str, ...]:
+    return tuple(name for name in wishes if playlists is None or name in playlists)
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._waiters: dict[str, Waiter] = {}
+
+    def refresh(
+        self, tx: Transaction, due: tuple[str, ...], served: tuple[str, ...]
+    ) -> list[Waiter]:
+        """Those who want a playlist that is due. Those of the others `served` stay in memory."""
+        wanted = or_(*(queue.c.playlists.contains(as_json(name), autoescape=True) for name in due))
+        ids = tx.column(select(queue.c.id).where(wanted, queue.c.not_before <= tx.now))
+        known = self._waiters
+        new = (id_ for id_ in ids if id_ not in known)
+        while part := list(itertools.islice(new, _LOADED_AT_ONCE)):
+            known |= {id_: Waiter.of(stored) for id_, stored in load_tickets(tx, part).items()}
+        found = {id_: known[id_] for id_ in ids}
+        self._waiters = found | {
+            id_: waiter
+            for id_, waiter in known.items()
+            if not _among(waiter.playlists, due) and _among(waiter.playlists, served)
+        }
+        return list(found.values())
+
+    def clear(self) -> None:
+        self._waiters = {}
+
+
+def linked_queues(
+    waiters: Collection[Waiter], due: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], list[Waiter]]]:
+    """Playlists that share a ticket are matched together, and the others apart."""
+    by_wishes: dict[tuple[str, ...], list[Waiter]] = {}
+    for waiter in waiters:
+        by_wishes.setdefault(_among(waiter.playlists, due), []).append(waiter)
+    by_wishes.pop((), None)
+    links = ((due.index(wishes[0]), due.index(name)) for wishes in by_wishes for name in wishes)
+    for group in linked_groups(len(due), links):
+        names = tuple(due[at] for at in group)
+        if theirs := [
+            one for wishes, some in by_wishes.items() if wishes[0] in names for one in some
+        ]:
+            yield names, theirs

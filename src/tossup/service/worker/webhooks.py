@@ -1,0 +1,54 @@
+"""Delivers the events to one webhook: in order, at least once, and again until it takes them."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+import httpx
+
+from tossup.model.answers import EventPage
+from tossup.service.actions.events import mark_delivered, undelivered
+from tossup.service.logs import warn
+from tossup.service.worker.calling import CallError, call
+from tossup.service.worker.context import WEBHOOKS, Context
+
+_TIMEOUT_S = 10
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 60
+
+
+class Webhook:
+    def __init__(self, context: Context, http: httpx.AsyncClient, url: str) -> None:
+        self._context, self._http, self._url = context, http, url
+        self._refused: EventPage | None = None
+        self._pause_s = _FIRST_PAUSE_S
+
+    async def step(self) -> float:
+        db, settings = self._context.db, self._context.settings
+        if WEBHOOKS not in self._context.duties.held:
+            self._refused = None
+            return 0.25
+        page = self._refused or await asyncio.to_thread(
+            db.read, undelivered, self._url, settings.webhook_events
+        )
+        if page is None:
+            return 0.05
+        if page.events and not await self._deliver(page):
+            self._refused, self._pause_s = page, min(2 * self._pause_s, _LONGEST_PAUSE_S)
+            return self._pause_s
+        self._refused, self._pause_s = None, _FIRST_PAUSE_S
+        await asyncio.to_thread(db.write, mark_delivered, self._url, page.last)
+        return 0.0 if page.events else 0.05
+
+    async def _deliver(self, page: EventPage) -> bool:
+        id_, body = f"events_{page.events[0].id}_{page.last}", page.model_dump_json().encode()
+        deliveries = self._context.metrics.deliveries
+        try:
+            await call(
+                self._http, self._url, id_, body, self._context.settings.webhook_secret, _TIMEOUT_S
+            )
+        except CallError as error:
+            # The rest of the address may hold a token.
+            warn("A webhook failed", host=urlsplit(self._url).hostname, cause=str(error))
+            deliveries.labels("failed").inc()
+            return False
+        deliveries.labels("ok").inc()
+        return True

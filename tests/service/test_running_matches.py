@@ -1,0 +1,74 @@
+"""Hosts, backfill, and matches that never report."""
+
+from tests.servers import until
+
+
+def test_when_the_host_leaves_the_next_best_is_named(game):
+    entries = [("a", True, 10), ("b", False, 5), ("c", True, 40)]
+    tickets = [game.solo("peers", name, can_host=can, latency=ms) for name, can, ms in entries]
+    match = game.news_of(tickets[0]).match
+    assert match.host == game.id("a")
+    assert sorted(seat.ping for seat in match.players) == [0, 15, 50]
+    assert game.leave(match.id, game.id("a")).host == game.id("c")
+    assert [event["match"]["host"] for event in game.happened("match.host_changed")] == [
+        game.id("c")
+    ]
+
+
+def test_backfill_fills_the_seat_and_every_ticket_keeps_its_own_data(game):
+    tickets = [game.solo("squads", n, data={"of": n}, skin=n, ping_eu=20) for n in "abcd"]
+    match = game.news_of(tickets[0]).match
+    team = next(seat.team for seat in match.players if seat.id == game.id("a"))
+    assert game.backfill(match.id, left=[game.id("a")]).backfill_until
+    game.solo("squads", "a", ping_eu=20)  # is not sent back to the match just left
+    game.solo("squads", "far", ping_us=20)
+    late = game.news_of(game.solo("squads", "e", data={"of": "e"}, skin="e", ping_eu=35))
+    assert (late.status, late.match.id, late.data) == ("matched", match.id, {"of": "e"})
+    assert late.match.backfill_until is None
+    assert game.id("e") in late.match.teams[match.team_names.index(team)]
+    kept = {seat.id: (seat.data["of"], seat.attributes["skin"]) for seat in late.match.players}
+    assert kept == {game.id(name): (name, name) for name in "abcde"}
+
+    result = game.report(match.id, [{"rank": 1}, {"rank": 2}], duration_s=600).result
+    rows = {row["player"]: row for row in result.rows}
+    assert (rows[game.id("a")]["quit"], rows[game.id("e")]["quit"]) == (True, False)
+    assert rows[game.id("a")]["played_s"] + rows[game.id("e")]["played_s"] < 600
+
+
+def test_backfill_in_a_free_for_all_adds_a_team(game):
+    match = game.matched("peers", "abc", can_host=True, latency=20)[0].match
+    game.backfill(match.id, left=[game.id("b")])
+    match = game.news_of(game.solo("peers", "d", latency=30)).match
+    assert (match.team_names[3], match.teams[3]) == ("4", [game.id("d")])
+    teams = [
+        {"players": [game.id(name)], "score": n} for name, n in {"a": 5, "c": 5, "d": 9}.items()
+    ]
+    ranks = {row["player"][0]: row["rank"] for row in game.report(match.id, teams).result.rows}
+    assert ranks == {"d": 1, "a": 2, "c": 2, "b": 3}
+
+
+def test_an_expired_backfill_does_not_spoil_the_good_ones(game):
+    stale = game.matched("brief", "abcd")[0].match
+    good = game.matched("brief", "efgh")[0].match
+    game.backfill(stale.id, left=[game.id("a")])
+    until(lambda: game.happened("match.backfill_expired"))
+    spare = [game.solo("brief", name) for name in "ij"]
+    game.backfill(good.id, left=[game.id("e")])
+    until(lambda: game.happened("match.backfilled"))
+    joined = [game.ticket(ticket.id).match for ticket in spare]
+    assert [match.id for match in joined if match] == [good.id]
+
+
+def test_a_backfill_that_is_withdrawn_takes_nobody(game):
+    match = game.matched("squads", "abcd")[0].match
+    game.backfill(match.id, left=[game.id("a")])
+    assert game.http.delete(f"/v1/matches/{match.id}/backfill").json()["backfill_until"] is None
+    assert game.ticket(game.solo("squads", "e").id, wait_s=0.5).status == "searching"
+
+
+def test_a_match_that_never_reports_is_closed_and_a_late_result_still_counts(game):
+    match = game.matched("brief", "abcd")[0].match
+    until(lambda: game.match(match.id).status == "abandoned")
+    assert game.player(game.id("a")).games == 0
+    assert game.report(match.id, [{"rank": 1}, {"rank": 2}]).status == "finished"
+    assert game.player(game.id("a")).games == 1

@@ -1,0 +1,166 @@
+"""A ticket's life, on a running service."""
+
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.servers import ADMIN_KEY, until
+from tests.service.game import refusal
+from tossup.client import ServiceError
+
+
+def post(game, **body):
+    return game.http.post("/v1/tickets", json={"playlist": "duel"} | body)
+
+
+def test_two_tickets_become_a_match_in_a_region_that_both_reach(game):
+    ada = game.solo("duel", "ada", skill=1510, pings={"eu": 30, "us": 20})
+    assert (ada.status, ada.players[0].skill, ada.match) == ("searching", 1510, None)
+    game.solo("DUEL", "bo", ping_eu=45, ping_us=None)
+    found = game.news_of(ada)
+    assert (found.status, found.match.status, found.match.region) == ("matched", "running", "eu")
+    assert sorted(found.match.teams) == [[game.id("ada")], [game.id("bo")]]
+    assert {seat.ping for seat in found.match.players} == {30, 45}
+    assert game.match(found.match.id) == found.match
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_the_same_request_again_gives_the_same_ticket(game, named):
+    body = {"players": [game.entry("ada")]} | ({"id": game.id("t/1.")} if named else {})
+    first, second = post(game, **body), post(game, **body)
+    assert (first.status_code, second.status_code) == (201, 200)
+    assert game.ticket(first.json()["id"]).id == second.json()["id"]
+
+
+def test_an_id_or_a_player_that_is_taken_is_refused(game):
+    ticket = game.solo("duel", "ada")
+    assert refusal(post(game, id=ticket.id, players=[game.entry("bo")]))[:2] == (409, "id_taken")
+    busy = post(game, playlist="squads", players=[game.entry("cy"), game.entry("ada")])
+    assert (refusal(busy)[:2], busy.json()["ticket"]) == ((409, "player_busy"), ticket.id)
+    assert game.player(game.id("ada")).ticket == ticket.id
+    assert game.player(game.id("cy")).ticket is None
+
+
+def test_a_player_who_is_submitted_many_times_at_once_gets_one_ticket(game):
+    bodies = [{"id": game.id(f"t{at}"), "players": [game.entry("ada")]} for at in range(16)]
+    with ThreadPoolExecutor(16) as threads:
+        statuses = threads.map(lambda body: post(game, **body).status_code, bodies)
+    assert sorted(statuses) == [201] + [409] * 15
+
+
+def test_each_ticket_of_a_batch_is_taken_or_refused_on_its_own(game):
+    wishes = [("duel", "ada"), ("duel", "ada"), ("dual", "bo"), ("duel", "cy")]
+    results = game.queue_many({"playlist": p, "players": [game.entry(name)]} for p, name in wishes)
+    assert [one.status for one in results] == [201, 409, 422, 201]
+    assert "did you mean 'duel'" in results[2].problem.detail
+    assert game.news_of(results[0].ticket).status == "matched"
+
+
+def test_cancelling_a_party_frees_every_member(game):
+    party = game.queue("squads", game.entry("ada"), game.entry("bo"))
+    assert game.cancel(party.id).status == game.cancel(party.id).status == "cancelled"
+    (again, *_) = game.matched("duel", ["ada", "bo"])
+    with pytest.raises(ServiceError, match="matched already"):
+        game.cancel(again.id)
+
+
+def test_a_ticket_may_want_several_playlists_or_a_mode(game):
+    either = game.queue(["flag", "duel"], game.entry("ada"))
+    assert either.playlists == ["duel", "squads"]
+    game.solo("duel", "bo")
+    assert game.news_of(either).match.playlist == "duel"
+
+
+def test_a_searching_ticket_says_what_blocks_it_and_for_how_long(game):
+    alone = game.solo("picky", "ada", skill=1500)
+    until(lambda: "1 more player" in game.ticket(alone.id).reason)
+    game.solo("picky", "bo", skill=1800)
+    until(lambda: game.ticket(alone.id).blocker == "team_gap")
+    found = game.ticket(alone.id)
+    assert found.estimated_wait_s + found.waited_s == pytest.approx(40, abs=4)
+    assert "team gap limit" in found.reason
+
+
+def test_without_a_match_in_sight_the_estimate_comes_from_recent_waits(game):
+    game.matched("duel", ["ada", "bo"])
+    alone = game.solo("duel", "cy")
+    assert 0 < until(lambda: game.ticket(alone.id).estimated_wait_s) < 60
+
+
+def test_time_waited_elsewhere_counts(game):
+    (ticket, _) = [
+        game.solo("picky", name, skill=skill, waited_s=90)
+        for name, skill in [("a", 1500), ("b", 1900)]
+    ]
+    assert all(seat.waited_s >= 90 for seat in game.news_of(ticket).match.players)
+
+
+def test_a_caller_that_vanishes_leaves_a_ticket_that_expires_and_is_logged(game, replica):
+    lonely, gone = game.solo("hasty", "ada", ping_eu=30, platform="=pc"), game.solo("duel", "bo")
+    game.cancel(gone.id)
+    head = f"HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {ADMIN_KEY}\r\n"
+    for request in (
+        f"GET /v1/tickets/{lonely.id}?wait=30 {head}\r\n",
+        f"GET /v1/events {head}accept: text/event-stream\r\n\r\n",
+        f'POST /v1/tickets {head}content-length: 500\r\n\r\n{{"players": [',
+    ):
+        with socket.create_connection(("127.0.0.1", replica.http.base_url.port)) as line:
+            line.sendall(request.encode())
+            time.sleep(0.1)
+    assert (game.news_of(lonely).status, game.player(game.id("ada")).ticket) == ("expired", None)
+    ada, bo = game.logged("/v1/history/tickets")
+    assert (ada["status"], ada["ping_eu"], bo["status"]) == ("expired", 30, "cancelled")
+    assert ada["waited_s"] == pytest.approx(3, abs=1)
+    assert ",'=pc" in game.http.get("/v1/history/tickets").text
+
+
+def test_a_long_poll_without_news_lasts_as_long_as_asked(game):
+    ticket, started = game.solo("duel", "ada"), time.monotonic()
+    assert game.http.get(f"/v1/tickets/{ticket.id}?wait=0.5").json()["status"] == "searching"
+    assert time.monotonic() - started >= 0.49
+
+
+def test_a_party_queues_again_together_with_its_new_ratings(game):
+    party = game.queue("squads", game.entry("ada"), game.entry("bo"), data={"voice": 7})
+    game.queue("squads", game.entry("cy"), game.entry("di"))
+    match = game.news_of(party).match
+    game.report(match.id, [{"rank": 1 if game.id("ada") in team else 2} for team in match.teams])
+    again = game.requeue(party.id)
+    assert (again.status, again.data) == ("searching", {"voice": 7})
+    assert again.players[1].skill > party.players[1].skill
+    stored = game.player(game.id("bo")).modes["flag"].skill
+    assert again.players[1].skill == pytest.approx(stored, abs=0.01)
+    game.cancel(again.id)
+    assert [one.id for one in game.requeue(again.id, without=[game.id("bo")]).players] == [
+        game.id("ada")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ({"players": []}, "players: List should have at least 1"),
+        ({"players": ["a", "b"]}, "a party of 2 is too large; duel takes 1 at most"),
+        ({"players": ["a", "a"], "playlist": "squads"}, "in the ticket twice"),
+        ({"players": [{"id": "a", "skil": 1}]}, "did you mean 'skill'?"),
+        ({"players": [{"id": "a", "skill": "high"}]}, "players.0.skill: should be a valid number"),
+        ({"players": [{"id": "a", "pings": {"eu": -1}}]}, "players.0.pings.eu"),
+        ({"players": [{"id": "a\0"}]}, "no control characters"),
+        ({"players": [{"id": "a", "level": "x"}], "playlist": "picky"}, "must be a number"),
+        ({"players": ["a"], "playlst": "x"}, "did you mean 'playlist'?"),
+        ({"players": ["a"], "data": "x" * 5000}, "4,096 bytes at most"),
+        ({"players": ["a"], "data": eval("[" * 20 + "]" * 20)}, "nested 16 deep"),
+    ],
+)
+def test_a_bad_ticket_is_told_why(game, body, words):
+    status, _, detail = refusal(post(game, **body))
+    assert (status, words in detail) == (422, True), detail
+
+
+def test_a_pool_with_more_regions_than_a_pass_takes_is_still_matched(game):
+    odd = [game.solo("duel", n, room=n, pings={f"{n}{at}": 9 for at in range(90)}) for n in "xy"]
+    game.matched("duel", ["ada", "bo"])
+    for ticket in odd:
+        game.cancel(ticket.id)
