@@ -1,6 +1,7 @@
 """Tickets as their callers see them, with what they wait for and for how much longer."""
 
 import bisect
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -80,7 +81,7 @@ def describe(
             "players": ticket.entries(),
             "queued_at": ticket.queued_ms / 1000,
             "waited_s": round(waited, 3),
-            "estimated_wait_s": estimate and round(estimate, 1),
+            "estimated_wait_s": None if estimate is None else math.ceil(10 * estimate) / 10,
             "blocker": blocker,
             "reason": reason,
             "data": ticket.request.get("data"),

@@ -1,0 +1,122 @@
+"""Processes die or freeze, and databases go away, while players keep coming."""
+
+import random
+import resource
+import signal
+import sys
+import time
+
+import psycopg
+import pytest
+
+from tests.servers import Postgres, until
+from tests.service.crowd import Crowd
+from tests.service.game import PLAYLISTS, Game, refusal
+
+DUEL = PLAYLISTS / "duel.toml"
+TAKEOVER_S = 5
+
+
+def is_matching(replica):
+    return 'tossup_matching{playlist="duel"} 1' in replica.http.get("/metrics").text
+
+
+def test_twenty_kills_under_load_lose_nothing_and_count_nothing_twice(new_replica, new_database):
+    rng = random.Random(0)
+    with new_replica(new_database(), playlists=DUEL) as replica:
+        with Crowd([replica]) as crowd:
+            for _ in range(20):
+                crowd.await_results(rng.randint(2, 12), within_s=60)
+                time.sleep(rng.uniform(0, 0.1))
+                replica.kill()
+                replica.start(wait=False)
+            crowd.await_results(5, within_s=60)
+        crowd.check(replica.http)
+
+
+def test_a_second_replica_takes_over_from_one_that_freezes_or_dies(new_replica, postgres):
+    db = postgres.new_database()
+    with new_replica(db, playlists=DUEL) as first, new_replica(db, playlists=DUEL) as second:
+        with Crowd([first, second]) as crowd:
+            for fate in (signal.SIGSTOP, signal.SIGSTOP, signal.SIGKILL):
+                crowd.await_results(20)
+                until(lambda: is_matching(first) != is_matching(second))
+                leader, other = (first, second) if is_matching(first) else (second, first)
+                with Game(other) as game:
+                    leader.signal_all(fate)
+                    started = time.monotonic()
+                    assert game.matched("duel", "ab")[0].status == "matched"
+                    assert time.monotonic() - started < TAKEOVER_S
+                crowd.await_results(3)
+                if fate == signal.SIGSTOP:
+                    leader.signal_all(signal.SIGCONT)
+                    until(leader.is_ready)
+        crowd.check(other.http)
+
+
+def test_replicas_share_out_the_playlists(new_replica, postgres):
+    def shares():
+        lines = (replica.http.get("/metrics").text.splitlines() for replica in (first, second))
+        return sorted(
+            sum(x.startswith("tossup_matching{") and x.endswith("1.0") for x in text)
+            for text in lines
+        )
+
+    db = postgres.new_database()
+    with new_replica(db) as first, new_replica(db) as second:
+        until(lambda: shares() == [3, 4])
+
+
+def assert_unavailable(replica):
+    def write():
+        response = replica.http.post(
+            "/v1/tickets", json={"players": [f"probe {time.time()}"], "playlist": "duel"}
+        )
+        return response.status_code != 201 and response
+
+    refused = until(write)
+    assert (refusal(refused)[:2], refused.headers["retry-after"]) == ((503, "unavailable"), "1")
+
+
+def test_while_postgresql_is_down_or_full_requests_get_503_and_then_it_resumes(
+    new_replica, postgres
+):
+    with Postgres() as own, new_replica(db := own.new_database(), playlists=DUEL) as replica:
+        with Crowd([replica]) as crowd:
+            crowd.await_results(10)
+            own.stop()
+            assert_unavailable(replica)
+            until(lambda: replica.http.get("/healthz").status_code == 503)
+            assert replica.http.get("/livez").status_code == 200
+            own.start()
+            crowd.await_results(10)
+
+            # Only root can mount a small disk, so a trigger raises the error that a full one gives.
+            with psycopg.connect(db, autocommit=True) as connection:
+                connection.execute(
+                    "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS "
+                    "$$BEGIN RAISE 'No space left on device' USING ERRCODE = 'disk_full'; END$$; "
+                    "CREATE TRIGGER no_room BEFORE INSERT ON events EXECUTE FUNCTION no_room()"
+                )
+                assert_unavailable(replica)
+                time.sleep(1)
+                connection.execute("DROP FUNCTION no_room CASCADE")
+            crowd.await_results(10)
+        crowd.check(replica.http)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
+def test_while_sqlite_cannot_write_requests_get_503_and_then_it_resumes(new_replica, tmp_path):
+    def limit_files(size):
+        for process in replica.processes():
+            process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    with new_replica(tmp_path / "x.db", playlists=DUEL) as replica:
+        with Crowd([replica]) as crowd:
+            crowd.await_results(10)
+            limit_files(0)  # every write to a file now fails, the log's too
+            assert_unavailable(replica)
+            time.sleep(1)
+            limit_files(resource.RLIM_INFINITY)
+            crowd.await_results(10)
+        crowd.check(replica.http)

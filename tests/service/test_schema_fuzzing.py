@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+from tests.servers import ADMIN_KEY
+from tests.service.game import Game
+
+CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
+
+
+def test_schemathesis_finds_no_server_error(new_replica, new_database, tmp_path):
+    with new_replica(new_database()) as replica, Game(replica) as game:
+        ticket = game.matched("squads", "abcd")[0]
+        ids = [ticket.id, ticket.match.id, game.matched("ready", "efgh")[0].match.id, game.id("a")]
+        (tmp_path / "schemathesis.toml").write_text(
+            f"[dictionaries.ids]\nvalues = {ids}\n"
+            '[parameters]\n"query.wait" = 0\n"path.id" = { dictionary = "ids", probability = 0.6 }\n'
+        )
+        done = subprocess.run(
+            [
+                *(sys.executable, "-m", "schemathesis.cli", "run", f"{replica.url}/openapi.json"),
+                *("--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", CHECKS),
+                *("--seed", "1", "--max-examples", "15", "--phases", "examples,coverage,fuzzing"),
+            ],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert [line for line in replica.log() if line["level"] == "error"] == []

@@ -1,0 +1,190 @@
+"""The store without a server: its schema, its copies, and races staged one step at a time."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import select, text
+
+import tossup
+from tests.conftest import ROOT
+from tests.servers import until
+from tests.service.game import PLAYLISTS
+from tossup.service.actions import events, queueing, rating, rebuilding, results, starting
+from tossup.service.actions.admitting import admit
+from tossup.service.actions.playlists import Rules
+from tossup.service.actions.tickets import load_tickets
+from tossup.service.bodies.matches import NewResult
+from tossup.service.bodies.tickets import NewTicket
+from tossup.service.errors import RefusalError
+from tossup.service.store import schema
+from tossup.service.store.database import Database
+from tossup.service.store.migrating import migrate
+from tossup.service.worker.pool import Pool
+from tossup.service.worker.seating import as_proposal, who_is
+
+DUEL = tossup.load_playlist(PLAYLISTS / "duel.toml")
+RULES = Rules({"duel": DUEL})
+HISTORY = ROOT / "examples" / "history.csv"
+
+
+@pytest.fixture
+def db(new_database):
+    with Database(new_database()) as database:
+        migrate(database)
+        yield database
+
+
+def arrivals(db, **players):
+    bodies = [NewTicket(id=id_, players=[player]) for id_, player in players.items()]
+    return [(ticket, True) for ticket in db.read(admit, bodies, RULES, 1)]
+
+
+def a_pass(db):
+    waiters = db.read(Pool().refresh, ("duel",), ("duel",))
+    found = tossup.match([waiter.as_ticket(0, ("duel",)) for waiter in waiters], DUEL).matches
+    return [as_proposal(made, DUEL, who_is(waiters), 0) for made in found]
+
+
+def statuses(db, ids):
+    return [ticket.status for _, ticket in sorted(db.read(load_tickets, ids).items())]
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(db):
+    with db.engine.connect() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": schema.VERSION_TABLE}
+        )
+        assert context.get_current_revision() == schema.VERSION
+        assert compare_metadata(context, schema.metadata) == []
+
+
+def test_a_database_of_a_later_release_is_left_alone(db):
+    db.write(lambda tx: tx.run(text("UPDATE tossup_version SET version_num = '99'")))
+    with pytest.raises(tossup.InputError, match="schema 99, from a later release"):
+        migrate(db)
+
+
+def test_a_ticket_cancelled_during_a_pass_is_not_matched(db):
+    db.write(queueing.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
+    (proposal,) = a_pass(db)
+    db.write(queueing.cancel, ["a"], RULES)
+    assert db.write(starting.claim, [proposal], RULES) == []
+    assert statuses(db, "ab") == ["cancelled", "searching"]
+
+
+def test_of_two_passes_over_the_same_tickets_one_makes_the_match(db):
+    db.write(queueing.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
+    one, other = a_pass(db), a_pass(db)
+
+    def claim_while_the_other_does(tx):
+        made = starting.claim(tx, one, RULES)
+        return made, db.write(starting.claim, other, RULES) if db.on_postgres else []
+
+    assert db.write(claim_while_the_other_does) == (one, [])
+    assert db.write(starting.claim, other, RULES) == []
+
+
+def test_two_replicas_that_take_the_same_player_at_once_make_one_ticket(postgres):
+    with Database(postgres.new_database()) as db, ThreadPoolExecutor() as threads:
+        migrate(db)
+        waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+
+        def enqueue_while_the_other_does(tx):
+            queueing.enqueue(tx, arrivals(db, a="ada"), RULES, None)
+            other = threads.submit(db.write, queueing.enqueue, arrivals(db, b="ada"), RULES, None)
+            until(lambda: tx.value(waiting))
+            return other
+
+        rating.load_kernels()
+        (refused,) = db.write(enqueue_while_the_other_does).result()
+        assert (refused.problem.code, statuses(db, "ab")) == ("player_busy", ["searching"])
+
+
+def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
+    def record(numbers):
+        teams = [{"rank": 1, "players": ["ada"]}, {"rank": 2, "players": ["bo"]}]
+        db.write(
+            results.record,
+            [results.Submission(f"m{n}", NewResult(teams=teams), True) for n in numbers],
+        )
+
+    rating.load_kernels()
+    record(range(120))
+    db.write(results.amend, "m7", None)
+    db.write(rebuilding.take_step)
+    record(range(120, 190))
+    assert db.read(rating.view_player, "ada").games == 190
+    while db.read(rebuilding.rebuild_is_due):
+        db.write(rebuilding.take_step)
+    assert db.read(rating.view_player, "ada").games == 189
+
+    def sweep_a_minute_later(tx):
+        tx.now += 60
+        rebuilding.sweep_pages(tx, rebuilding.old_pages(tx))
+        return tx.column(select(schema.ratings.c.generation).distinct())
+
+    assert db.read(rebuilding.old_pages) == []
+    assert db.write(sweep_a_minute_later) == [2]
+
+
+def test_old_events_are_forgotten_and_a_reader_is_told(db):
+    db.write(queueing.enqueue, arrivals(db, a="ada", b="bo", c="cy"), RULES, None)
+    assert db.read(events.stale_events, 60) is None
+    db.write(events.prune_events, db.read(events.stale_events, -60))
+    assert [event.id for event in db.read(events.read_events, None, 10).events] == [3]
+    with pytest.raises(RefusalError, match="from 2 to 3"):
+        db.read(events.read_events, 1, 10)
+
+
+def everything(address):
+    with Database(str(address)) as db:
+        tables = schema.metadata.tables.items()
+        queries = {
+            name: select(*(t.c[key] for key in sorted(t.c.keys()))).order_by(*t.primary_key)
+            for name, t in tables
+        }
+        return {
+            name: db.read(lambda tx, q=q: tx.connection.execute(q).all())
+            for name, q in queries.items()
+        }
+
+
+def test_a_backup_restores_to_the_same_rows_and_never_over_other_data(
+    game, cli, tmp_path, new_database
+):
+    game.report(game.matched("duel", "ab")[0].match.id, [{"rank": 1}, {"rank": 2}])
+    backup, target = tmp_path / "backups" / "today.db", new_database()
+    backup.parent.mkdir()
+    counts = cli("db", "backup", backup, "--db", game.db, "--json").json
+    assert (counts["results"] > 0, list(backup.parent.iterdir())) == (True, [backup])
+    assert cli("db", "restore", backup, "--db", target, "--json").json == counts
+    assert everything(target) == everything(backup)
+    assert "is in use already" in cli("db", "restore", backup, "--db", target).err
+
+
+def test_an_import_that_clashes_adds_nothing_until_it_has_a_prefix(cli, write, new_database):
+    db, other = new_database(), write("match_id,player,rank\nnew,x,1\nnew,y,2\n1,x,1\n1,y,2\n")
+    cli("db", "import", HISTORY, "--db", db)
+    assert "another match has the id '1'" in cli("db", "import", other, "--db", db).err
+    assert len(everything(db)["results"]) == 40
+    assert cli("db", "import", other, "--db", db, "--prefix", "lan-", "--json").json["added"] == 2
+
+
+def test_an_import_keeps_the_columns_that_ratings_do_not_need(cli, write, tmp_path):
+    rows = "Match;Player;Result;Region;Ping;Skill;Party;Arm\nm;x;win;eu;31,5;1500,25;p;b\nm;y;loss;eu;;;;b\n"
+    cli("db", "import", write(rows), "--db", tmp_path / "x.db")
+    with Database(str(tmp_path / "x.db")) as db:
+        first, _ = db.read(results.view_matches, ["m"])["m"].result.rows
+    assert first == {
+        "match_id": "m",
+        "region": "eu",
+        "arm": "b",
+        "team": "x",
+        "player": "x",
+        "rank": 1,
+        "ping": 31.5,
+        "skill": 1500.25,
+        "party": "p",
+    }
