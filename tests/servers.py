@@ -135,7 +135,8 @@ class Replica:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "tossup", "serve", *self.arguments],
                 cwd=self.folder,
-                env=os.environ | self.environment,
+                # Without cached bytecode, each of many starts would take a second longer.
+                env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | self.environment,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,

@@ -45,7 +45,8 @@ def test_a_second_replica_takes_over_from_one_that_freezes_or_dies(new_replica, 
                 with Game(other) as game:
                     leader.signal_all(fate)
                     started = time.monotonic()
-                    assert game.matched("duel", "ab")[0].status == "matched"
+                    first_in, _ = game.solo("duel", "a"), game.solo("duel", "b")
+                    assert game.news_of(first_in).status == "matched"
                     assert time.monotonic() - started < TAKEOVER_S
                 crowd.await_results(3)
                 if fate == signal.SIGSTOP:

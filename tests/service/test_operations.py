@@ -102,13 +102,14 @@ def test_metrics_show_the_queue_the_waits_the_gaps_and_the_passes(game):
         found = (sample for family in families for sample in family.samples)
         return {one.name: one.value for one in found if one.labels.get("playlist") == "picky"}
 
-    game.solo("picky", "c", skill=5000)
+    alone = game.solo("picky", "c", skill=5000)
     game.matched("picky", "ab")
     until(lambda: samples().get("tossup_wait_seconds_count", 0) >= 2)
     for name in ("queue_depth", "gap_points_count", "pass_seconds_count", "matching"):
         assert samples()[f"tossup_{name}"] >= 1
     listed = {one["name"]: one for one in game.http.get("/v1/playlists").json()["playlists"]}
     assert listed["picky"]["searching"] == samples()["tossup_queue_depth"]
+    game.cancel(alone.id)
 
 
 def test_flags_go_before_the_environment_and_that_before_the_file(write, monkeypatch):

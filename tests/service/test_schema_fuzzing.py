@@ -13,7 +13,8 @@ def test_schemathesis_finds_no_server_error(new_replica, new_database, tmp_path)
         ids = [ticket.id, ticket.match.id, game.matched("ready", "efgh")[0].match.id, game.id("a")]
         (tmp_path / "schemathesis.toml").write_text(
             f"[dictionaries.ids]\nvalues = {ids}\n"
-            '[parameters]\n"query.wait" = 0\n"path.id" = { dictionary = "ids", probability = 0.6 }\n'
+            '[parameters]\n"query.wait" = 0\n'
+            '"path.id" = { dictionary = "ids", probability = 0.6 }\n'
         )
         done = subprocess.run(
             [

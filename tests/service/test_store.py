@@ -173,7 +173,8 @@ def test_an_import_that_clashes_adds_nothing_until_it_has_a_prefix(cli, write, n
 
 
 def test_an_import_keeps_the_columns_that_ratings_do_not_need(cli, write, tmp_path):
-    rows = "Match;Player;Result;Region;Ping;Skill;Party;Arm\nm;x;win;eu;31,5;1500,25;p;b\nm;y;loss;eu;;;;b\n"
+    rows = "Match;Player;Result;Region;Ping;Skill;Party;Arm\n"
+    rows += "m;x;win;eu;31,5;1500,25;p;b\nm;y;loss;eu;;;;b\n"
     cli("db", "import", write(rows), "--db", tmp_path / "x.db")
     with Database(str(tmp_path / "x.db")) as db:
         first, _ = db.read(results.view_matches, ["m"])["m"].result.rows

@@ -18,7 +18,7 @@ def post(game, **body):
 def test_two_tickets_become_a_match_in_a_region_that_both_reach(game):
     ada = game.solo("duel", "ada", skill=1510, pings={"eu": 30, "us": 20})
     assert (ada.status, ada.players[0].skill, ada.match) == ("searching", 1510, None)
-    game.solo("DUEL", "bo", ping_eu=45, ping_us=None)
+    game.solo("DUEL", "bo", waited_s=0, ping_eu=45, ping_us=None)
     found = game.news_of(ada)
     assert (found.status, found.match.status, found.match.region) == ("matched", "running", "eu")
     assert sorted(found.match.teams) == [[game.id("ada")], [game.id("bo")]]

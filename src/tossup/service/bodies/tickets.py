@@ -80,9 +80,9 @@ class NewTicket(Body):
         if len(self.players) > 1 and len({one.id for one in self.players}) < len(self.players):
             raise ValueError("a player is in the ticket twice")
         for player in self.players:
-            if player.waited_s or player.playlist:
+            if player.waited_s is not None or player.playlist is not None:
                 self.waited_s = max(self.waited_s, player.waited_s or 0)
-                self.playlist = self.playlist or player.playlist
+                self.playlist = self.playlist or player.playlist or None
                 player.waited_s = player.playlist = None
         return self
 

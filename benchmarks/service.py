@@ -1,0 +1,248 @@
+"""The service under simulated load, from a process of its own.
+
+python -m benchmarks.service [speed] [memory] [history] [soak] [--store sqlite|postgresql]
+"""
+
+import argparse
+import asyncio
+import itertools
+import json
+import os
+import random
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import polars as pl
+import uvloop
+
+from benchmarks.load import Tickets, connection, drive, request
+from benchmarks.measuring import print_heading, print_machine, print_row, run_tossup
+from tests.servers import Postgres, Replica, until
+
+BATCH = 100
+SECONDS = 20
+UNLIMITED = {"max_requests_per_s": 1e9, "max_queue": 10**7}
+
+
+@contextmanager
+def serving(store: str, playlist: str = "4v4", **settings):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        if "\n" in playlist:
+            (folder / "own.toml").write_text(playlist)
+            playlist = "own.toml"
+        db = (
+            stack.enter_context(Postgres()).new_database()
+            if store == "postgresql"
+            else folder / "x.db"
+        )
+        yield stack.enter_context(
+            Replica(folder, db=db, playlists=playlist, **UNLIMITED | settings)
+        )
+
+
+def run(replica, make, seconds, lines, rate=None):
+    return uvloop.run(drive([replica.http.base_url.port], make, seconds, lines, rate))
+
+
+def searching(replica) -> int:
+    return replica.http.get("/v1/playlists").json()["playlists"][0]["searching"]
+
+
+def metric(replica, name: str) -> float:
+    lines = replica.http.get("/metrics").text.splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith(f"tossup_{name}"))
+
+
+def megabytes(replica) -> float:
+    return sum(process.memory_info().rss for process in replica.processes()) / 2**20
+
+
+def syncs_per_second() -> float:
+    with tempfile.TemporaryFile(buffering=0) as file:
+        started = time.perf_counter()
+        for _ in range(500):
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+        return 500 / (time.perf_counter() - started)
+
+
+def result(number: int, players: int = 100_000) -> bytes:
+    ids = random.Random(number).sample(range(players), 8)
+    rows = [{"id": f"p{id_}", "kills": id_ % 23, "deaths": id_ % 17} for id_ in ids]
+    teams = [{"rank": 1, "players": rows[:4]}, {"rank": 2, "players": rows[4:]}]
+    return request(
+        "POST", "/v1/matches", json.dumps({"mode": "4v4", "duration_s": 600, "teams": teams})
+    )
+
+
+def speed(store: str) -> None:
+    tickets, numbers = Tickets("4v4"), itertools.count()
+    loads = [
+        ("`/healthz`", lambda: request("GET", "/healthz"), 1, 64, None),
+        ("Single tickets", tickets.single, 1, 64, None),
+        ("Single tickets, 750 a second", tickets.single, 1, 200, 750),
+        ("Batches of 100", lambda: tickets.batch(BATCH), BATCH, 8, None),
+        ("Batches, 5,000 tickets a second", lambda: tickets.batch(BATCH), BATCH, 30, 5000 / BATCH),
+        ("Results of 8 players", lambda: result(next(numbers)), 1, 64, None),
+    ]
+    print_heading(
+        f"On {store}", "A second", "Median ms", "99th ms", "Matched a second", "Left waiting"
+    )
+    for name, make, size, lines, rate in loads:
+        with serving(store) as replica:
+            measured = run(replica, make, SECONDS, lines, rate)
+            left, matched = searching(replica), metric(replica, "wait_seconds_count") / SECONDS
+        times = (f"{ms:.0f}" for ms in (measured.median_ms, measured.p99_ms))
+        print_row(
+            name, f"{size * measured.per_second:,.0f}", *times, f"{matched:,.0f}", f"{left:,}"
+        )
+
+
+def memory(store: str) -> None:
+    """Nobody may be matched for 45 s, so each pass searches all in vain; then everybody may."""
+    playlist = "team_size = 4\n[limits]\nnewcomer_mix = 0\nping = [[45, 1], [46, 200]]\n"
+    playlist += "[costs]\nteam_gap = [[0, 0], [100, 0.06]]\nskill_sd = [[0, 0], [100, 0.06]]\n"
+    tickets = Tickets("own")
+    print_heading(
+        f"On {store}", "Idle MB", "Peak MB", "99th ms of a new ticket", "Seconds to match all"
+    )
+    with serving(store, playlist) as replica:
+        idle, peak = megabytes(replica), 0.0
+        for _ in range(100):
+            body = f'{{"tickets": [{",".join(tickets.body() for _ in range(1000))}]}}'
+            replica.http.post("/v1/tickets/batch", content=body).raise_for_status()
+        last_free_at = time.monotonic() + 46
+        assert searching(replica) == 100_000
+        measured = run(replica, tickets.single, 10, 20, 50)
+        until(lambda: searching(replica) < 2000, within_s=300, pause_s=0.25)
+        took = time.monotonic() - last_free_at
+        for process in replica.processes():
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak += int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    print_row(
+        "100,000 waiting", f"{idle:.0f}", f"{peak:.0f}", f"{measured.p99_ms:.0f}", f"{took:.1f}"
+    )
+
+
+async def one_at_a_time(port: int, players: int) -> list[float]:
+    """The median ms of queueing with a stored skill, reading, a result, and a player's page."""
+    tickets, times = Tickets("4v4", skill=False), []
+    async with connection(port) as send:
+
+        async def timed(message: bytes) -> bytes:
+            started = time.perf_counter()
+            status, body = await send(message)
+            assert status < 300, body
+            times.append(time.perf_counter() - started)
+            return body
+
+        for number in random.sample(range(players), 300):
+            ticket = json.loads(
+                await timed(request("POST", "/v1/tickets", tickets.body(f"p{number}")))
+            )
+            await timed(request("GET", f"/v1/tickets/{ticket['id']}"))
+            await timed(result(number, players))
+            await timed(request("GET", f"/v1/players/p{number}"))
+            await send(request("DELETE", f"/v1/tickets/{ticket['id']}"))
+    return [1000 * statistics.median(times[at::4]) for at in range(4)]
+
+
+def history(store: str) -> None:
+    print_heading(
+        f"On {store}, median ms", "Queue", "Read a ticket", "Post a result", "Read a player"
+    )
+    for rows in (10_000, 1_000_000):  # ten matches for each player, in both
+        players, tickets = rows // 10, Tickets("4v4")
+        with serving(store) as replica:
+            row = pl.int_range(rows)
+            pl.select(
+                match_id=row // 8,
+                player="p"
+                + (((row // 8).hash() % players + row % 8 * 101) % players).cast(pl.String),
+                team=row % 8 // 4,
+                rank=row % 8 // 4 + 1,
+                mode=pl.lit("4v4"),
+                kills=row.hash() % 20,
+            ).write_csv(file := replica.folder / "history.csv")
+            imported = run_tossup("db", "import", file, "--db", replica.environment["TOSSUP_DB"])
+            started = time.monotonic()
+            until(lambda r=replica: not r.http.get("/v1/ratings").json()["rebuilding"], 3600, 0.5)
+            rebuilt_s = time.monotonic() - started
+            while metric(replica, "wait_seconds_count") + searching(replica) < rows:
+                run(replica, lambda t=tickets: t.batch(BATCH), 1 if rows < 100_000 else 10, 4)
+            until(lambda r=replica: searching(r) < 1000, 600, 0.5)
+            medians = uvloop.run(one_at_a_time(replica.http.base_url.port, players))
+        print_row(f"{rows:,} rows and old tickets", *(f"{ms:.1f}" for ms in medians))
+    print(
+        f"\nThe larger was imported in {imported.seconds:.0f} s, and rebuilt in {rebuilt_s:.0f} s."
+    )
+
+
+async def live(port: int, seconds: float, players: int, population: int) -> int:
+    """Players who queue, wait by long poll, report, and come back under another name."""
+    tickets, until_time, turns = (
+        Tickets("4v4", skill=False),
+        time.monotonic() + seconds,
+        itertools.count(),
+    )
+    reported = json.dumps({"teams": [{"rank": 1}, {"rank": 2}]})
+
+    async def play() -> None:
+        async with connection(port) as send:
+            while time.monotonic() < until_time:
+                player = f"p{next(turns) % population}"
+                status, body = await send(request("POST", "/v1/tickets", tickets.body(player)))
+                assert status == 201, body
+                path = f"/v1/tickets/{json.loads(body)['id']}"
+                if not (
+                    match := json.loads((await send(request("GET", f"{path}?wait=5")))[1])["match"]
+                ):
+                    await send(request("DELETE", path))
+                elif match["teams"][0][0] == player:
+                    status, body = await send(
+                        request("POST", f"/v1/matches/{match['id']}/result", reported)
+                    )
+                    assert status == 200, body
+
+    await asyncio.gather(*(play() for _ in range(players)))
+    return next(turns)
+
+
+def soak(store: str) -> None:
+    async def watch(replica) -> list[float]:
+        sizes = []
+        for _ in range(10):
+            await asyncio.sleep(60)
+            sizes.append(megabytes(replica))
+        return sizes
+
+    async def both(replica):
+        return await asyncio.gather(
+            watch(replica), live(replica.http.base_url.port, 600, 600, 100_000)
+        )
+
+    with serving(store) as replica:
+        sizes, tickets = uvloop.run(both(replica))
+    print_heading(f"On {store}, minute", *map(str, range(1, 11)))
+    print_row(f"MB, over {tickets:,} tickets", *(f"{size:.0f}" for size in sizes))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, memory, history, soak)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--store", choices=["sqlite", "postgresql"])
+    chosen = parser.parse_args()
+    print_machine()
+    print(f"The disk takes {syncs_per_second():,.0f} syncs a second.")
+    for name in chosen.parts:
+        for store in [chosen.store] if chosen.store else ["sqlite", "postgresql"]:
+            parts[name](store)
+
+
+if __name__ == "__main__":
+    main()
