@@ -1,5 +1,6 @@
 """The store without a server: its schema, its copies, and races staged one step at a time."""
 
+import secrets
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,7 +17,7 @@ from tossup.service.actions.admitting import admit
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.tickets import load_tickets
 from tossup.service.bodies.matches import NewResult
-from tossup.service.bodies.tickets import NewTicket
+from tossup.service.bodies.tickets import TICKET
 from tossup.service.errors import RefusalError
 from tossup.service.store import schema
 from tossup.service.store.database import Database
@@ -37,14 +38,16 @@ def db(new_database):
 
 
 def arrivals(db, **players):
-    bodies = [NewTicket(id=id_, players=[player]) for id_, player in players.items()]
+    bodies = [
+        TICKET.validate_python({"id": id_, "players": [player]}) for id_, player in players.items()
+    ]
     return [(ticket, True) for ticket in db.read(admit, bodies, RULES, 1)]
 
 
 def a_pass(db):
     waiters = db.read(Pool().refresh, ("duel",), ("duel",))
     found = tossup.match([waiter.as_ticket(0, ("duel",)) for waiter in waiters], DUEL).matches
-    return [as_proposal(made, DUEL, who_is(waiters), 0) for made in found]
+    return [as_proposal(secrets.token_hex(), made, DUEL, who_is(waiters), 0) for made in found]
 
 
 def statuses(db, ids):

@@ -11,4 +11,4 @@ def tune_interpreter() -> None:
     # Each full collection would otherwise walk every loaded module, while requests wait.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
+    gc.set_threshold(100_000, 5, 10)

@@ -2,45 +2,55 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tossup.matching.roster import Roster
 from tossup.matching.traits import pack_attribute
 from tossup.model.errors import InputError, suggest
-from tossup.model.playlist import Playlist, playlists_named, team_sizes
+from tossup.model.playlist import AttributeRule, Playlist, playlists_named, team_sizes
 from tossup.model.tickets import Player, Ticket
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.rating import look_up_skills
-from tossup.service.actions.stamps import new_id
+from tossup.service.actions.stamps import new_ids
 from tossup.service.actions.tickets import StoredTicket
-from tossup.service.bodies.tickets import NewTicket
+from tossup.service.bodies.tickets import TicketRequest
 from tossup.service.errors import RefusalError
 from tossup.service.store.transaction import Transaction
 
 
+class _Choice(NamedTuple):
+    """Where a party of some size with some wishes may play."""
+
+    names: tuple[str, ...]
+    mode: str | None  # None if they differ, and then the rating over all modes counts
+    distances: list[tuple[str, AttributeRule]]
+
+
 def admit(
-    tx: Transaction, bodies: Sequence[NewTicket], rules: Rules, max_party: int
+    tx: Transaction, bodies: Sequence[TicketRequest], rules: Rules, max_party: int
 ) -> list[StoredTicket | RefusalError]:
     """This only reads, so that it holds up no writer."""
     outcomes: list[StoredTicket | RefusalError] = []
-    choices: dict[tuple[object, int], list[Playlist]] = {}
+    choices: dict[tuple[tuple[str, ...], int], _Choice] = {}
     unrated: defaultdict[str | None, list[StoredTicket]] = defaultdict(list)
-    for body in bodies:
-        wishes = (body.playlist,) if isinstance(body.playlist, str) else tuple(body.playlist or ())
-        request = _as_request(body)
+    for body, fresh_id in zip(bodies, new_ids("t", tx.now), strict=False):
+        request: dict[str, Any] = dict(body)
+        players, wish = request["players"], request.get("playlist", ())
+        kind = (wish,) if isinstance(wish, str) else tuple(wish), len(players)
         try:
-            if (kind := (wishes, len(body.players))) not in choices:
-                choices[kind] = _playlists_for(wishes, len(body.players), rules, max_party)
-            _check_attributes(request, playlists := choices[kind])
+            if not (choice := choices.get(kind)):
+                choice = choices[kind] = _choose(_playlists_for(*kind, rules, max_party))
+            if choice.distances:
+                _check_numbers(players, choice)
         except InputError as error:
             outcomes.append(RefusalError("invalid", str(error)))
             continue
-        names = [playlist.name for playlist in playlists]
-        id_ = body.id or new_id("t", tx.now)
-        outcomes.append(ticket := StoredTicket(id_, "searching", request, names, None, 0))
-        if any(player.skill is None for player in body.players):
-            modes = {playlist.mode or playlist.name for playlist in playlists}
-            unrated[modes.pop() if len(modes) == 1 else None].append(ticket)
+        ticket = StoredTicket(
+            request.pop("id", fresh_id), "searching", request, choice.names, None, 0
+        )
+        outcomes.append(ticket)
+        if not all("skill" in player for player in players):
+            unrated[choice.mode].append(ticket)
     for mode, waiting in unrated.items():
         skills = look_up_skills(tx, [p for ticket in waiting for p in ticket.player_ids], mode)
         for ticket in waiting:
@@ -48,14 +58,13 @@ def admit(
     return outcomes
 
 
-def _as_request(body: NewTicket) -> dict[str, Any]:
-    request = body.model_dump(exclude_defaults=True)
-    request.pop("id", None)
-    for player in request["players"]:
-        pings = player.pop("pings", {})
-        if reached := {region: ping for region, ping in pings.items() if ping is not None}:
-            player["pings"] = reached
-    return request
+def _choose(playlists: Sequence[Playlist]) -> _Choice:
+    modes = {playlist.mode or playlist.name for playlist in playlists}
+    return _Choice(
+        tuple(playlist.name for playlist in playlists),
+        modes.pop() if len(modes) == 1 else None,
+        [pair for one in playlists for pair in one.attributes.items() if pair[1].rule == "within"],
+    )
 
 
 def _playlists_for(
@@ -80,10 +89,9 @@ def _largest_party(playlist: Playlist) -> int:
     return min(playlist.parties.max_size, max(most for _, most in team_sizes(playlist)))
 
 
-def _check_attributes(request: dict[str, Any], playlists: Sequence[Playlist]) -> None:
+def _check_numbers(entries: Sequence[dict[str, Any]], choice: _Choice) -> None:
     """A word where a rule wants a number would fail every pass that it was in."""
-    for playlist in playlists:
-        for name, rule in playlist.attributes.items():
-            if rule.rule == "within":
-                players = [Player(**{"skill": 0} | player) for player in request["players"]]
-                pack_attribute(Roster([Ticket(players)]), name, rule)
+    players = [Player(one["id"], 0, attributes=one.get("attributes", {})) for one in entries]
+    roster = Roster([Ticket(players)])
+    for name, rule in choice.distances:
+        pack_attribute(roster, name, rule)

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, select, tuple_
 
 from tossup.service.actions.reports import Report
 from tossup.service.actions.stamps import iso
-from tossup.service.actions.tickets import StoredTicket, fetch_tickets, query_tickets
+from tossup.service.actions.tickets import StoredTicket, as_stored, query_tickets
 from tossup.service.store.database import Database
 from tossup.service.store.schema import results, tickets
 from tossup.service.store.transaction import Transaction
@@ -39,7 +39,9 @@ def history_pages(db: Database, since_ms: int, until_ms: int) -> Iterator[Rows]:
 
 def ticket_pages(db: Database, since_ms: int, until_ms: int) -> Iterator[Rows]:
     order, after = (tickets.c.queued_ms, tickets.c.id), (since_ms, "")
-    while found := db.read(fetch_tickets, _page(query_tickets(), order, after, until_ms)):
+    while found := as_stored(
+        db.read(Transaction.rows, _page(query_tickets(), order, after, until_ms))
+    ):
         page = list(found.values())
         yield [row for ticket in page for row in ticket_rows(ticket)]
         after = page[-1].queued_ms, page[-1].id
@@ -65,7 +67,7 @@ def ticket_rows(ticket: StoredTicket) -> Rows:
         "cause": ticket.cause,
         "match_id": ticket.match_id,
         "party": ticket.id if len(entries) > 1 else None,
-        "playlist": ticket.playlists,
+        "playlist": list(ticket.playlists),
         "waited_s": ticket.ended_at and round(max(0, ticket.ended_at - ticket.waiting_since), 3),
     }
     rows = []

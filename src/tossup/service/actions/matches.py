@@ -22,8 +22,12 @@ def fetch_matches(
 def load_matches(
     tx: Transaction, ids: Iterable[str], *, lock: bool = False
 ) -> dict[str, MatchState]:
-    wanted = set(ids)
-    return fetch_matches(tx, tx.among(matches.c.id, wanted), lock=lock) if wanted else {}
+    if not (wanted := set(ids)):
+        return {}
+    if lock:
+        return fetch_matches(tx, tx.among(matches.c.id, wanted), lock=True)
+    found = tx.find(matches, ("id", "document"), wanted)
+    return {id_: MatchState.model_validate_json(document) for id_, document in found}
 
 
 def lock_match(tx: Transaction, match_id: str) -> MatchState:
@@ -45,7 +49,7 @@ def save_matches(tx: Transaction, changed: Iterable[MatchState]) -> None:
 
 
 def ticket_ids(seats: Iterable[Seat]) -> list[str]:
-    return list(dict.fromkeys(seat.ticket for seat in seats if seat.ticket))
+    return list({seat.ticket: None for seat in seats if seat.ticket})
 
 
 def seats_of(match: MatchState, players: Sequence[str]) -> list[Seat]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import func, select
 
-from tossup.model.answers import Queued, TicketState
+from tossup.model.answers import TicketState
 from tossup.service.actions.matches import lock_match
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.starting import call_off
@@ -15,9 +15,10 @@ from tossup.service.actions.tickets import (
     join_queue,
     load_tickets,
     lock_searching,
+    playlists_as_text,
 )
-from tossup.service.actions.viewing import describe, describe_tickets, no_ticket
-from tossup.service.bodies.tickets import Again, NewTicket
+from tossup.service.actions.viewing import describe, no_ticket
+from tossup.service.bodies.tickets import TICKET, Again, TicketRequest
 from tossup.service.errors import RefusalError
 from tossup.service.store.schema import holds, queue, tickets
 from tossup.service.store.transaction import RetryError, Transaction, as_json
@@ -39,26 +40,30 @@ def enqueue(
 
     Without a `limit` the queue is taken to have room, as counting it is slow.
     """
-    players = [player for ticket, _ in arrivals for player in ticket.player_ids]
-    held = tx.rows(select(holds.c.player, holds.c.ticket).where(tx.among(holds.c.player, players)))
-    holder: dict[str, str] = {player: ticket for player, ticket in held}  # noqa: C416
+    players = [player["id"] for ticket, _ in arrivals for player in ticket.request["players"]]
+    holder = {row[0]: row[1] for row in tx.find(holds, ("player", "ticket"), players)}
     ids = {*holder.values(), *(ticket.id for ticket, named in arrivals if named)}
     known = load_tickets(tx, ids) if ids else {}
     room = len(arrivals) if limit is None else limit - queue_length(tx)
 
     outcomes: list[StoredTicket | RefusalError] = []
     new: list[StoredTicket] = []
+    held: list[tuple[str, str]] = []
+    now_ms = int(tx.now * 1000)
     for ticket, named in arrivals:
         outcome = _in_the_way(ticket, named, holder, known)
         if outcome is None and len(new) >= room:
             outcome = RefusalError("queue_full", f"the queue holds its limit of {limit:,} tickets")
         if outcome is None:
-            ticket.queued_ms = int(tx.now * 1000)
+            ticket.queued_ms = now_ms
             outcome = known[ticket.id] = ticket
-            holder |= dict.fromkeys(ticket.player_ids, ticket.id)
             new.append(ticket)
+            for player in ticket.request["players"]:
+                holder[player["id"]] = ticket.id
+                held.append((player["id"], ticket.id))
         outcomes.append(outcome)
-    _store(tx, new, rules)
+    if new:
+        _store(tx, new, held, rules)
     return outcomes
 
 
@@ -70,8 +75,8 @@ def _in_the_way(
             return other
         detail = f"ticket {ticket.id!r} was made by another request; give this one a new id"
         return RefusalError("id_taken", detail, ticket=ticket.id)
-    for player in ticket.player_ids:
-        if (other := known.get(holder.get(player, ""))) and other.status in LIVE:
+    for entry in ticket.request["players"]:
+        if (player := entry["id"]) in holder and (other := known[holder[player]]).status in LIVE:
             if not named and other.request == ticket.request:
                 return other
             detail = f"player {player!r} is in ticket {other.id!r}; cancel that first"
@@ -79,47 +84,28 @@ def _in_the_way(
     return None
 
 
-def _store(tx: Transaction, new: Sequence[StoredTicket], rules: Rules) -> None:
+def _store(
+    tx: Transaction, new: Sequence[StoredTicket], held: Sequence[tuple[str, str]], rules: Rules
+) -> None:
     # If another replica stores the same id or player meanwhile, a primary key fails and the
     # transaction starts again. In sorted order, two that overlap cannot deadlock.
-    pairs = sorted((player, ticket.id) for ticket in new for player in ticket.player_ids)
-    tx.insert(holds, [{"player": player, "ticket": id_} for player, id_ in pairs])
+    tx.append(holds, ("player", "ticket"), sorted(held))
     rows = [
-        {
-            "id": ticket.id,
-            "status": ticket.status,
-            "request": as_json(ticket.request),
-            "playlists": as_json(ticket.playlists),
-            "ratings": ticket.ratings and as_json(ticket.ratings),
-            "queued_ms": ticket.queued_ms,
-            "failures": 0,
-        }
-        for ticket in sorted(new, key=lambda ticket: ticket.id)
+        (
+            one.id,
+            one.status,
+            as_json(one.request),
+            playlists_as_text(one.playlists),
+            one.ratings and as_json(one.ratings),
+            one.queued_ms,
+            one.failures,
+        )
+        for one in new
     ]
-    tx.insert(tickets, rows)
+    names = ("id", "status", "request", "playlists", "ratings", "queued_ms", "failures")
+    tx.append(tickets, names, sorted(rows))
     join_queue(tx, new, rules)
-    for ticket in new:
-        tx.announce("ticket.queued", [ticket.id])
-
-
-def answer_arrivals(
-    tx: Transaction,
-    admitted: Sequence[StoredTicket | RefusalError],
-    outcomes: Sequence[StoredTicket | RefusalError],
-    rules: Rules,
-) -> list[Queued]:
-    """201 for a new ticket, and 200 with the ticket as it now stands for a repeat."""
-    pairs = list(zip(admitted, outcomes, strict=True))
-    repeats = [got for sent, got in pairs if isinstance(got, StoredTicket) and got is not sent]
-    views = iter(describe_tickets(tx, repeats, rules))
-    return [
-        Queued(status=got.problem.status, problem=got.problem)
-        if isinstance(got, RefusalError)
-        else Queued(status=201, ticket=describe(got, rules, tx.now))
-        if got is sent
-        else Queued(status=200, ticket=next(views))
-        for sent, got in pairs
-    ]
+    tx.announce("ticket.queued", [ticket.id for ticket in new])
 
 
 def cancel(tx: Transaction, ids: Sequence[str], rules: Rules) -> list[TicketState | RefusalError]:
@@ -150,7 +136,7 @@ def _after_cancelling(
     return describe(ticket, rules, now)
 
 
-def same_again(tx: Transaction, ticket_id: str, again: Again) -> NewTicket:
+def same_again(tx: Transaction, ticket_id: str, again: Again) -> TicketRequest:
     """An old ticket's party, with a fresh wait and fresh stored skills."""
     if not (ticket := load_tickets(tx, [ticket_id]).get(ticket_id)):
         raise no_ticket(ticket_id)
@@ -161,7 +147,7 @@ def same_again(tx: Transaction, ticket_id: str, again: Again) -> NewTicket:
     if not (players := [p for p in ticket.request["players"] if p["id"] not in again.without]):
         raise RefusalError("invalid", "without: nobody would be left in the ticket")
     changes = {"id": again.id, "players": players, "waited_s": 0}
-    return NewTicket.model_validate(ticket.request | changes)
+    return TICKET.validate_python(ticket.request | changes)
 
 
 def overdue_tickets(tx: Transaction) -> list[str]:

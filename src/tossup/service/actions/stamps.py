@@ -1,12 +1,15 @@
 """Ids and times for what is stored."""
 
+import itertools
 import secrets
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 
-def new_id(prefix: str, now: float) -> str:
+def new_ids(prefix: str, now: float) -> Iterator[str]:
     """Ids rise with time, so that each is added at the end of its index."""
-    return f"{prefix}{int(now * 1000):011x}{secrets.token_hex(7)}"
+    start = f"{prefix}{int(now * 1000):011x}{secrets.token_hex(5)}"
+    return (f"{start}{number:04x}" for number in itertools.count())
 
 
 def moment(seconds: float) -> datetime:

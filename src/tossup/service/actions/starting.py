@@ -1,5 +1,6 @@
 """From a pass's proposal to a running match: the claim, the ready check and the game server."""
 
+import itertools
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
@@ -37,8 +38,10 @@ LONGEST_PAUSE_S = 30
 
 def claim(tx: Transaction, proposals: Sequence[MatchState], rules: Rules) -> list[MatchState]:
     """Make the matches whose tickets all still search. The other tickets stay in the queue."""
-    free = lock_searching(tx, ticket_ids(seat for match in proposals for seat in match.players))
-    made = [match for match in proposals if all(seat.ticket in free for seat in match.players)]
+    wanted = [ticket_ids(match.players) for match in proposals]
+    free = lock_searching(tx, itertools.chain(*wanted))
+    made = [match for match, ids in zip(proposals, wanted, strict=True) if free.issuperset(ids)]
+    leave_queue(tx, itertools.chain(*filter(free.issuperset, wanted)))
     for match in made:
         match.created_at = moment(tx.now)
         if ready_check_s := rules.timing(match.playlist).ready_check_s:
@@ -48,7 +51,6 @@ def claim(tx: Transaction, proposals: Sequence[MatchState], rules: Rules) -> lis
             announce_match(tx, "proposed", match)
         else:
             _go_ahead(tx, match, rules)
-    leave_queue(tx, ticket_ids(seat for match in made for seat in match.players))
     _store(tx, made)
     return made
 
@@ -148,20 +150,16 @@ def go_without_server(tx: Transaction, match: MatchState, rules: Rules) -> None:
 
 def seat_tickets(tx: Transaction, seated: Sequence[tuple[MatchState, Sequence[Seat]]]) -> None:
     """Tie tickets to their matches. Once a match runs, its players are free to queue again."""
-    rows = [
-        {
-            "id": id_,
-            "match_id": match.id,
-            "status": "matched" if match.status == "running" else "proposed",
-            "ended_at": tx.now if match.status == "running" else None,
-        }
-        for match, seats in seated
-        for id_ in ticket_ids(seats)
-    ]
+    rows, playing = [], []
+    for match, seats in seated:
+        status, ended_at = ("matched", tx.now) if match.status == "running" else ("proposed", None)
+        rows += [
+            {"id": id_, "match_id": match.id, "status": status, "ended_at": ended_at}
+            for id_ in ticket_ids(seats)
+        ]
+        playing += [seat.id for seat in seats if ended_at]
     tx.update(tickets, rows)
-    if playing := [
-        seat.id for match, seats in seated if match.status == "running" for seat in seats
-    ]:
+    if playing:
         release_players(tx, playing)
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Select, delete, select, update
+from sqlalchemy import ColumnElement, Select, select, update
 
 from tossup.model.tickets import Player
 from tossup.service.actions.playlists import Rules
@@ -17,12 +18,12 @@ LIVE = ("searching", "proposed")
 
 @dataclass(slots=True)
 class StoredTicket:
-    """`request` is what the caller sent, without its id and without the defaults."""
+    """`request` is what the caller sent, without its id."""
 
     id: str
     status: Literal["searching", "proposed", "matched", "cancelled", "expired"]
     request: dict[str, Any]
-    playlists: list[str]
+    playlists: tuple[str, ...]
     ratings: list[tuple[float, int]] | None
     queued_ms: int
     ended_at: float | None = None
@@ -53,24 +54,44 @@ class StoredTicket:
         return [Player(**entry) for entry in self.entries()]
 
 
+_COLUMNS = tuple(field.name for field in fields(StoredTicket))
+
+
+@lru_cache(maxsize=4096)
+def playlists_as_text(names: tuple[str, ...]) -> str:
+    return as_json(names)
+
+
+@lru_cache(maxsize=4096)  # which also lets all tickets with the same wishes share one tuple
+def _playlists_from(text: str) -> tuple[str, ...]:
+    return tuple(from_json(text))
+
+
 def query_tickets(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    return select(*(tickets.c[field.name] for field in fields(StoredTicket))).where(*conditions)
+    return select(*(tickets.c[name] for name in _COLUMNS)).where(*conditions)
 
 
-def fetch_tickets(tx: Transaction, query: Select[*tuple[Any, ...]]) -> dict[str, StoredTicket]:
+def as_stored(rows: Iterable[Sequence[Any]]) -> dict[str, StoredTicket]:
     return {
         id_: StoredTicket(
-            id_, status, from_json(request), from_json(names), rated and from_json(rated), *rest
+            id_,
+            status,
+            from_json(request),
+            _playlists_from(names),
+            rated and from_json(rated),
+            *rest,
         )
-        for id_, status, request, names, rated, *rest in tx.rows(query)
+        for id_, status, request, names, rated, *rest in rows
     }
 
 
 def load_tickets(
     tx: Transaction, ids: Iterable[str], *, lock: bool = False
 ) -> dict[str, StoredTicket]:
-    query = query_tickets(tx.among(tickets.c.id, ids))
-    return fetch_tickets(tx, query.order_by(tickets.c.id).with_for_update() if lock else query)
+    if lock:
+        query = query_tickets(tx.among(tickets.c.id, ids)).order_by(tickets.c.id)
+        return as_stored(tx.rows(query.with_for_update()))
+    return as_stored(tx.find(tickets, _COLUMNS, ids))
 
 
 def lock_searching(tx: Transaction, ids: Iterable[str]) -> set[str]:
@@ -80,26 +101,27 @@ def lock_searching(tx: Transaction, ids: Iterable[str]) -> set[str]:
 
 
 def leave_queue(tx: Transaction, ids: Iterable[str]) -> None:
-    tx.run(delete(queue).where(tx.among(queue.c.id, ids)))
+    tx.remove(queue, ids)
 
 
 def release_players(tx: Transaction, players: Iterable[str]) -> None:
-    tx.run(delete(holds).where(tx.among(holds.c.player, players)))
+    tx.remove(holds, players)
 
 
 def join_queue(
     tx: Transaction, joining: Sequence[StoredTicket], rules: Rules, not_before: float = 0.0
 ) -> None:
+    patience = {names: rules.patience(names) for names in {one.playlists for one in joining}}
     rows = [
-        {
-            "id": ticket.id,
-            "playlists": as_json(ticket.playlists),
-            "expires_at": ticket.queued_ms / 1000 + rules.patience(ticket.playlists),
-            "not_before": not_before,
-        }
-        for ticket in joining
+        (
+            one.id,
+            playlists_as_text(one.playlists),
+            one.queued_ms / 1000 + patience[one.playlists],
+            not_before,
+        )
+        for one in joining
     ]
-    tx.insert(queue, rows)
+    tx.append(queue, ("id", "playlists", "expires_at", "not_before"), rows)
 
 
 def end_tickets(

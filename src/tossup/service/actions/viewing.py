@@ -3,8 +3,8 @@
 import bisect
 import math
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 from sqlalchemy import func, select
@@ -53,8 +53,7 @@ def describe_tickets(
     matches = load_matches(tx, (ticket.match_id for ticket in stored if ticket.match_id))
     standings = {}
     if searching := [ticket.id for ticket in stored if ticket.status == "searching"]:
-        query = select(queue.c.id, *(queue.c[name] for name in Standing._fields))
-        rows = tx.rows(query.where(tx.among(queue.c.id, searching)))
+        rows = tx.find(queue, ("id", *Standing._fields), searching)
         standings = {id_: Standing(*rest) for id_, *rest in rows}
     return [
         describe(one, rules, tx.now, standings.get(one.id), matches.get(one.match_id or ""))
@@ -88,6 +87,20 @@ def describe(
             "match": match,
         }
     )
+
+
+def describe_new(new: Sequence[StoredTicket], rules: Rules) -> Iterator[dict[str, Any]]:
+    """The same as plain data, for many tickets that were queued at one moment."""
+    alike: dict[object, dict[str, Any]] = {}
+    for ticket in new:
+        if (kind := (ticket.playlists, ticket.request.get("waited_s"))) not in alike:
+            alike[kind] = describe(ticket, rules, ticket.queued_ms / 1000).model_dump(mode="json")
+        players = [{"id": entry["id"], "skill": entry["skill"]} for entry in ticket.entries()]
+        yield alike[kind] | {
+            "id": ticket.id,
+            "players": players,
+            "data": ticket.request.get("data"),
+        }
 
 
 def queue_depths(tx: Transaction, rules: Rules) -> dict[str, int]:

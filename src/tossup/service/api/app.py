@@ -3,12 +3,14 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.openapi.utils import get_openapi
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from tossup.model.answers import Problem
 from tossup.service.api import problems
+from tossup.service.api.guard import GuardedRoute
 from tossup.service.api.routes import events, history, matches, operations, ratings, tickets
 from tossup.service.api.service import Service
 
@@ -35,6 +37,20 @@ class App(FastAPI):
         self.state.service = service
         # One flat list is quicker to search than routers within routers.
         self.router.routes += [route for router in _ROUTERS for route in router.routes]
+        # FastAPI's layers would be a third of what queueing a ticket costs.
+        self._shortcuts = {
+            route.path: route.shortcut()
+            for route in tickets.router.routes
+            if isinstance(route, GuardedRoute)
+            and route.endpoint in (tickets.queue, tickets.queue_many)
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and (handle := self._shortcuts.get(scope["path"])):
+            scope["app"] = self
+            await (await handle(Request(scope, receive)))(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:
         self.openapi_schema = self.openapi_schema or _with_problems(

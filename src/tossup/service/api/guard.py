@@ -4,10 +4,12 @@ import logging
 import math
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, TypeAlias, get_type_hints
 
 from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from tossup.service.actions.keys import Key, Role, digest_of
@@ -33,12 +35,33 @@ def new_router() -> APIRouter:
     return APIRouter(route_class=GuardedRoute, strict_content_type=False)
 
 
+Handler: TypeAlias = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
 class GuardedRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, roles = (
-            super().get_route_handler(),
-            (self.openapi_extra or {}).get("x-roles", ["admin"]),
+    def get_route_handler(self) -> Handler:
+        return self._guard(super().get_route_handler())
+
+    def shortcut(self) -> Handler:
+        """The same without FastAPI's layers, for an endpoint that takes a body and the service."""
+        assert self.body_field
+        body_type = TypeAdapter[Any](
+            get_type_hints(self.endpoint, include_extras=True)[self.body_field.name]
         )
+
+        async def handle(request: Request) -> Response:
+            try:
+                body = body_type.validate_python(await request.json())
+            except ValidationError as error:
+                errors = [one | {"loc": ("body", *one["loc"])} for one in error.errors()[:1]]
+                raise RequestValidationError(errors) from None
+            response: Response = await self.endpoint(body, request.app.state.service)
+            return response
+
+        return self._guard(handle)
+
+    def _guard(self, handle: Handler) -> Handler:
+        roles = (self.openapi_extra or {}).get("x-roles", ["admin"])
         route = f"{min(self.methods or ())} {self.path_format}"
 
         async def guarded(request: Request) -> Response:

@@ -63,7 +63,7 @@ def _describe(errors: Sequence[Any]) -> str:
         return f"{place}: {error['ctx']['error']}"
     if error["type"] == "string_pattern_mismatch":
         return f"{place}: a name has no control characters, and no space at either end"
-    if error["type"] in ("model_type", "model_attributes_type"):
+    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
         return f"{place} should be a JSON object"
     message = error["msg"].replace("Input should", "should").replace(" after validation", "")
     given = error["input"]

@@ -6,23 +6,23 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Annotated, Concatenate, ParamSpec, TypeVar
+from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
-from tossup.model.answers import MatchState, Queued, TicketState
+from tossup.model.answers import MatchState, TicketState
 from tossup.model.playlist import Playlist
 from tossup.service.actions import queueing, results
-from tossup.service.actions.admitting import admit
 from tossup.service.actions.keys import Key, all_keys
 from tossup.service.actions.playlists import Rules, load_playlists, read_rules, store_playlists
 from tossup.service.actions.viewing import view_tickets
 from tossup.service.api.batching import Batcher, in_time
+from tossup.service.api.intake import take_tickets
 from tossup.service.api.metrics import Metrics
 from tossup.service.api.news import News
 from tossup.service.api.throttle import Throttle
-from tossup.service.bodies.tickets import NewTicket
-from tossup.service.errors import RefusalError, UnavailableError
+from tossup.service.bodies.tickets import TicketRequest
+from tossup.service.errors import UnavailableError
 from tossup.service.logs import log, note, warn
 from tossup.service.settings import Settings
 from tossup.service.store.database import Database
@@ -47,7 +47,7 @@ class Service:
         self._refreshed = self._queued = 0.0
         self._threads = ThreadPoolExecutor(6)
         self._slow_threads = ThreadPoolExecutor(2)
-        self.enqueue = Batcher[Sequence[NewTicket], list[Queued]](self._enqueue, 1000, len)
+        self.enqueue = Batcher(self._enqueue, 1000, len)
         self.view = Batcher[str, TicketState](
             lambda ids: db.read(view_tickets, ids, self.rules), 500
         )
@@ -120,19 +120,11 @@ class Service:
         rules = read_rules(tx, bool(self.settings.allocator_url))
         return rules, all_keys(tx), queueing.queue_length(tx)
 
-    def _enqueue(self, requests: list[Sequence[NewTicket]]) -> list[list[Queued]]:
-        bodies, rules = [body for request in requests for body in request], self.rules
-        admitted = self.db.read(admit, bodies, rules, self.settings.max_party)
-        arrivals = [
-            (ticket, body.id is not None)
-            for ticket, body in zip(admitted, bodies, strict=True)
-            if not isinstance(ticket, RefusalError)
-        ]
-        self._queued += len(arrivals)
-        limit = self.settings.max_queue if self._queued > 0.9 * self.settings.max_queue else None
-        stored = iter(self.db.write(queueing.enqueue, arrivals, rules, limit) if arrivals else ())
-        outcomes = [one if isinstance(one, RefusalError) else next(stored) for one in admitted]
-        answers = iter(self.db.read(queueing.answer_arrivals, admitted, outcomes, rules))
+    def _enqueue(self, requests: list[Sequence[TicketRequest]]) -> list[list[dict[str, Any]]]:
+        bodies = [body for request in requests for body in request]
+        self._queued += len(bodies)
+        near_limit = self._queued > 0.9 * self.settings.max_queue
+        answers = iter(take_tickets(self.db, bodies, self.rules, self.settings, near_limit))
         return [list(itertools.islice(answers, len(request))) for request in requests]
 
 

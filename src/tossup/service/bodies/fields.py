@@ -1,6 +1,7 @@
 """The kinds of value that bodies are made of, each with its limits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from collections.abc import Set as AbstractSet
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -38,35 +39,51 @@ _PLAIN = (str, int, float, type(None))
 Data: TypeAlias = Annotated[Any, AfterValidator(check_data)]
 
 
+LENIENT = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def known_keys(
+    given: Any,
+    keys: AbstractSet[str],
+    spellings: Mapping[str, str],
+    place: Callable[[str, Any, dict[str, Any]], None] | None = None,
+) -> Any:
+    """An object under our own keys, without its nulls. `place` may find a home for another key."""
+    if not isinstance(given, dict) or (given.keys() <= keys and None not in given.values()):
+        return given
+    known = {key: value for key, value in given.items() if key in keys and value is not None}
+    for key in sorted(given.keys() - keys):
+        if key not in spellings:
+            place(key, given[key], known) if place else refuse_key(key, keys)
+        elif spellings[key] in known:
+            raise ValueError(f"give {key} or {spellings[key]}, not both")
+        elif given[key] is not None:
+            known[spellings[key]] = given[key]
+    return known
+
+
+def refuse_key(key: str, keys: AbstractSet[str]) -> None:
+    raise ValueError(f"unknown key {key!r:.60}; {suggest(key[:60], sorted(keys))}")
+
+
 class Body(BaseModel):
     """An unknown key is an error that suggests the nearest one, unless `place` finds it a home."""
 
-    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = LENIENT
 
     spellings: ClassVar[Mapping[str, str]] = {}
     bare_key: ClassVar[str | None] = None  # what a value on its own stands for
 
     @model_validator(mode="before")
     @classmethod
-    def _place_other_keys(cls, given: Any) -> Any:
-        fields = cls.__pydantic_fields__
+    def _tidy(cls, given: Any) -> Any:
         if isinstance(given, str | int) and cls.bare_key:
             return {cls.bare_key: given}
-        if not isinstance(given, dict) or given.keys() <= fields.keys():
-            return given
-        known = {key: value for key, value in given.items() if key in fields}
-        for key in given:
-            if (ours := cls.spellings.get(key)) and ours in known:
-                raise ValueError(f"give {key} or {ours}, not both")
-            if ours:
-                known[ours] = given[key]
-            elif key not in fields:
-                cls.place(key, given[key], known)
-        return known
+        return known_keys(given, cls.__pydantic_fields__.keys(), cls.spellings, cls.place)
 
     @classmethod
     def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
-        raise ValueError(f"unknown key {key!r:.60}; {suggest(key[:60], cls.model_fields)}")
+        refuse_key(key, cls.model_fields.keys())
 
 
 def file_under(known: dict[str, Any], table: str, key: str, value: Any) -> None:

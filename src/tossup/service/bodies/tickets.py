@@ -1,15 +1,29 @@
-"""A ticket, as a backend sends it."""
+"""A ticket, as a backend sends it.
+
+These are plain dictionaries, which are stored as they come out of validation. Models would take
+three times as long, on the one route where that counts.
+"""
 
 import difflib
 from functools import lru_cache
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Required, TypeAlias
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict  # the one that pydantic takes before Python 3.12
 
 from tossup.matching.roster import MAX_REGIONS
 from tossup.model.playlist import MAX_PLAYERS
 from tossup.model.words import split_list
-from tossup.service.bodies.fields import Amount, Body, Data, Name, Number, file_under
+from tossup.service.bodies.fields import (
+    LENIENT,
+    Amount,
+    Body,
+    Data,
+    Name,
+    Number,
+    file_under,
+    known_keys,
+)
 
 MAX_BATCH = 1000
 MAX_ATTRIBUTES = 64
@@ -17,74 +31,102 @@ _LONGEST_WAIT_S = 7 * 86_400
 
 
 def _as_list(given: Any) -> Any:
-    return list(split_list(given)) if isinstance(given, str) else given or []
+    return list(split_list(given)) if isinstance(given, str) else given
 
 
 Names: TypeAlias = Annotated[list[Name], Field(max_length=MAX_PLAYERS), BeforeValidator(_as_list)]
+Wishes: TypeAlias = Name | Annotated[list[Name], Field(max_length=100)]
 Wait: TypeAlias = Annotated[float, Field(ge=0, le=_LONGEST_WAIT_S)]
 Text: TypeAlias = Annotated[str, Field(max_length=1024)]
-Attribute: TypeAlias = bool | Number | Text | Annotated[list[Text], Field(max_length=256)]
+Attribute: TypeAlias = Number | Text | bool | Annotated[list[Text], Field(max_length=256)]
 
 
-class NewPlayer(Body):
+@with_config(LENIENT)
+class NewPlayer(TypedDict, total=False):
     """A row of a pool. `ping_<region>` goes into `pings`, and any other key into `attributes`."""
 
-    bare_key = "id"
-    spellings = {"role": "roles", "player": "id"}  # noqa: RUF012
+    id: Required[Name]
+    skill: Number
+    pings: Annotated[dict[Name, Amount | None], Field(max_length=MAX_REGIONS)]
+    latency: Amount
+    can_host: bool
+    games_played: Amount
+    waited_s: Wait
+    playlist: Names
+    roles: Names
+    avoid: Names
+    attributes: Annotated[dict[Name, Attribute], Field(max_length=MAX_ATTRIBUTES)]
 
-    id: Name
-    skill: Number | None = None
-    pings: dict[Name, Amount | None] | None = Field(default=None, max_length=MAX_REGIONS)
-    latency: Amount | None = None
-    can_host: bool = False
-    games_played: Amount | None = None
-    waited_s: Wait | None = None
-    playlist: Names | None = None
-    roles: Names | None = None
-    avoid: Names | None = None
-    attributes: dict[Name, Attribute] | None = Field(default=None, max_length=MAX_ATTRIBUTES)
 
-    @classmethod
-    def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
-        if key.startswith("ping_"):
-            file_under(known, "pings", key.removeprefix("ping_"), value)
-        elif meant := _misspelt(key[:60]):
-            raise ValueError(f"did you mean {meant!r}? If not, put {key!r:.60} under attributes")
-        else:
-            file_under(known, "attributes", key, value)
+_PLAYER_KEYS = frozenset(NewPlayer.__annotations__)
+
+
+def _tidy_player(given: Any) -> Any:
+    if isinstance(given, str | int):
+        return {"id": given}
+    return known_keys(given, _PLAYER_KEYS, {"role": "roles", "player": "id"}, _place)
+
+
+def _place(key: str, value: Any, known: dict[str, Any]) -> None:
+    if key.startswith("ping_"):
+        file_under(known, "pings", key.removeprefix("ping_"), value)
+    elif meant := _misspelt(key[:60]):
+        raise ValueError(f"did you mean {meant!r}? If not, put {key!r:.60} under attributes")
+    else:
+        file_under(known, "attributes", key, value)
 
 
 @lru_cache(maxsize=1024)
 def _misspelt(key: str) -> str | None:
-    return next(iter(difflib.get_close_matches(key.lower(), NewPlayer.model_fields, 1, 0.8)), None)
+    return next(iter(difflib.get_close_matches(key.lower(), _PLAYER_KEYS, 1, 0.8)), None)
 
 
-class NewTicket(Body):
+_EXAMPLE: Any = {"playlist": "duel", "players": [{"id": "ada", "pings": {"eu": 30}}]}
+
+
+@with_config(LENIENT | ConfigDict(json_schema_extra={"examples": [_EXAMPLE]}))
+class TicketRequest(TypedDict, total=False):
     """Players who play together or not at all. `data` comes back with the ticket and its match."""
 
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"playlist": "duel", "players": [{"id": "ada", "pings": {"eu": 30}}]}]
-        }
-    )
-    spellings = {"playlists": "playlist"}  # noqa: RUF012
+    id: Name
+    playlist: Wishes
+    players: Required[
+        Annotated[
+            list[Annotated[NewPlayer, BeforeValidator(_tidy_player)]],
+            Field(min_length=1, max_length=MAX_PLAYERS),
+        ]
+    ]
+    waited_s: Wait
+    data: Data
 
-    id: Name | None = None
-    playlist: Name | Annotated[list[Name], Field(max_length=100)] | None = None
-    players: list[NewPlayer] = Field(min_length=1, max_length=MAX_PLAYERS)
-    waited_s: Wait = 0.0
-    data: Data = None
 
-    @model_validator(mode="after")
-    def _gather_from_players(self) -> Self:
-        if len(self.players) > 1 and len({one.id for one in self.players}) < len(self.players):
-            raise ValueError("a player is in the ticket twice")
-        for player in self.players:
-            if player.waited_s is not None or player.playlist is not None:
-                self.waited_s = max(self.waited_s, player.waited_s or 0)
-                self.playlist = self.playlist or player.playlist or None
-                player.waited_s = player.playlist = None
-        return self
+_TICKET_KEYS = frozenset(TicketRequest.__annotations__)
+
+
+def _tidy_ticket(given: Any) -> Any:
+    return known_keys(given, _TICKET_KEYS, {"playlists": "playlist"})
+
+
+def _gather_from_players(ticket: TicketRequest) -> TicketRequest:
+    players = ticket["players"]
+    if len(players) > 1 and len({player["id"] for player in players}) < len(players):
+        raise ValueError("a player is in the ticket twice")
+    for player in players:
+        if "waited_s" in player:
+            ticket["waited_s"] = max(ticket.get("waited_s", 0.0), player.pop("waited_s"))
+        if "playlist" in player:
+            ticket.setdefault("playlist", player.pop("playlist"))
+        if "pings" in player and None in (pings := player["pings"]).values():
+            player["pings"] = {region: ms for region, ms in pings.items() if ms is not None}
+        if player.get("pings") == {}:  # nothing was measured
+            del player["pings"]
+    return ticket
+
+
+NewTicket: TypeAlias = Annotated[
+    TicketRequest, BeforeValidator(_tidy_ticket), AfterValidator(_gather_from_players)
+]
+TICKET: TypeAdapter[TicketRequest] = TypeAdapter(NewTicket)
 
 
 class NewTickets(Body):

@@ -19,6 +19,10 @@ from tossup.service.store.schema import events
 Row: TypeAlias = Mapping[str, Any]
 
 _POSTGRES_TYPES = {str: "text", int: "int8", float: "float8"}
+_AMONG = {  # on PostgreSQL, or not
+    True: "= ANY(ARRAY(SELECT json_array_elements_text(%s::json)))",
+    False: "IN (SELECT value FROM json_each(?))",
+}
 
 
 class RetryError(Exception):
@@ -38,7 +42,7 @@ class Transaction:
         self.connection = connection
         self.on_postgres = connection.dialect.name == "postgresql"
         self.now = time.time()
-        self._news: list[dict[str, Any]] = []
+        self._news: list[tuple[str, float, str, str | None, str | None]] = []
 
     def run(self, statement: Executable) -> int:
         """The number of rows changed."""
@@ -64,20 +68,43 @@ class Transaction:
             return column == func.any(func.array(each.scalar_subquery()))
         return column.in_(select(func.json_each(given).table_valued("value").c.value))
 
+    def find(
+        self, table: Table, names: tuple[str, ...], keys: Iterable[str]
+    ) -> Sequence[Sequence[Any]]:
+        """The rows whose first column is among the keys. Its SQL is built only once."""
+        found = self.connection.exec_driver_sql(
+            _find(table, names, self.on_postgres), (as_json(list(keys)),)
+        )
+        return found.all() if self.on_postgres else from_json(found.scalar_one())
+
     def insert(self, table: Table, rows: Sequence[Row], *, replace: bool = False) -> None:
         """Every row has the same keys, in the same order."""
         if rows:
-            self._in_bulk(_insert(table, tuple(rows[0]), replace, self.on_postgres), rows)
+            sql = _insert(table, tuple(rows[0]), replace, self.on_postgres)
+            self._in_bulk(sql, [[*row.values()] for row in rows])
+
+    def append(self, table: Table, names: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> None:
+        """The same for rows that are tuples, which are quicker to make."""
+        if rows:
+            self._in_bulk(_insert(table, names, False, self.on_postgres), rows)
 
     def update(self, table: Table, rows: Sequence[Row]) -> None:
         """The first key of each row says which row to change."""
         if rows:
-            self._in_bulk(_update(table, tuple(rows[0]), self.on_postgres), rows)
+            sql = _update(table, tuple(rows[0]), self.on_postgres)
+            self._in_bulk(sql, [[*row.values()] for row in rows])
+
+    def remove(self, table: Table, keys: Iterable[str]) -> None:
+        """By primary key."""
+        (key,) = table.primary_key.columns.keys()
+        self._in_bulk(
+            f"DELETE FROM {table.name} WHERE {key} {_AMONG[self.on_postgres]}", list(keys)
+        )
 
     def lock(self, name: str) -> None:
         """Wait to be the only transaction with this lock. On SQLite a writer is alone anyway."""
         if self.on_postgres:
-            self.value(select(func.pg_advisory_xact_lock(lock_number(name))))
+            self.connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({lock_number(name)})")
 
     def take_time(self) -> None:
         """Lift the limits that otherwise end a transaction whose client seems frozen."""
@@ -92,28 +119,26 @@ class Transaction:
         match_id: str | None = None,
         reason: str | None = None,
     ) -> None:
-        self._news.append(
-            {
-                "type": kind,
-                "at": self.now,
-                "tickets": as_json(tickets),
-                "match_id": match_id,
-                "reason": reason,
-            }
-        )
+        self._news.append((kind, self.now, as_json(tickets), match_id, reason))
 
     def commit(self) -> None:
         if self._news:
             # The lock lasts until the commit, so events appear in order and without a gap.
             self.lock("events")
-            last = self.value(select(func.max(events.c.number))) or 0
-            for number, event in enumerate(self._news, last + 1):
-                event["number"] = number
-            self.insert(events, self._news)
+            last = self.connection.exec_driver_sql("SELECT max(number) FROM events").scalar() or 0
+            rows = [(number, *event) for number, event in enumerate(self._news, last + 1)]
+            self.append(events, ("number", "type", "at", "tickets", "match_id", "reason"), rows)
         self.connection.exec_driver_sql("COMMIT")
 
-    def _in_bulk(self, sql: str, rows: Sequence[Row]) -> None:
-        self.connection.exec_driver_sql(sql, (as_json([[*row.values()] for row in rows]),))
+    def _in_bulk(self, sql: str, rows: Sequence[Any]) -> None:
+        self.connection.exec_driver_sql(sql, (as_json(rows),))
+
+
+@cache
+def _find(table: Table, names: tuple[str, ...], on_postgres: bool) -> str:
+    columns = ", ".join(names)
+    gathered = columns if on_postgres else f"json_group_array(json_array({columns}))"
+    return f"SELECT {gathered} FROM {table.name} WHERE {names[0]} {_AMONG[on_postgres]}"
 
 
 def _given(table: Table, names: tuple[str, ...], on_postgres: bool) -> str:

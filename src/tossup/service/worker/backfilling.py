@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from tossup.matching.backfill import fill_running_matches
-from tossup.model.answers import MatchState
+from tossup.model.answers import MatchState, Seat
 from tossup.model.errors import InputError
 from tossup.model.matches import Backfill
 from tossup.model.playlist import Playlist
@@ -94,5 +94,7 @@ def _as_filling(
         named = zip(match.team_names, made.teams, strict=True)
         teams = {id_: name for name, team in named for id_ in team}
     return Filling(
-        match.id, match.teams, [as_seat(id_, teams[id_], made, who, now) for id_ in backfill.joined]
+        match.id,
+        match.teams,
+        [Seat(**as_seat(id_, teams[id_], made, who, now)) for id_ in backfill.joined],
     )

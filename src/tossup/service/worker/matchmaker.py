@@ -15,6 +15,7 @@ from tossup.model.tickets import Ticket
 from tossup.service.actions.matches import ticket_ids
 from tossup.service.actions.playlists import Rules, store_waits
 from tossup.service.actions.running import fill, wanting_backfill
+from tossup.service.actions.stamps import new_ids
 from tossup.service.actions.starting import claim
 from tossup.service.logs import note, warn
 from tossup.service.worker.backfilling import find_fillings
@@ -23,7 +24,7 @@ from tossup.service.worker.explainer import Explainer
 from tossup.service.worker.pool import Pool, Waiter, linked_queues
 from tossup.service.worker.seating import as_proposal, who_is
 
-_PLAYERS_PER_CLAIM = 1000
+_PLAYERS_PER_CLAIM = 500
 _RECENT_WAITS = 1000
 _WAITS_SHARED = 40
 _LEAST_HASTE = 0.05
@@ -72,8 +73,11 @@ class Matchmaker:
         playlists, now = [rules.playlists[name] for name in names], time.time()
         found = self._search(names, [waiter.as_ticket(now, names) for waiter in waiters], playlists)
         who, seated, made = who_is(waiters) if found else {}, set(), []
+        ids = new_ids("m", now)
         for part in _in_parts(found):
-            proposals = [as_proposal(one, rules.playlists[one.playlist], who, now) for one in part]
+            proposals = [
+                as_proposal(next(ids), one, rules.playlists[one.playlist], who, now) for one in part
+            ]
             seated.update(ticket_ids(seat for one in proposals for seat in one.players))
             made += self._context.db.write(claim, proposals, rules)
             time.sleep(TURN_S)

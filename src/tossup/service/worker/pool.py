@@ -36,19 +36,17 @@ class Waiter:
 
     @classmethod
     def of(cls, stored: StoredTicket) -> Self:
-        playlists = _among(tuple(stored.playlists), None)
-        return cls(
-            stored.id, stored.players(), playlists, stored.waiting_since, stored.request.get("data")
-        )
+        data = stored.request.get("data")
+        return cls(stored.id, stored.players(), stored.playlists, stored.waiting_since, data)
 
     def as_ticket(self, now: float, playlists: tuple[str, ...]) -> Ticket:
         waited_s = max(0.0, now - self.since)
         return Ticket(self.players, waited_s=waited_s, playlists=_among(self.playlists, playlists))
 
 
-@lru_cache(maxsize=4096)  # which also lets all waiters with the same wishes share one tuple
-def _among(wishes: tuple[str, ...], playlists: tuple[str, ...] | None) -> tuple[str, ...]:
-    return tuple(name for name in wishes if playlists is None or name in playlists)
+@lru_cache(maxsize=4096)
+def _among(wishes: tuple[str, ...], playlists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in wishes if name in playlists)
 
 
 class Pool:

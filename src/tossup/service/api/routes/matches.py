@@ -7,7 +7,7 @@ from fastapi import Response
 from tossup.model.answers import MatchState
 from tossup.service.actions import results, running, starting
 from tossup.service.actions.matches import no_match
-from tossup.service.actions.stamps import new_id
+from tossup.service.actions.stamps import new_ids
 from tossup.service.api.guard import ADMINS, BACKENDS, EVERY_ROLE, REPORTERS, new_router
 from tossup.service.api.routes.parameters import Id
 from tossup.service.api.routes.ratings import await_rebuild
@@ -78,7 +78,7 @@ async def void(id_: Id, service: Serving) -> MatchState:
 )
 async def record(result: NewResult, service: Serving, response: Response) -> MatchState:
     """Record and rate a match that was made elsewhere. Give an id, so that a repeat counts once."""
-    id_ = result.id or new_id("m", time.time())
+    id_ = result.id or next(new_ids("m", time.time()))
     match, new = await service.record(results.Submission(id_, result, elsewhere=True))
     response.status_code = 201 if new else 200
     return match
