@@ -1,6 +1,7 @@
 """The store without a server: its schema, its copies, and races staged one step at a time."""
 
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,8 +13,9 @@ import tossup
 from tests.conftest import ROOT
 from tests.servers import until
 from tests.service.game import PLAYLISTS
-from tossup.service.actions import events, queueing, rating, rebuilding, results, starting
+from tossup.service.actions import events, queueing, rating, rebuilding, results
 from tossup.service.actions.admitting import admit
+from tossup.service.actions.claiming import claim, prepare_claim
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.tickets import load_tickets
 from tossup.service.bodies.matches import NewResult
@@ -47,7 +49,8 @@ def arrivals(db, **players):
 def a_pass(db):
     waiters = db.read(Pool().refresh, ("duel",), ("duel",))
     found = tossup.match([waiter.as_ticket(0, ("duel",)) for waiter in waiters], DUEL).matches
-    return [as_proposal(secrets.token_hex(), made, DUEL, who_is(waiters), 0) for made in found]
+    proposals = (as_proposal(secrets.token_hex(), one, DUEL, who_is(waiters), 0) for one in found)
+    return [prepare_claim(proposal, RULES, time.time()) for proposal in proposals]
 
 
 def statuses(db, ids):
@@ -73,7 +76,7 @@ def test_a_ticket_cancelled_during_a_pass_is_not_matched(db):
     db.write(queueing.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
     (proposal,) = a_pass(db)
     db.write(queueing.cancel, ["a"], RULES)
-    assert db.write(starting.claim, [proposal], RULES) == []
+    assert db.write(claim, [proposal]) == []
     assert statuses(db, "ab") == ["cancelled", "searching"]
 
 
@@ -82,11 +85,11 @@ def test_of_two_passes_over_the_same_tickets_one_makes_the_match(db):
     one, other = a_pass(db), a_pass(db)
 
     def claim_while_the_other_does(tx):
-        made = starting.claim(tx, one, RULES)
-        return made, db.write(starting.claim, other, RULES) if db.on_postgres else []
+        made = claim(tx, one)
+        return made, db.write(claim, other) if db.on_postgres else []
 
-    assert db.write(claim_while_the_other_does) == (one, [])
-    assert db.write(starting.claim, other, RULES) == []
+    assert db.write(claim_while_the_other_does) == ([one[0].match], [])
+    assert db.write(claim, other) == []
 
 
 def test_two_replicas_that_take_the_same_player_at_once_make_one_ticket(postgres):

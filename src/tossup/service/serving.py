@@ -123,7 +123,7 @@ class _Replica(uvicorn.Server):
 
     def _load(self) -> None:
         rating.load_kernels()
-        tune_interpreter()
+        tune_interpreter(50_000)
         self._service.loaded = True
 
     def _hear_worker(self, metrics: str | None) -> None:

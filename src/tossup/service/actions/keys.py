@@ -61,4 +61,4 @@ def ensure_admin(tx: Transaction, from_environment: str | None) -> str | None:
 
 
 def _store(tx: Transaction, name: str, secret: str, role: Role) -> None:
-    tx.insert(keys, [Key(name, digest_of(secret), role, tx.now, None)._asdict()], replace=True)
+    tx.insert(keys, Key._fields, [Key(name, digest_of(secret), role, tx.now, None)], replace=True)

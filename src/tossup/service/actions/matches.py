@@ -1,7 +1,7 @@
 """Stored matches. Locks are taken in one order: ratings, matches, tickets, and last events."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
@@ -9,6 +9,14 @@ from tossup.model.answers import MatchState, Seat
 from tossup.service.errors import RefusalError
 from tossup.service.store.schema import matches
 from tossup.service.store.transaction import Transaction
+
+
+class MatchRow(NamedTuple):
+    id: str
+    status: str
+    document: str
+    due_at: float | None
+    backfill_until: float | None
 
 
 def fetch_matches(
@@ -45,7 +53,11 @@ def wrong_state(match: MatchState, action: str) -> RefusalError:
 
 
 def save_matches(tx: Transaction, changed: Iterable[MatchState]) -> None:
-    tx.insert(matches, [_as_row(match, tx.now) for match in changed], replace=True)
+    save_rows(tx, [as_row(match, tx.now) for match in changed])
+
+
+def save_rows(tx: Transaction, rows: Sequence[MatchRow]) -> None:
+    tx.insert(matches, MatchRow._fields, rows, replace=True)
 
 
 def ticket_ids(seats: Iterable[Seat]) -> list[str]:
@@ -66,13 +78,13 @@ def announce_match(
     tx.announce(f"match.{kind}", ticket_ids(match.players), match.id, reason)
 
 
-def _as_row(match: MatchState, now: float) -> dict[str, Any]:
+def as_row(match: MatchState, now: float) -> MatchRow:
     deadlines = (match.accept_by, match.report_by, match.backfill_until)
     due_at = min((deadline.timestamp() for deadline in deadlines if deadline), default=None)
-    return {
-        "id": match.id,
-        "status": match.status,
-        "document": match.model_dump_json(exclude_defaults=True, exclude={"result"}),
-        "due_at": now if match.status == "allocating" else due_at,
-        "backfill_until": match.backfill_until and match.backfill_until.timestamp(),
-    }
+    return MatchRow(
+        match.id,
+        match.status,
+        match.model_dump_json(exclude_none=True, exclude={"result"}),
+        now if match.status == "allocating" else due_at,
+        match.backfill_until.timestamp() if match.backfill_until else None,
+    )

@@ -87,9 +87,8 @@ def erase_player(tx: Transaction, player: str, mentions: Mentions) -> Erased:
             )
 
     save_matches(tx, [_match_without(match, player, alias) for match in seated])
-    tx.update(
-        tickets, [{"id": one.id, "request": _request_without(one, player, alias)} for one in queued]
-    )
+    requests = [(ticket.id, _request_without(ticket, player, alias)) for ticket in queued]
+    tx.update(tickets, ("id", "request"), requests)
     played = [_result_without(one, player, alias) for one in _results_of(tx, player)]
     save_results(tx, played, new=False)
     tx.run(update(appearances).where(appearances.c.player == player).values(player=alias))

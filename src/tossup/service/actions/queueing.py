@@ -23,7 +23,7 @@ from tossup.service.errors import RefusalError
 from tossup.service.store.schema import holds, queue, tickets
 from tossup.service.store.transaction import RetryError, Transaction, as_json
 
-_EXPIRED_AT_ONCE = 1000
+EXPIRED_AT_ONCE = 1000
 
 
 def queue_length(tx: Transaction) -> int:
@@ -89,7 +89,7 @@ def _store(
 ) -> None:
     # If another replica stores the same id or player meanwhile, a primary key fails and the
     # transaction starts again. In sorted order, two that overlap cannot deadlock.
-    tx.append(holds, ("player", "ticket"), sorted(held))
+    tx.insert(holds, ("player", "ticket"), sorted(held))
     rows = [
         (
             one.id,
@@ -103,7 +103,7 @@ def _store(
         for one in new
     ]
     names = ("id", "status", "request", "playlists", "ratings", "queued_ms", "failures")
-    tx.append(tickets, names, sorted(rows))
+    tx.insert(tickets, names, sorted(rows))
     join_queue(tx, new, rules)
     tx.announce("ticket.queued", [ticket.id for ticket in new])
 
@@ -151,7 +151,7 @@ def same_again(tx: Transaction, ticket_id: str, again: Again) -> TicketRequest:
 
 
 def overdue_tickets(tx: Transaction) -> list[str]:
-    return tx.column(select(queue.c.id).where(queue.c.expires_at <= tx.now).limit(_EXPIRED_AT_ONCE))
+    return tx.column(select(queue.c.id).where(queue.c.expires_at <= tx.now).limit(EXPIRED_AT_ONCE))
 
 
 def expire(tx: Transaction, ids: Sequence[str]) -> None:

@@ -86,12 +86,9 @@ def rate(
         ]
         for history in played
     ]
-    rows = [
-        {"generation": generation.number, "name": as_json(key), "page": as_json(page)}
-        for key, page in write_pages(model).items()
-        if key in keys
-    ]
-    tx.insert(ratings, rows, replace=True)
+    pages = write_pages(model)
+    rows = [(generation.number, as_json(key), as_json(pages[key])) for key in keys]
+    tx.insert(ratings, ("generation", "name", "page"), rows, replace=True)
     return changes
 
 

@@ -91,8 +91,7 @@ def take_step(tx: Transaction) -> None:
     reports = {n: Report.model_validate_json(report) for _, n, voided, report in rows if not voided}
     changes = rate(tx, rebuild, [report.as_history() for report in reports.values()])
     tx.update(
-        results,
-        [{"number": n, "changes": as_json(c)} for n, c in zip(reports, changes, strict=True)],
+        results, ("number", "changes"), list(zip(reports, map(as_json, changes), strict=True))
     )
 
     rebuild.rated += len(rows)

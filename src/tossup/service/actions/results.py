@@ -47,9 +47,6 @@ class StoredResult:
 
 def load_results(tx: Transaction, match_ids: Iterable[str]) -> dict[str, StoredResult]:
     names = ("match_id", "number", "document", "digest", "changes", "voided")
-    query = select(*(results.c[name] for name in names)).where(
-        tx.among(results.c.match_id, match_ids)
-    )
     return {
         id_: StoredResult(
             number,
@@ -58,7 +55,7 @@ def load_results(tx: Transaction, match_ids: Iterable[str]) -> dict[str, StoredR
             _CHANGES.validate_json(changes),
             bool(voided),
         )
-        for id_, number, report, digest, changes, voided in tx.rows(query)
+        for id_, number, report, digest, changes, voided in tx.find(results, names, match_ids)
     }
 
 
@@ -67,26 +64,23 @@ def last_number(tx: Transaction) -> int:
 
 
 def save_results(tx: Transaction, stored: Sequence[StoredResult], *, new: bool) -> None:
+    names = ("number", "match_id", "played_ms", "voided", "digest", "document", "changes")
     rows = [
-        {
-            "number": one.number,
-            "match_id": one.report.match_id,
-            "played_ms": round((one.report.started_at or 0) * 1000),
-            "voided": int(one.voided),
-            "digest": one.digest,
-            "document": one.report.model_dump_json(exclude_none=True),
-            "changes": as_json(one.changes),
-        }
+        (
+            one.number,
+            one.report.match_id,
+            round((one.report.started_at or 0) * 1000),
+            int(one.voided),
+            one.digest,
+            one.report.model_dump_json(exclude_none=True),
+            as_json(one.changes),
+        )
         for one in stored
     ]
-    tx.insert(results, rows, replace=not new)
+    tx.insert(results, names, rows, replace=not new)
     if new:
-        seen = [
-            {"player": row["player"], "result": one.number}
-            for one in stored
-            for row in one.report.rows
-        ]
-        tx.insert(appearances, seen)
+        seen = [(row["player"], one.number) for one in stored for row in one.report.rows]
+        tx.insert(appearances, ("player", "result"), seen)
 
 
 def view_matches(tx: Transaction, ids: Iterable[str]) -> dict[str, MatchState]:

@@ -20,7 +20,7 @@ from tossup.service.actions.matches import (
 )
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.stamps import moment
-from tossup.service.actions.starting import call_off, go_without_server, seat_tickets
+from tossup.service.actions.starting import Seating, call_off, go_without_server, seat_tickets
 from tossup.service.actions.tickets import leave_queue, lock_searching
 from tossup.service.errors import RefusalError
 from tossup.service.store.schema import matches
@@ -87,7 +87,7 @@ def fill(tx: Transaction, fillings: Sequence[Filling], rules: Rules) -> list[Fil
             done.append(filling)
     save_matches(tx, (found[filling.match_id] for filling in done))
     leave_queue(tx, ticket_ids(seat for filling in done for seat in filling.seats))
-    seat_tickets(tx, [(found[filling.match_id], filling.seats) for filling in done])
+    seat_tickets(tx, [Seating.of(found[filling.match_id], filling.seats) for filling in done])
     return done
 
 

@@ -1,8 +1,7 @@
-"""From a pass's proposal to a running match: the claim, the ready check and the game server."""
+"""From a claimed match to a running one: the ready check, and the game server."""
 
-import itertools
 from collections.abc import Collection, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 from sqlalchemy import select, update
 
@@ -20,9 +19,7 @@ from tossup.service.actions.playlists import Rules
 from tossup.service.actions.stamps import moment
 from tossup.service.actions.tickets import (
     end_tickets,
-    leave_queue,
     load_tickets,
-    lock_searching,
     release_players,
     send_back,
 )
@@ -36,23 +33,15 @@ MOST_READY_CHECKS = 3  # that a ticket accepts in vain
 LONGEST_PAUSE_S = 30
 
 
-def claim(tx: Transaction, proposals: Sequence[MatchState], rules: Rules) -> list[MatchState]:
-    """Make the matches whose tickets all still search. The other tickets stay in the queue."""
-    wanted = [ticket_ids(match.players) for match in proposals]
-    free = lock_searching(tx, itertools.chain(*wanted))
-    made = [match for match, ids in zip(proposals, wanted, strict=True) if free.issuperset(ids)]
-    leave_queue(tx, itertools.chain(*filter(free.issuperset, wanted)))
-    for match in made:
-        match.created_at = moment(tx.now)
-        if ready_check_s := rules.timing(match.playlist).ready_check_s:
-            match.status, match.accept_by = "proposed", moment(tx.now + ready_check_s)
-            for seat in match.players:
-                seat.accepted = False
-            announce_match(tx, "proposed", match)
-        else:
-            _go_ahead(tx, match, rules)
-    _store(tx, made)
-    return made
+class Seating(NamedTuple):
+    match_id: str
+    running: bool
+    tickets: list[str]
+    players: list[str]
+
+    @classmethod
+    def of(cls, match: MatchState, seats: Sequence[Seat]) -> Self:
+        return cls(match.id, match.status == "running", ticket_ids(seats), [s.id for s in seats])
 
 
 def answer(
@@ -72,7 +61,7 @@ def answer(
             seat.accepted = True
         announce_match(tx, "accepted", match)
         if all(seat.accepted for seat in match.players):
-            _go_ahead(tx, match, rules)
+            go_ahead(match, rules, tx.now)
         _store(tx, [match])
     return match
 
@@ -126,7 +115,7 @@ def settle_allocations(tx: Transaction, connections: dict[str, Any], rules: Rule
             go_without_server(tx, match, rules)
         elif match.status == "allocating":
             match.connection = connection
-            _start(tx, match, rules)
+            _start(match, rules, tx.now)
             started.append(match)
         elif match.status == "failed" and connection is not None:
             match.connection = connection
@@ -148,38 +137,38 @@ def go_without_server(tx: Transaction, match: MatchState, rules: Rules) -> None:
     send_back(tx, [t for t in everyone if t not in weary], rules, "no_server", pause_s)
 
 
-def seat_tickets(tx: Transaction, seated: Sequence[tuple[MatchState, Sequence[Seat]]]) -> None:
+def seat_tickets(tx: Transaction, seatings: Sequence[Seating]) -> None:
     """Tie tickets to their matches. Once a match runs, its players are free to queue again."""
-    rows, playing = [], []
-    for match, seats in seated:
-        status, ended_at = ("matched", tx.now) if match.status == "running" else ("proposed", None)
-        rows += [
-            {"id": id_, "match_id": match.id, "status": status, "ended_at": ended_at}
-            for id_ in ticket_ids(seats)
-        ]
-        playing += [seat.id for seat in seats if ended_at]
-    tx.update(tickets, rows)
-    if playing:
-        release_players(tx, playing)
+    rows = [
+        (id_, one.match_id, "matched", tx.now)
+        if one.running
+        else (id_, one.match_id, "proposed", None)
+        for one in seatings
+        for id_ in one.tickets
+    ]
+    tx.update(tickets, ("id", "match_id", "status", "ended_at"), sorted(rows))
+    release_players(tx, (player for one in seatings if one.running for player in one.players))
 
 
-def _store(tx: Transaction, changed: Sequence[MatchState]) -> None:
-    save_matches(tx, changed)
-    seat_tickets(tx, [(match, match.players) for match in changed])
-
-
-def _go_ahead(tx: Transaction, match: MatchState, rules: Rules) -> None:
+def go_ahead(match: MatchState, rules: Rules, now: float) -> None:
     match.accept_by = None
     if rules.has_allocator and match.host is None:
         match.status = "allocating"
     else:
-        _start(tx, match, rules)
+        _start(match, rules, now)
 
 
-def _start(tx: Transaction, match: MatchState, rules: Rules) -> None:
-    match.status, match.started_at = "running", moment(tx.now)
-    match.report_by = moment(tx.now + rules.timing(match.playlist).report_s)
-    announce_match(tx, "started", match)
+def _start(match: MatchState, rules: Rules, now: float) -> None:
+    match.status, match.started_at = "running", moment(now)
+    match.report_by = moment(now + rules.timing(match.playlist).report_s)
+
+
+def _store(tx: Transaction, changed: Sequence[MatchState]) -> None:
+    save_matches(tx, changed)
+    seat_tickets(tx, [Seating.of(match, match.players) for match in changed])
+    for match in changed:
+        if match.status == "running":
+            announce_match(tx, "started", match)
 
 
 def _fail(tx: Transaction, match: MatchState, cause: str) -> None:

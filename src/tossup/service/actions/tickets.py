@@ -121,7 +121,7 @@ def join_queue(
         )
         for one in joining
     ]
-    tx.append(queue, ("id", "playlists", "expires_at", "not_before"), rows)
+    tx.insert(queue, ("id", "playlists", "expires_at", "not_before"), rows)
 
 
 def end_tickets(
@@ -145,8 +145,8 @@ def send_back(
     tx: Transaction, going: Sequence[StoredTicket], rules: Rules, cause: str, pause_s: float = 0.0
 ) -> None:
     """Their wait goes on from when they first queued."""
-    changes = {"status": "searching", "match_id": None}
-    tx.update(tickets, [{"id": one.id, "failures": one.failures} | changes for one in going])
+    rows = [(ticket.id, "searching", None, ticket.failures) for ticket in going]
+    tx.update(tickets, ("id", "status", "match_id", "failures"), rows)
     join_queue(tx, going, rules, tx.now + pause_s if pause_s else 0.0)
     for ticket in going:
         tx.announce("ticket.returned", [ticket.id], reason=cause)

@@ -47,7 +47,7 @@ class Service:
         self._refreshed = self._queued = 0.0
         self._threads = ThreadPoolExecutor(6)
         self._slow_threads = ThreadPoolExecutor(2)
-        self.enqueue = Batcher(self._enqueue, 1000, len)
+        self.enqueue = Batcher(self._enqueue, 2000, len)
         self.view = Batcher[str, TicketState](
             lambda ids: db.read(view_tickets, ids, self.rules), 500
         )

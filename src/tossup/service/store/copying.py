@@ -1,14 +1,15 @@
 """Copies one moment of a database into an empty one. A backup is such a copy, in a SQLite file."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import MetaData, Table, select, tuple_
+from sqlalchemy import Column, MetaData, select, tuple_
 
 from tossup.model.errors import InputError
 from tossup.service.store import schema
 from tossup.service.store.database import Database
 from tossup.service.store.migrating import check_known, stored_version, upgrade
-from tossup.service.store.transaction import Row, Transaction
+from tossup.service.store.transaction import Transaction
 
 _ROWS_AT_ONCE = 2000
 
@@ -30,16 +31,22 @@ def _copy(tx: Transaction, source: Database, name: str) -> dict[str, int]:
         theirs.reflect(original.connection)
         ours.reflect(tx.connection)
         for table in ours.tables.keys() & theirs.tables.keys() - {schema.VERSION_TABLE}:
+            key = theirs.tables[table].primary_key.columns.keys()
+            names = tuple(dict.fromkeys([*key, *theirs.tables[table].columns.keys()]))
             counts[table] = 0
-            for rows in _pages(original, theirs.tables[table]):
-                tx.insert(ours.tables[table], rows)
+            for rows in _pages(
+                original, [theirs.tables[table].c[name] for name in names], len(key)
+            ):
+                tx.insert(ours.tables[table], names, rows)
                 counts[table] += len(rows)
         return counts
 
 
-def _pages(tx: Transaction, table: Table) -> Iterator[Sequence[Row]]:
-    key = table.primary_key.columns
-    query = first = select(table).order_by(*key).limit(_ROWS_AT_ONCE)
-    while rows := [dict(row) for row in tx.connection.execute(query).mappings()]:
+def _pages(
+    tx: Transaction, columns: Sequence[Column[Any]], keys: int
+) -> Iterator[list[tuple[Any, ...]]]:
+    """The first so many columns are the primary key."""
+    query = first = select(*columns).order_by(*columns[:keys]).limit(_ROWS_AT_ONCE)
+    while rows := [tuple(row) for row in tx.connection.execute(query)]:
         yield rows
-        query = first.where(tuple_(*key) > tuple(rows[-1][column.name] for column in key))
+        query = first.where(tuple_(*columns[:keys]) > rows[-1][:keys])

@@ -13,11 +13,12 @@ from tossup.model.errors import InputError
 FROZEN_AFTER_MS = 3000  # then PostgreSQL ends a silent session, which frees its locks
 
 _SQLITE_SETTINGS = {
+    "page_size": 16_384,
     "journal_mode": "WAL",
     "synchronous": "FULL",  # a commit is on disk before it returns
     "secure_delete": "ON",
     "cache_size": -16_000,  # KiB
-    "wal_autocheckpoint": 4000,
+    "wal_autocheckpoint": 1000,
     "journal_size_limit": 64 << 20,
 }
 _POSTGRES_SETTINGS = {

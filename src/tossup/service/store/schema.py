@@ -54,7 +54,6 @@ queue = Table(
     Column("blocker", Text),
     Column("reason", Text),
     Column("matches_at", Double),
-    Index("queue_by_expiry", "expires_at"),
     sqlite_with_rowid=False,
 )
 

@@ -1,28 +1,16 @@
-"""One transaction, with the few kinds of statement that differ between the two databases.
-
-Many rows travel as one JSON value, both ways. That is one round trip to PostgreSQL. And SQLite's
-driver gives up the interpreter at every row, which a busy thread is slow to give back.
-"""
+"""One transaction, with the few kinds of statement that differ between the two databases."""
 
 import time
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, Executable, Select, Table, func, literal, select
 from sqlalchemy.dialects import postgresql
 
+from tossup.service.store import bulk
 from tossup.service.store.schema import events
-
-Row: TypeAlias = Mapping[str, Any]
-
-_POSTGRES_TYPES = {str: "text", int: "int8", float: "float8"}
-_AMONG = {  # on PostgreSQL, or not
-    True: "= ANY(ARRAY(SELECT json_array_elements_text(%s::json)))",
-    False: "IN (SELECT value FROM json_each(?))",
-}
 
 
 class RetryError(Exception):
@@ -54,6 +42,7 @@ class Transaction:
     def rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Sequence[Any]]:
         if self.on_postgres:
             return self.connection.execute(query).all()
+        # As one value, for the reason that bulk.py gives.
         gathered = func.json_group_array(func.json_array(*query.subquery().c))
         found: list[list[Any]] = from_json(self.value(select(gathered)))
         return found
@@ -72,34 +61,28 @@ class Transaction:
         self, table: Table, names: tuple[str, ...], keys: Iterable[str]
     ) -> Sequence[Sequence[Any]]:
         """The rows whose first column is among the keys. Its SQL is built only once."""
-        found = self.connection.exec_driver_sql(
-            _find(table, names, self.on_postgres), (as_json(list(keys)),)
-        )
+        sql = bulk.find(table, names, self.on_postgres)
+        found = self.connection.exec_driver_sql(sql, (as_json(list(keys)),))
         return found.all() if self.on_postgres else from_json(found.scalar_one())
 
-    def insert(self, table: Table, rows: Sequence[Row], *, replace: bool = False) -> None:
-        """Every row has the same keys, in the same order."""
-        if rows:
-            sql = _insert(table, tuple(rows[0]), replace, self.on_postgres)
-            self._in_bulk(sql, [[*row.values()] for row in rows])
+    def insert(
+        self,
+        table: Table,
+        names: tuple[str, ...],
+        rows: Sequence[Sequence[Any]],
+        *,
+        replace: bool = False,
+    ) -> None:
+        self._in_bulk(bulk.insert(table, names, replace), table, names, rows)
 
-    def append(self, table: Table, names: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> None:
-        """The same for rows that are tuples, which are quicker to make."""
-        if rows:
-            self._in_bulk(_insert(table, names, False, self.on_postgres), rows)
-
-    def update(self, table: Table, rows: Sequence[Row]) -> None:
-        """The first key of each row says which row to change."""
-        if rows:
-            sql = _update(table, tuple(rows[0]), self.on_postgres)
-            self._in_bulk(sql, [[*row.values()] for row in rows])
+    def update(self, table: Table, names: tuple[str, ...], rows: Sequence[Sequence[Any]]) -> None:
+        """The first column says which row to change."""
+        self._in_bulk(bulk.update(table, names), table, names, rows)
 
     def remove(self, table: Table, keys: Iterable[str]) -> None:
         """By primary key."""
-        (key,) = table.primary_key.columns.keys()
-        self._in_bulk(
-            f"DELETE FROM {table.name} WHERE {key} {_AMONG[self.on_postgres]}", list(keys)
-        )
+        if given := list(keys):
+            self.connection.exec_driver_sql(bulk.remove(table, self.on_postgres), (as_json(given),))
 
     def lock(self, name: str) -> None:
         """Wait to be the only transaction with this lock. On SQLite a writer is alone anyway."""
@@ -127,46 +110,12 @@ class Transaction:
             self.lock("events")
             last = self.connection.exec_driver_sql("SELECT max(number) FROM events").scalar() or 0
             rows = [(number, *event) for number, event in enumerate(self._news, last + 1)]
-            self.append(events, ("number", "type", "at", "tickets", "match_id", "reason"), rows)
+            self.insert(events, ("number", "type", "at", "tickets", "match_id", "reason"), rows)
         self.connection.exec_driver_sql("COMMIT")
 
-    def _in_bulk(self, sql: str, rows: Sequence[Any]) -> None:
-        self.connection.exec_driver_sql(sql, (as_json(rows),))
-
-
-@cache
-def _find(table: Table, names: tuple[str, ...], on_postgres: bool) -> str:
-    columns = ", ".join(names)
-    gathered = columns if on_postgres else f"json_group_array(json_array({columns}))"
-    return f"SELECT {gathered} FROM {table.name} WHERE {names[0]} {_AMONG[on_postgres]}"
-
-
-def _given(table: Table, names: tuple[str, ...], on_postgres: bool) -> str:
-    if on_postgres:
-        kinds = (_POSTGRES_TYPES[table.c[name].type.python_type] for name in names)
-        cells = [f"(value->>{at})::{kind}" for at, kind in enumerate(kinds)]
-    else:
-        cells = [f"json_extract(value, '$[{at}]')" for at in range(len(names))]
-    named = ", ".join(f"{cell} AS {name}" for cell, name in zip(cells, names, strict=True))
-    source = "jsonb_array_elements(%s::jsonb)" if on_postgres else "json_each(?)"
-    return f"SELECT {named} FROM {source} WHERE true"
-
-
-@cache
-def _insert(table: Table, names: tuple[str, ...], replace: bool, on_postgres: bool) -> str:
-    sql = f"INSERT INTO {table.name} ({', '.join(names)}) {_given(table, names, on_postgres)}"
-    if replace:
-        key = [column.name for column in table.primary_key]
-        changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in key)
-        sql += f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
-    return sql
-
-
-@cache
-def _update(table: Table, names: tuple[str, ...], on_postgres: bool) -> str:
-    key, *others = names
-    changes = ", ".join(f"{name} = given.{name}" for name in others)
-    return (
-        f"UPDATE {table.name} SET {changes} FROM ({_given(table, names, on_postgres)}) AS given "
-        f"WHERE {table.name}.{key} = given.{key}"
-    )
+    def _in_bulk(
+        self, sql: str, table: Table, names: tuple[str, ...], rows: Sequence[Sequence[Any]]
+    ) -> None:
+        if rows:
+            for statement in bulk.with_rows(sql, table, names, rows, self.on_postgres):
+                self.connection.exec_driver_sql(*statement)

@@ -1,5 +1,7 @@
 """Runs the passes that are due, and claims the matches that they find."""
 
+import gc
+import itertools
 import logging
 import math
 import time
@@ -12,28 +14,30 @@ from tossup.model.errors import InputError
 from tossup.model.matches import Match
 from tossup.model.playlist import Playlist
 from tossup.model.tickets import Ticket
+from tossup.service.actions.claiming import claim, prepare_claim
 from tossup.service.actions.matches import ticket_ids
 from tossup.service.actions.playlists import Rules, store_waits
 from tossup.service.actions.running import fill, wanting_backfill
 from tossup.service.actions.stamps import new_ids
-from tossup.service.actions.starting import claim
 from tossup.service.logs import note, warn
 from tossup.service.worker.backfilling import find_fillings
-from tossup.service.worker.context import TURN_S, Context
+from tossup.service.worker.context import Context
 from tossup.service.worker.explainer import Explainer
 from tossup.service.worker.pool import Pool, Waiter, linked_queues
 from tossup.service.worker.seating import as_proposal, who_is
 
-_PLAYERS_PER_CLAIM = 500
+_PLAYERS_PER_CLAIM = 1000
 _RECENT_WAITS = 1000
 _WAITS_SHARED = 40
-_LEAST_HASTE = 0.05
+_LEAST_HASTE = 0.03
+_STEPS_PER_FULL_COLLECTION = 200
 
 
 class Matchmaker:
     def __init__(self, context: Context, explainer: Explainer) -> None:
         self._context, self._explainer, self._pool = context, explainer, Pool()
         self._last_tick: dict[str, int] = {}
+        self._began, self._steps = 0.0, itertools.count(1)
         self._haste: dict[
             tuple[str, ...], float
         ] = {}  # the share of the effort that fits the deadline
@@ -47,15 +51,20 @@ class Matchmaker:
         # Ticks follow the clock, so playlists with the same interval are due together.
         ticks = {name: math.floor(now / interval) for name, interval in ours.items()}
         due = tuple(name for name in ours if ticks[name] != self._last_tick.get(name))
-        self._last_tick = ticks
+        self._last_tick, self._began = ticks, now
         if not ours:
             self._pool.clear()
         if due:
-            waiters = self._context.db.read(self._pool.refresh, due, tuple(ours))
-            for names, theirs in linked_queues(self._backfill(waiters, due, rules), due):
-                self._pass(names, theirs, rules)
+            self._run(due, tuple(ours), rules)
+        # Between passes few objects are alive, so collecting is far cheaper than within one.
+        gc.collect(2 if next(self._steps) % _STEPS_PER_FULL_COLLECTION == 0 else 0)
         next_due = min(((ticks[name] + 1) * ours[name] for name in ours), default=math.inf)
         return min(0.25, max(0.0, next_due - time.time()))
+
+    def _run(self, due: tuple[str, ...], served: tuple[str, ...], rules: Rules) -> None:
+        waiters = self._context.db.read(self._pool.refresh, due, served)
+        for names, theirs in linked_queues(self._backfill(waiters, due, rules), due):
+            self._pass(names, theirs, rules)
 
     def _backfill(self, waiters: list[Waiter], due: Sequence[str], rules: Rules) -> list[Waiter]:
         db = self._context.db
@@ -71,34 +80,48 @@ class Matchmaker:
 
     def _pass(self, names: tuple[str, ...], waiters: list[Waiter], rules: Rules) -> None:
         playlists, now = [rules.playlists[name] for name in names], time.time()
-        found = self._search(names, [waiter.as_ticket(now, names) for waiter in waiters], playlists)
-        who, seated, made = who_is(waiters) if found else {}, set(), []
+        tickets = [waiter.as_ticket(now, names) for waiter in waiters]
+        found, search_s = self._search(names, tickets, playlists)
+        who, made = who_is(waiters) if found else {}, []
+        seated: set[str] = set()
         ids = new_ids("m", now)
         for part in _in_parts(found):
             proposals = [
                 as_proposal(next(ids), one, rules.playlists[one.playlist], who, now) for one in part
             ]
-            seated.update(ticket_ids(seat for one in proposals for seat in one.players))
-            made += self._context.db.write(claim, proposals, rules)
-            time.sleep(TURN_S)
+            claims = [prepare_claim(proposal, rules, time.time()) for proposal in proposals]
+            seated.update(*(one.seating.tickets for one in claims))
+            made += self._context.db.write(claim, claims)
         self._explainer.offer(playlists, [waiter for waiter in waiters if waiter.id not in seated])
+        self._pace(names, playlists, search_s, time.time() - self._began - search_s)
         if made:
             self._measure(made)
             note("Pass", logging.DEBUG, playlists=names, tickets=len(waiters), matches=len(made))
 
     def _search(
         self, names: tuple[str, ...], tickets: list[Ticket], playlists: list[Playlist]
-    ) -> list[Match]:
+    ) -> tuple[list[Match], float]:
         deadline_s = min(playlist.queue.deadline_s for playlist in playlists)
         haste, started = self._haste.get(names, 1.0), time.monotonic()
         effort = haste * max(playlist.queue.effort for playlist in playlists)
         found = _match_around_faults(tickets, playlists, effort, started + deadline_s)
         took = time.monotonic() - started
-        # A smaller search that runs its course finds more than a larger one cut short.
-        self._haste[names] = min(1.0, 2 * haste, max(_LEAST_HASTE, haste * 0.8 * deadline_s / took))
         for name in names:
             self._context.metrics.passes.labels(name).observe(took)
-        return found
+        return found, took
+
+    def _pace(
+        self, names: tuple[str, ...], playlists: list[Playlist], search_s: float, rest_s: float
+    ) -> None:
+        """Choose the next search's effort, so that it fits the deadline and the interval.
+
+        A smaller search that runs its course finds more than a larger one that is cut short.
+        """
+        allowed = min(min(one.queue.deadline_s, one.queue.interval_s - rest_s) for one in playlists)
+        haste = self._haste.get(names, 1.0)
+        self._haste[names] = min(
+            1.0, 2 * haste, max(_LEAST_HASTE, haste * 0.7 * allowed / search_s)
+        )
 
     def _measure(self, made: Sequence[MatchState]) -> None:
         metrics = self._context.metrics

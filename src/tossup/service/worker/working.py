@@ -22,7 +22,7 @@ from tossup.service.worker.webhooks import Webhook
 
 def work(settings: Settings, stopping: threading.Event) -> None:
     load_kernels()
-    tune_interpreter()
+    tune_interpreter(1_000_000)  # the matchmaker collects between its passes
     context = Context(settings, stopping)
     while not context.rules.playlists and not stopping.is_set():
         try:
@@ -34,7 +34,7 @@ def work(settings: Settings, stopping: threading.Event) -> None:
     steps: list[Callable[[], float]] = [
         context.keep_up,
         explainer.step,
-        *(partial(job, context) for job in (chores.meet_deadlines, chores.rebuild, chores.tidy)),
+        *(partial(job, context) for job in chores.CHORES),
         partial(_report, context),
     ]
     for step in steps:

@@ -68,7 +68,6 @@ def upgrade() -> None:
     _table("state", key={"name": Name}, needed={"document": Text})
 
     op.create_index("tickets_in_order", "tickets", ["queued_ms", "id"])
-    op.create_index("queue_by_expiry", "queue", ["expires_at"])
     op.create_index("results_by_match", "results", ["match_id"], unique=True)
     op.create_index("results_in_order", "results", ["played_ms", "number"])
     for name, columns in {"due": ["status", "due_at"], "backfill": ["backfill_until"]}.items():
