@@ -8,7 +8,7 @@ run: .venv/.run
 	$(BIN)/tossup match examples/kata-pool.csv --playlist examples/kata-teams.toml
 
 test: .venv/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -19,6 +19,7 @@ lint: .venv/.lint
 bench: .venv/.test
 	$(BIN)/python -m benchmarks.matching
 	$(BIN)/python -m benchmarks.rating
+	$(BIN)/python -m benchmarks.service
 
 .venv/.run: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tossup needs Python 3.11 or later; try make PYTHON=python3.11")'

@@ -85,8 +85,9 @@ def speed(store: str) -> None:
         ("`/healthz`", lambda: request("GET", "/healthz"), 1, 64, None),
         ("Single tickets", tickets.single, 1, 64, None),
         ("Single tickets, 750 a second", tickets.single, 1, 200, 750),
-        ("Batches of 100", lambda: tickets.batch(BATCH), BATCH, 8, None),
-        ("Batches, 5,000 tickets a second", lambda: tickets.batch(BATCH), BATCH, 30, 5000 / BATCH),
+        ("Batches of 1,000", lambda: tickets.batch(1000), 1000, 4, None),
+        ("Batches of 100", lambda: tickets.batch(BATCH), BATCH, 32, None),
+        ("Batches of 100, 5,000 a second", lambda: tickets.batch(BATCH), BATCH, 30, 5000 / BATCH),
         ("Results of 8 players", lambda: result(next(numbers)), 1, 64, None),
     ]
     print_heading(

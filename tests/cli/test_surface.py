@@ -12,7 +12,12 @@ import typer
 
 import tossup
 from tests.conftest import ROOT
+from tossup import client
 from tossup.cli import app
+from tossup.model.answers import EVENT_TYPES
+from tossup.service.api.app import App
+from tossup.service.errors import PROBLEMS
+from tossup.service.settings import Settings
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 HISTORY = ROOT / "examples" / "history.csv"
@@ -55,6 +60,24 @@ def flag_lines(command, path):
         yield from flag_lines(inner, f"{path} {name}")
 
 
+def service_lines():
+    schema = App().openapi()
+    for path, operations in schema["paths"].items():
+        for method, operation in operations.items():
+            route = f"route {method.upper()} {path}"
+            yield from (f"{route} for {role}" for role in operation.get("x-roles", ["anyone"]))
+            yield from (f"{route} {given['name']}" for given in operation.get("parameters", ()))
+    for name, body in schema["components"]["schemas"].items():
+        yield from (f"body {name}.{key}" for key in body.get("properties", ()))
+    yield from (f"settings service.{key}" for key in Settings.model_fields)
+    yield from (f"event {kind}" for kind in EVENT_TYPES)
+    yield from (f"problem {code} {status}" for code, (status, _) in PROBLEMS.items())
+    yield from (f"client {name}" for name in client.__all__)
+    for name, method in inspect.getmembers(client.Client, inspect.isfunction):
+        if name == "__init__" or not name.startswith("_"):
+            yield f"client Client.{name}({', '.join(list(inspect.signature(method).parameters)[1:])})"
+
+
 def key_lines(value, path):
     if isinstance(value, dict):
         for key, inner in value.items():
@@ -66,6 +89,7 @@ def key_lines(value, path):
 
 def test_the_public_surface_changes_only_on_purpose(cli, write):
     pool, running = write(POOL), write("match_id,team,id,skill\nm,1,z,1500\n", "running.csv")
+    db = ["--db", pool.with_name("tossup.db")]
     commands = {
         "match": [pool, "--playlist", "duel", "--running", running, "--ratings", HISTORY],
         "teams": [pool, "--ratings", HISTORY],
@@ -73,8 +97,12 @@ def test_the_public_surface_changes_only_on_purpose(cli, write):
         "ratings fit": [HISTORY, "-o", pool.with_name("fitted.toml")],
         "ratings compare": [HISTORY],
         "ratings record": [pool.with_name("club.csv"), "a", "b"],
+        "keys create": ["lobby", "--role", "backend", *db],
+        "keys list": db,
+        "db import": [HISTORY, *db],
+        "db backup": [pool.with_name("backup.db"), *db],
     }
-    lines = {*python_lines(), *flag_lines(typer.main.get_command(app), "tossup")}
+    lines = {*python_lines(), *service_lines(), *flag_lines(typer.main.get_command(app), "tossup")}
     for name, arguments in commands.items():
         lines.update(key_lines(cli(*name.split(), *arguments, "--json").json, name))
     if os.environ.get("UPDATE_SURFACE"):

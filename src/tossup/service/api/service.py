@@ -55,7 +55,7 @@ class Service:
             lambda ids: db.write(queueing.cancel, ids, self.rules), 200
         )
         self.record = Batcher[results.Submission, tuple[MatchState, bool]](
-            lambda submissions: db.write(results.record, submissions), 50
+            lambda submissions: db.write(results.record, submissions), 25
         )
 
     def why_not_serving(self) -> str | None:
