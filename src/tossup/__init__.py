@@ -1,6 +1,7 @@
 """Tossup makes multiplayer matches fair.
 
-The names below are the whole Python API. Each loads on first use, so importing is quick.
+The names below, and those of tossup.client, are the whole Python API.
+Each loads on first use, so importing is quick.
 """
 
 from importlib import import_module

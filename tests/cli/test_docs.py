@@ -8,8 +8,10 @@ import pytest
 
 import tossup
 from tests.conftest import ROOT
+from tossup.service.settings import load_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMAND = "^tossup (?!serve)(.*)"  # tests/service/test_guide.py runs what needs a service
 
 
 def blocks(language):
@@ -19,7 +21,7 @@ def blocks(language):
         for at, block in enumerate(
             re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
         )
-        if language != "sh" or re.search("^tossup ", block, re.M)
+        if (language != "sh" or re.search(COMMAND, block, re.M)) and "tossup.client" not in block
     ]
 
 
@@ -31,7 +33,7 @@ def beside_the_examples(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("block", blocks("sh"))
 def test_commands_succeed(cli, block):
-    for line in re.findall("^tossup (.*)", block, re.M):
+    for line in re.findall(COMMAND, block, re.M):
         done = cli(*shlex.split(line, comments=True))
         assert done.code == 0, done.err
 
@@ -44,7 +46,9 @@ def test_python_prints_what_its_comments_say(block, capsys):
 
 @pytest.mark.parametrize("block", blocks("toml"))
 def test_settings_load(block, write):
-    if block.startswith("# fitted.toml"):
+    if block.startswith("# tossup.toml"):
+        assert load_settings(str(write(block, "x.toml"))).allocator_url in block
+    elif block.startswith("# fitted.toml"):
         assert tossup.load_parameters(write(block, "x.toml")) != tossup.RatingParameters()
     else:
         assert f'name = "{tossup.load_playlist(write(block, "x.toml")).name}"' in block
@@ -54,5 +58,6 @@ def test_settings_load(block, write):
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text("utf-8")):
         text = (page.parent / (file or page.name)).read_text("utf-8")
-        headings = [title.lower().replace(" ", "-") for title in re.findall("^#+ (.*)", text, re.M)]
+        titles = re.findall("^#+ (.*)", text, re.M)
+        headings = [re.sub("[',]", "", title.lower()).replace(" ", "-") for title in titles]
         assert not anchor or anchor in headings

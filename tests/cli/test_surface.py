@@ -75,7 +75,8 @@ def service_lines():
     yield from (f"client {name}" for name in client.__all__)
     for name, method in inspect.getmembers(client.Client, inspect.isfunction):
         if name == "__init__" or not name.startswith("_"):
-            yield f"client Client.{name}({', '.join(list(inspect.signature(method).parameters)[1:])})"
+            _, *parameters = inspect.signature(method).parameters
+            yield f"client Client.{name}({', '.join(parameters)})"
 
 
 def key_lines(value, path):

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,6 +6,8 @@ from tests.servers import ADMIN_KEY
 from tests.service.game import Game
 
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
+# The other phases take minutes: TOSSUP_FUZZ=examples,coverage,fuzzing,stateful
+PHASES = os.environ.get("TOSSUP_FUZZ", "examples,fuzzing")
 
 
 def test_schemathesis_finds_no_server_error(new_replica, new_database, tmp_path):
@@ -20,12 +23,12 @@ def test_schemathesis_finds_no_server_error(new_replica, new_database, tmp_path)
             [
                 *(sys.executable, "-m", "schemathesis.cli", "run", f"{replica.url}/openapi.json"),
                 *("--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", CHECKS),
-                *("--seed", "1", "--max-examples", "15", "--phases", "examples,coverage,fuzzing"),
+                *("--seed", "1", "--max-examples", "20", "--phases", PHASES),
             ],
             cwd=tmp_path,
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=900,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         assert [line for line in replica.log() if line["level"] == "error"] == []

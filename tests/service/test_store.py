@@ -1,8 +1,11 @@
 """The store without a server: its schema, its copies, and races staged one step at a time."""
 
 import secrets
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -16,8 +19,10 @@ from tests.service.game import PLAYLISTS
 from tossup.service.actions import events, queueing, rating, rebuilding, results
 from tossup.service.actions.admitting import admit
 from tossup.service.actions.claiming import claim, prepare_claim
-from tossup.service.actions.playlists import Rules
+from tossup.service.actions.keys import all_keys, digest_of
+from tossup.service.actions.playlists import Rules, read_rules
 from tossup.service.actions.tickets import load_tickets
+from tossup.service.actions.viewing import view_tickets
 from tossup.service.bodies.matches import NewResult
 from tossup.service.bodies.tickets import TICKET
 from tossup.service.errors import RefusalError
@@ -136,7 +141,8 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
 
 
 def test_old_events_are_forgotten_and_a_reader_is_told(db):
-    db.write(queueing.enqueue, arrivals(db, a="ada", b="bo", c="cy"), RULES, None)
+    for name in "abc":
+        db.write(queueing.enqueue, arrivals(db, **{name: name}), RULES, None)
     assert db.read(events.stale_events, 60) is None
     db.write(events.prune_events, db.read(events.stale_events, -60))
     assert [event.id for event in db.read(events.read_events, None, 10).events] == [3]
@@ -195,3 +201,25 @@ def test_an_import_keeps_the_columns_that_ratings_do_not_need(cli, write, tmp_pa
         "skill": 1500.25,
         "party": "p",
     }
+
+
+def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_database):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.executescript(Path(__file__).with_name("stored").joinpath("schema-1.sql").read_text())
+    assert cli("db", "restore", tmp_path / "old.db", "--db", address := new_database()).code == 0
+    rating.load_kernels()
+    with Database(address) as db:
+        migrate(db)
+        rules = db.read(read_rules, False)
+        assert [key.digest for key in db.read(all_keys)] == [digest_of("old key")]
+        played, _, waiting, gone = db.read(view_tickets, "abcd", rules)
+        assert (waiting.status, gone.status, played.data) == ("searching", "cancelled", {"room": 7})
+        assert rules.playlists["duel"].queue.expire_s == 900
+        assert len(db.read(events.read_events, None, 100).events) == 4
+        result = db.read(results.view_matches, [played.match.id])[played.match.id].result
+        assert [row["kills"] for row in result.rows] == [20, 13]
+
+        teams = [{"rank": 1, "players": ["ada"]}, {"rank": 2, "players": ["bo"]}]
+        again = NewResult(teams=teams, mode="duel", started_at=played.match.started_at)
+        ((match, _),) = db.write(results.record, [results.Submission("new", again, True)])
+        assert match.result.changes[0].before == pytest.approx(result.changes[0].after)

@@ -1,0 +1,58 @@
+"""The service's pages work as printed."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.conftest import ROOT
+from tests.servers import ADMIN_KEY, Replica
+from tossup.model.answers import EVENT_TYPES
+from tossup.service.api.app import App
+from tossup.service.bodies.matches import NewResult
+from tossup.service.bodies.tickets import TICKET
+from tossup.service.errors import PROBLEMS
+from tossup.service.settings import Settings
+
+GUIDE, REFERENCE, DEPLOYMENT = (
+    (ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("service", "http", "deployment")
+)
+
+
+def blocks(language, page):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.S)
+
+
+def test_the_guide_goes_from_a_ticket_to_a_rating(tmp_path, monkeypatch, capsys):
+    if not (shutil.which("curl") and shutil.which("jq")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("curl or jq is not installed")
+    monkeypatch.setenv("TOSSUP_API_KEY", ADMIN_KEY)
+    with Replica(tmp_path) as replica:
+        guide = GUIDE.replace("http://127.0.0.1:8000", replica.url)
+        script = "".join(block for block in blocks("sh", guide) if re.search("^api", block, re.M))
+        printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
+        (program,) = blocks("python", guide)
+        exec(program, {})
+    assert (printed + capsys.readouterr().out).splitlines() == re.findall(
+        "^# (.*)", script + program, re.M
+    )
+    assert len((tmp_path / "history.csv").read_text().splitlines()) == 3
+
+
+def test_the_reference_has_every_route_event_problem_and_setting():
+    for path, operations in App().openapi()["paths"].items():
+        for method, operation in operations.items():
+            roles = " ".join(role[0] for role in operation.get("x-roles", "?")[:-1])
+            row = f"| `{method.upper()} {path}` | {roles} |".replace("  ", " ")
+            assert (row if "x-roles" in operation else f"`GET {path}`") in REFERENCE
+    assert [name for name in (*EVENT_TYPES, *PROBLEMS) if f"`{name}`" not in REFERENCE] == []
+    assert [name for name in Settings.model_fields if f"`{name}`" not in DEPLOYMENT] == ["format"]
+
+
+def test_the_reference_shows_valid_bodies():
+    ticket, result = map(json.loads, blocks("json", REFERENCE))
+    assert TICKET.validate_python(ticket)["players"][1]["pings"] == {"eu": 45}
+    assert NewResult(**result).teams[0].players[0].stats == {"captures": 2}
