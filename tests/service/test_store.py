@@ -206,7 +206,8 @@ def test_an_import_keeps_the_columns_that_ratings_do_not_need(cli, write, tmp_pa
 def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_database):
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript(Path(__file__).with_name("stored").joinpath("schema-1.sql").read_text())
-    assert cli("db", "restore", tmp_path / "old.db", "--db", address := new_database()).code == 0
+    address = new_database()
+    assert cli("db", "restore", tmp_path / "old.db", "--db", address).code == 0
     rating.load_kernels()
     with Database(address) as db:
         migrate(db)
