@@ -203,6 +203,15 @@ def test_an_import_keeps_the_columns_that_ratings_do_not_need(cli, write, tmp_pa
     }
 
 
+def test_an_import_says_which_cell_it_cannot_keep(cli, write, tmp_path):
+    file = write("match_id,player,rank,ping,skill\nm,x,1,inf,Gold\nm,y,2,30,1500\n")
+    assert (
+        "row 2 (match m): ping is 'inf'" in cli("db", "import", file, "--db", tmp_path / "x.db").err
+    )
+    done = cli("db", "import", file, "--db", tmp_path / "x.db", "--skip-bad")
+    assert (done.code, done.err.count("Taken as unknown")) == (0, 2)
+
+
 def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_database):
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript(Path(__file__).with_name("stored").joinpath("schema-1.sql").read_text())

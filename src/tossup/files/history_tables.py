@@ -1,5 +1,6 @@
 """Reads a history with every column that it may have, where the ratings need only some."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -14,6 +15,9 @@ from tossup.files.table import Table, read_parts
 from tossup.files.times import DateOrder
 from tossup.files.writing import unguarded
 from tossup.model.history import COUNTS, STAT
+from tossup.model.tickets import LARGEST_NUMBER
+
+log = logging.getLogger("tossup")
 
 _MORE = {
     "region": ("server_region",),
@@ -24,6 +28,7 @@ _MORE = {
 }
 _CODED = ("match_id", "mode", "map", "team", "side", "player")
 _LABELS = ("playlist", "region", "role", "party", "hero", "experiment", "arm")
+_TIMES = ("duration_s", "played_s")
 
 
 def read_history_table(
@@ -39,7 +44,9 @@ def read_history_table(
     """
     details: list[pl.DataFrame] = []
     parts = read_parts(source, history_vocabulary(columns, _MORE), MAX_HISTORY_MIB)
-    rows, times, _ = checked_rows(_noting(parts, details), source_name(source), skip_bad, dates)
+    rows, times, _ = checked_rows(
+        _noting(parts, details, skip_bad), source_name(source), skip_bad, dates
+    )
     if not len(rows):
         return pl.DataFrame(), len(rows.spoilt - {NONE})
     table = pl.DataFrame(
@@ -62,24 +69,33 @@ def _texts(rows: Rows, column: str) -> pl.Series:
     return rows.texts[column].gather(pl.Series(codes).scatter(np.flatnonzero(codes == NONE), None))
 
 
-def _noting(parts: Iterable[Table], details: list[pl.DataFrame]) -> Iterator[Table]:
+def _noting(parts: Iterable[Table], details: list[pl.DataFrame], skip_bad: bool) -> Iterator[Table]:
     for part in parts:
         yield part
-        # The other reader has judged the cells that matter by now; the rest may be unknown.
-        details.append(_details(replace(part, forgive=lambda *_: None)))
+        cells = {column: _details(part, column, skip_bad) for column in part.headers}
+        known = {column: found for column, found in cells.items() if found is not None}
+        details.append(pl.DataFrame({ROW: part.frame[ROW].cast(pl.Int32), **known}))
 
 
-def _details(part: Table) -> pl.DataFrame:
-    cells = {ROW: part.frame[ROW].cast(pl.Int32)}
-    for column in part.headers:
-        if column in _LABELS:
-            cells[column] = unguarded(part.labels(column))
-        elif column in ("duration_s", "played_s", "waited_s"):
-            cells[column] = part.seconds(column)
-        elif column == "quit":
-            cells[column] = part.flags(column)
-        elif column in (*COUNTS, "team_score", "skill", "ping") or column.startswith(
-            (STAT, RATING)
-        ):
-            cells[column] = part.numbers(column)
-    return pl.DataFrame(cells)
+def _details(part: Table, column: str, skip_bad: bool) -> pl.Series | None:
+    if column in _LABELS:
+        return unguarded(part.labels(column))
+    if column in ("ping", "waited_s"):
+        part = replace(part, forgive=_warn if skip_bad else None)
+    elif column == "skill" or column.startswith(RATING):
+        part = replace(part, forgive=_warn)  # a tier such as Gold is no reason to stop
+    elif column in (*COUNTS, "team_score", "quit", *_TIMES) or column.startswith(STAT):
+        part = replace(part, forgive=lambda *_: None)  # the other reader has judged these
+    else:
+        return None
+    if column == "quit":
+        return part.flags(column)
+    least = 0 if column in ("ping", "waited_s") else -LARGEST_NUMBER
+    values = (
+        part.seconds(column) if column in (*_TIMES, "waited_s") else part.numbers(column, least)
+    )
+    return values.set(~values.is_between(least, LARGEST_NUMBER).fill_null(True), None)
+
+
+def _warn(_: pl.Series, problem: str) -> None:
+    log.warning("Taken as unknown: %s", problem)
