@@ -75,7 +75,9 @@ def result(number: int, players: int = 100_000) -> bytes:
     rows = [{"id": f"p{id_}", "kills": id_ % 23, "deaths": id_ % 17} for id_ in ids]
     teams = [{"rank": 1, "players": rows[:4]}, {"rank": 2, "players": rows[4:]}]
     return request(
-        "POST", "/v1/matches", json.dumps({"mode": "4v4", "duration_s": 600, "teams": teams})
+        "POST",
+        "/v1/matches",
+        json.dumps({"id": f"m{number}", "mode": "4v4", "duration_s": 600, "teams": teams}),
     )
 
 

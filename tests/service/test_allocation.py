@@ -105,5 +105,5 @@ def test_a_webhook_gets_its_events_signed_in_order_and_again_until_it_takes_them
     game.report(game.matched("duel", "ab")[0].match.id, [{"rank": 1}, {"rank": 2}])
     until(lambda: len(taken) == 2)
     assert [event["type"] for event in taken] == ["match.started", "match.finished"]
-    assert refused[0] == refused[1]
+    assert refused[0]["last"] == refused[1]["last"]
     assert all(is_signed(*call) for call in webhook.calls)

@@ -86,6 +86,21 @@ def test_a_match_made_elsewhere_is_recorded_once(game):
     assert [line.split(",")[0] for line in day.splitlines()] == ["match_id", first.id, first.id]
     with pytest.raises(ServiceError, match="different result"):
         duel(game, "b", "a", id=first.id)
+    assert "id is missing" in refusal(game.http.post("/v1/matches", json={"teams": FIRST_WINS}))[2]
+
+
+def test_voiding_a_result_frees_the_names_of_its_stats(game):
+    def report(stats):
+        return game.record(
+            [{"rank": 1, "players": [{"id": "x", "stats": stats}]}, {"rank": 2, "players": ["y"]}]
+        )
+
+    junk = report({f"junk {at}": 1 for at in range(50)})
+    more = {f"other {at}": 1 for at in range(20)}
+    with pytest.raises(ServiceError, match="61 kinds of stat"):
+        report(more)
+    game.http.delete(f"/v1/matches/{junk.id}/result")
+    assert game.http.delete(f"/v1/matches/{report(more).id}/result").status_code == 200
 
 
 def test_voiding_and_correcting_mend_later_ratings_and_leave_the_recorded_skills(game, write):
@@ -115,12 +130,14 @@ def test_a_player_is_exported_and_erased_and_nobody_else_changes(game, cli, tmp_
     match = game.news_of(ticket).match
     assert refusal(game.http.delete(f"/v1/players/{secret}"))[0] == 409
     game.report(match.id, FIRST_WINS)
-    data = game.http.get(f"/v1/players/{secret}/export").json()
-    assert (data["player"]["games"], data["tickets"][0]["data"]) == (1, {"mail": "private"})
-    assert [row["player"] for row in data["history"]] == [secret]
+    captain = [{"team": secret, "rank": 1, "players": [secret, {"id": "mate", "party": secret}]}]
+    game.record([*captain, {"rank": 2, "players": ["rival"]}])
+    data = game.http.get(f"/v1/exports/players/{secret}").json()
+    assert (data["player"]["games"], data["tickets"][0]["data"]) == (2, {"mail": "private"})
+    assert [row["player"] for row in data["history"]] == [secret] * 2
 
     before = game.player(game.id("other")).skill
-    assert game.http.delete(f"/v1/players/{secret}").json() == {"tickets": 1, "matches": 1}
+    assert game.http.delete(f"/v1/players/{secret}").json() == {"tickets": 1, "matches": 2}
     assert game.http.post("/v1/ratings/rebuild").json()["rebuilding"] is False
     assert game.player(secret).games == 0
     assert game.player(game.id("other")).skill == pytest.approx(before, abs=0.01)

@@ -140,6 +140,19 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
     assert db.write(sweep_a_minute_later) == [2]
 
 
+def test_a_rebuild_takes_large_matches_a_few_at_a_time(db):
+    teams = [{"rank": at + 1, "players": [f"{at} {n:0120}" for n in range(400)]} for at in range(2)]
+    rating.load_kernels()
+    for number in range(3):
+        db.write(results.record, [results.Submission(f"m{number}", NewResult(teams=teams), True)])
+    db.write(rebuilding.ask_for_rebuild)
+    db.write(rebuilding.take_step)
+    assert db.read(rebuilding.ratings_status).rebuilt < 3
+    while db.read(rebuilding.rebuild_is_due):
+        db.write(rebuilding.take_step)
+    assert db.read(rating.view_player, teams[0]["players"][0]).games == 3
+
+
 def test_old_events_are_forgotten_and_a_reader_is_told(db):
     for name in "abc":
         db.write(queueing.enqueue, arrivals(db, **{name: name}), RULES, None)

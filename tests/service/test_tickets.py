@@ -159,8 +159,20 @@ def test_a_bad_ticket_is_told_why(game, body, words):
     assert (status, words in detail) == (422, True), detail
 
 
-def test_a_pool_with_more_regions_than_a_pass_takes_is_still_matched(game):
-    odd = [game.solo("duel", n, room=n, pings={f"{n}{at}": 9 for at in range(90)}) for n in "xy"]
-    game.matched("duel", ["ada", "bo"])
-    for ticket in odd:
-        game.cancel(ticket.id)
+def test_a_ticket_with_a_hundred_regions_does_not_part_the_others(game):
+    ada = game.solo("duel", "ada", ping_eu=20)
+    odd = game.solo("duel", "odd", pings={f"r{at}": 9 for at in range(100)})
+    game.solo("duel", "bo", ping_eu=20)
+    assert game.news_of(ada).match.region == "eu"
+    until(lambda: game.ticket(odd.id).blocker != "pass")
+    game.cancel(odd.id)
+
+
+def test_data_that_json_cannot_carry_back_is_refused(game):
+    huge = game.http.post("/v1/tickets", content='{"players": ["a"], "data": [1e999]}')
+    assert "number that is too large" in refusal(huge)[2]
+
+
+def test_the_client_splits_what_is_too_large_for_one_batch(game):
+    tickets = [{"playlist": "none", "players": ["a"], "data": "x" * 4000}] * 300
+    assert [one.status for one in game.queue_many(tickets)] == [422] * 300

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
+from pydantic_core import to_json
+
 from tossup.client.transport import Transport
 from tossup.model.answers import (
     Event,
@@ -20,7 +22,7 @@ from tossup.model.answers import (
 from tossup.model.errors import InputError
 
 _POLL_S = 30
-_BATCH = 500
+_BATCH, _BATCH_BYTES = 500, 256 << 10
 
 
 class Client:
@@ -63,8 +65,8 @@ class Client:
     def queue_many(self, tickets: Iterable[Mapping[str, Any]]) -> list[Queued]:
         """Each ticket is taken or refused on its own."""
         named = [{**ticket, "id": ticket.get("id") or _new_id()} for ticket in tickets]
-        batches = ({"tickets": named[at : at + _BATCH]} for at in range(0, len(named), _BATCH))
-        answers = (self._transport.send("POST", "/v1/tickets/batch", batch) for batch in batches)
+        bodies = ({"tickets": batch} for batch in _in_batches(named))
+        answers = (self._transport.send("POST", "/v1/tickets/batch", body) for body in bodies)
         return [Queued(**result) for answer in answers for result in answer["results"]]
 
     def requeue(self, ticket_id: str, *, without: Sequence[str] = ()) -> TicketState:
@@ -136,6 +138,14 @@ class Client:
 
     def _tell(self, match_id: str, what: str, body: Mapping[str, Any]) -> MatchState:
         return MatchState(**self._transport.send("POST", _path("matches", match_id, what), body))
+
+
+def _in_batches(tickets: Sequence[Mapping[str, Any]]) -> Iterator[Sequence[Mapping[str, Any]]]:
+    if len(tickets) > _BATCH or (len(tickets) > 1 and len(to_json(tickets)) > _BATCH_BYTES):
+        yield from _in_batches(tickets[: len(tickets) // 2])
+        yield from _in_batches(tickets[len(tickets) // 2 :])
+    elif tickets:
+        yield tickets
 
 
 def _new_id() -> str:

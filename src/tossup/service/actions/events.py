@@ -16,8 +16,7 @@ from tossup.service.store.schema import events
 from tossup.service.store.transaction import Transaction
 
 _PRUNED_AT_ONCE = 10_000
-_LOOKED_AT_ONCE = 10_000
-_DELIVERED_AT_ONCE = 100
+LOOKED_AT_ONCE = 10_000
 
 
 def newest_event(tx: Transaction) -> int:
@@ -38,7 +37,7 @@ def read_events(
         raise RefusalError(
             "events_gone", f"after must be from {oldest - 1} to {newest}, not {after}"
         )
-    last = min(newest, after + _LOOKED_AT_ONCE)
+    last = min(newest, after + LOOKED_AT_ONCE)
     names = ("number", "type", "at", "tickets", "match_id", "reason")
     query = select(*(events.c[name] for name in names)).where(
         events.c.number.between(after + 1, last)
@@ -88,12 +87,12 @@ def start_webhooks(tx: Transaction, urls: Sequence[str]) -> None:
     shared.put(tx, {_cursor(url): newest_event(tx) for url in urls if _cursor(url) not in known})
 
 
-def undelivered(tx: Transaction, url: str, kinds: Sequence[str]) -> EventPage | None:
+def undelivered(tx: Transaction, url: str, kinds: Sequence[str], most: int) -> EventPage | None:
     if (after := shared.get(tx, _cursor(url)) or 0) >= newest_event(tx):
         return None
     if lost := max(0, oldest_event(tx) - 1 - after):
         warn("A webhook failed for longer than events are kept", lost=lost)
-    return read_events(tx, after + lost, _DELIVERED_AT_ONCE, kinds)
+    return read_events(tx, after + lost, most, kinds)
 
 
 def mark_delivered(tx: Transaction, url: str, last: int) -> None:

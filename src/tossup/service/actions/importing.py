@@ -91,6 +91,7 @@ def _same_match(one: Report, other: Report) -> bool:
 
 
 def _add(tx: Transaction, reports: Sequence[Report]) -> int:
+    tx.take_time()
     ledger = read_ledger(tx, lock=True)
     if new := _not_yet_stored(tx, reports):
         for report in new:

@@ -42,10 +42,12 @@ class Mentions(NamedTuple):
 
 def find_mentions(tx: Transaction, player: str) -> Mentions:
     """Perhaps too many. It reads both tables through, which spares each ticket an index."""
-    text = as_json(player)
+    name = as_json(player)
+    own, request = f'"id":{name}', tickets.c.request
+    avoided = request.contains('"avoid":[') & request.contains(name, autoescape=True)
     return Mentions(
-        tx.column(select(tickets.c.id).where(tickets.c.request.contains(text, autoescape=True))),
-        tx.column(select(matches.c.id).where(matches.c.document.contains(text, autoescape=True))),
+        tx.column(select(tickets.c.id).where(request.contains(own, autoescape=True) | avoided)),
+        tx.column(select(matches.c.id).where(matches.c.document.contains(own, autoescape=True))),
     )
 
 
@@ -89,16 +91,18 @@ def erase_player(tx: Transaction, player: str, mentions: Mentions) -> Erased:
     save_matches(tx, [_match_without(match, player, alias) for match in seated])
     requests = [(ticket.id, _request_without(ticket, player, alias)) for ticket in queued]
     tx.update(tickets, ("id", "request"), requests)
-    played = [_result_without(one, player, alias) for one in _results_of(tx, player)]
+    ours = {match.id for match in seated}
+    played = [
+        _result_without(one, player, alias, one.report.match_id in ours)
+        for one in _results_of(tx, player)
+    ]
     save_results(tx, played, new=False)
     tx.run(update(appearances).where(appearances.c.player == player).values(player=alias))
     oldest = tx.value(select(ratings.c.generation).order_by(ratings.c.generation).limit(1)) or 1
     kept = ratings.c.generation.in_(range(oldest, ledger.current.number + 2))
     page, renamed = (as_json(["player", name]) for name in (player, alias))
     tx.run(update(ratings).where(kept, ratings.c.name == page).values(name=renamed))
-    return Erased(
-        tickets=len(own), matches=len({m.id for m in seated} | {r.report.match_id for r in played})
-    )
+    return Erased(tickets=len(own), matches=len(ours | {r.report.match_id for r in played}))
 
 
 def _results_of(tx: Transaction, player: str) -> list[StoredResult]:
@@ -133,14 +137,13 @@ def _match_without(match: MatchState, player: str, alias: str) -> MatchState:
     return match
 
 
-def _result_without(stored: StoredResult, player: str, alias: str) -> StoredResult:
+def _result_without(stored: StoredResult, player: str, alias: str, ours: bool) -> StoredResult:
     own = next(row for row in stored.report.rows if row["player"] == player)
-    # A team or a party may go by the name of its first player.
-    for key in ("team", "party"):
-        if own.get(key) == player:
-            for row in stored.report.rows:
-                if row.get(key) == player:
-                    row[key] = alias
+    # A party may go by a player's name, and so may a team that we did not name.
+    for row in stored.report.rows:
+        for key in ("party",) if ours else ("party", "team"):
+            if row.get(key) == player:
+                row[key] = alias
     own["player"] = alias
     own.pop("ping", None)
     for change in stored.changes:

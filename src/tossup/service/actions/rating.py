@@ -26,6 +26,18 @@ from tossup.service.store.transaction import Transaction, as_json
 _CHANGES_SHOWN = 10
 
 
+class NamesInUse(BaseModel):
+    modes: frozenset[str] = frozenset()
+    columns: frozenset[str] = frozenset()
+
+    def and_those_of(self, report: Report) -> "NamesInUse":
+        mode = label(report.mode or report.playlist or "")
+        named = {key for key in set().union(*report.rows) if key.startswith((STAT, RATING))}
+        if mode in self.modes and named <= self.columns:
+            return self
+        return NamesInUse(modes=self.modes | {mode}, columns=self.columns | named)
+
+
 class Generation(BaseModel):
     number: int = 1
     parameters: str = "{}"  # in JSON
@@ -38,6 +50,7 @@ class Rebuild(Generation):
     last: int
     after: tuple[int, int] | None = (-1, 0)
     rated: int = 0
+    names: NamesInUse = NamesInUse()
 
 
 class Ledger(BaseModel):
@@ -50,18 +63,16 @@ class Ledger(BaseModel):
     done: int = 0
     not_before: float = 0.0
     rebuild: Rebuild | None = None
-    modes: set[str] = set()
-    columns: set[str] = set()
+    names: NamesInUse = NamesInUse()
 
     def admit(self, report: Report) -> None:
         """Keep the whole history within what one file and one model may hold."""
-        modes = self.modes | {label(report.mode or report.playlist or "")}
-        named = {key for row in report.rows for key in row if key.startswith((STAT, RATING))}
-        if len(modes) >= MAX_MODES:
+        names = self.names.and_those_of(report)
+        if len(names.modes) >= MAX_MODES:
             raise InputError(f"the history holds {MAX_MODES - 1} modes at most")
-        if len(self.columns | named) > (most := MAX_STATS - len(COUNTS)):
+        if len(names.columns) > (most := MAX_STATS - len(COUNTS)):
             raise InputError(f"the history holds {most} kinds of stat and rating at most")
-        self.modes, self.columns = modes, self.columns | named
+        self.names = names
 
 
 def read_ledger(tx: Transaction, *, lock: bool = False) -> Ledger:

@@ -4,6 +4,11 @@ Each step is a short transaction that adds to a new generation of pages, and the
 to it. So any replica may take the next step, and a restart loses nothing.
 """
 
+import bisect
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
 from pydantic import BaseModel
 from sqlalchemy import delete, select, tuple_
 
@@ -22,6 +27,7 @@ from tossup.service.store.schema import ratings, results
 from tossup.service.store.transaction import Transaction, as_json
 
 _MATCHES_PER_STEP = 50
+_TEXT_PER_STEP = 150_000  # a long transaction would be taken for that of a frozen replica
 _PAGES_PER_SWEEP = 2000
 _KEEP_OLD_PAGES_S = 30  # a request may have read the generation's number just before the switch
 
@@ -80,22 +86,16 @@ def take_step(tx: Transaction) -> None:
         covers=ledger.asked,
         last=last_number(tx),
     )
-    order = results.c.played_ms, results.c.number
-    query = select(*order, results.c.voided, results.c.document).limit(_MATCHES_PER_STEP)
-    if rebuild.after:
-        later = tuple_(*order) > rebuild.after
-        # Adding 0 keeps the planner from walking the whole table by number.
-        rows = tx.rows(query.where(later, results.c.number + 0 <= rebuild.last).order_by(*order))
-    else:
-        rows = tx.rows(query.where(results.c.number > rebuild.last).order_by(results.c.number))
+    rows, more = _next_results(tx, rebuild)
     reports = {n: Report.model_validate_json(report) for _, n, voided, report in rows if not voided}
+    for report in reports.values():
+        rebuild.names = rebuild.names.and_those_of(report)
     changes = rate(tx, rebuild, [report.as_history() for report in reports.values()])
     tx.update(
         results, ("number", "changes"), list(zip(reports, map(as_json, changes), strict=True))
     )
 
     rebuild.rated += len(rows)
-    more = len(rows) == _MATCHES_PER_STEP
     if rebuild.after:
         rebuild.after = (rows[-1][0], rows[-1][1]) if more else None
     elif more:
@@ -105,8 +105,25 @@ def take_step(tx: Transaction) -> None:
     save_ledger(tx, ledger)
 
 
+def _next_results(tx: Transaction, rebuild: Rebuild) -> tuple[Sequence[Sequence[Any]], bool]:
+    """Also gives whether more may follow."""
+    order = results.c.played_ms, results.c.number
+    query = select(*order, results.c.voided, results.c.document).limit(_MATCHES_PER_STEP)
+    if rebuild.after:
+        later = tuple_(*order) > rebuild.after
+        # Adding 0 keeps the planner from walking the whole table by number.
+        rows = tx.rows(query.where(later, results.c.number + 0 <= rebuild.last).order_by(*order))
+    else:
+        rows = tx.rows(query.where(results.c.number > rebuild.last).order_by(results.c.number))
+    sizes = list(itertools.accumulate(len(row[-1]) for row in rows))
+    taken = rows[: bisect.bisect(sizes, _TEXT_PER_STEP) + 1]
+    return taken, len(taken) < len(rows) or len(rows) == _MATCHES_PER_STEP
+
+
 def _switch(tx: Transaction, ledger: Ledger, rebuild: Rebuild) -> None:
     ledger.current = Generation(number=rebuild.number, parameters=rebuild.parameters)
+    if ledger.asked == rebuild.covers:  # nothing changed meanwhile, so voided names are free again
+        ledger.names = rebuild.names
     ledger.rebuild, ledger.done, ledger.since = None, rebuild.covers, tx.now
     tx.announce("ratings.rebuilt", [])
 

@@ -55,7 +55,7 @@ class Service:
             lambda ids: db.write(queueing.cancel, ids, self.rules), 200
         )
         self.record = Batcher[results.Submission, tuple[MatchState, bool]](
-            lambda submissions: db.write(results.record, submissions), 25
+            lambda submissions: db.write(results.record, submissions), 200, _rows_in
         )
 
     def why_not_serving(self) -> str | None:
@@ -90,7 +90,7 @@ class Service:
         return await asyncio.wrap_future(self._slow_threads.submit(work))
 
     async def reload_playlists(self) -> list[Playlist]:
-        playlists = await self.at_leisure(partial(load_playlists, self.settings.playlists))
+        playlists = await asyncio.to_thread(load_playlists, self.settings.playlists)
         await self.write(store_playlists, playlists)
         await self.refresh()
         note("Playlists reloaded", playlists=[playlist.name for playlist in playlists])
@@ -126,6 +126,10 @@ class Service:
         near_limit = self._queued > 0.9 * self.settings.max_queue
         answers = iter(take_tickets(self.db, bodies, self.rules, self.settings, near_limit))
         return [list(itertools.islice(answers, len(request))) for request in requests]
+
+
+def _rows_in(submission: results.Submission) -> int:
+    return max(8, sum(len(team.players) for team in submission.result.teams))
 
 
 async def _service_of(request: Request) -> Service:

@@ -5,7 +5,7 @@ from collections.abc import Set as AbstractSet
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from tossup.model.errors import suggest
 from tossup.model.tickets import LARGEST_NUMBER
@@ -24,7 +24,7 @@ Amount: TypeAlias = Annotated[float, Field(ge=0, le=LARGEST_NUMBER)]
 
 def check_data(data: Any) -> Any:
     """Anything that the service only keeps and hands back."""
-    if len(to_json(data)) > MAX_DATA_BYTES:
+    if len(text := to_json(data)) > MAX_DATA_BYTES:
         raise ValueError(f"it may take {MAX_DATA_BYTES:,} bytes at most, as JSON")
     level = [data]
     for _ in range(MAX_DATA_DEPTH):
@@ -32,6 +32,10 @@ def check_data(data: Any) -> Any:
         level = [one for part in parts if not isinstance(part, _PLAIN) for one in part]
     if any(not isinstance(part, _PLAIN) for part in level):
         raise ValueError(f"it may be nested {MAX_DATA_DEPTH} deep at most")
+    try:
+        from_json(text, allow_inf_nan=False)
+    except ValueError:
+        raise ValueError("it holds a number that is too large") from None
     return data
 
 

@@ -14,6 +14,7 @@ from tossup.service.actions.tickets import load_tickets
 from tossup.service.logs import warn
 from tossup.service.store.transaction import Transaction
 from tossup.service.worker.pool import Waiter
+from tossup.service.worker.regions import in_common_regions
 from tossup.service.worker.seating import Who, as_seat, who_is
 
 
@@ -30,7 +31,10 @@ def find_fillings(
     ]
     if not free:
         return []
-    who, by_id = who_is([*playing.values(), *free]), {match.id: match for match in asking}
+    regions = [match.region for match in asking if match.region]
+    everyone = in_common_regions([*playing.values(), *free], regions)
+    playing, free = {one.id: one for one in everyone[: len(playing)]}, everyone[len(playing) :]
+    who, by_id = who_is(everyone), {match.id: match for match in asking}
     tickets = [waiter.as_ticket(tx.now, (playlist.name,)) for waiter in free]
     running = [_as_running(match, playing, playlist, tx.now) for match in asking]
     return [

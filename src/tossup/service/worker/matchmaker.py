@@ -4,6 +4,7 @@ import gc
 import itertools
 import logging
 import math
+import random
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ from tossup.service.worker.backfilling import find_fillings
 from tossup.service.worker.context import Context
 from tossup.service.worker.explainer import Explainer
 from tossup.service.worker.pool import Pool, Waiter, linked_queues
+from tossup.service.worker.regions import in_common_regions
 from tossup.service.worker.seating import as_proposal, who_is
 
 _PLAYERS_PER_CLAIM = 1000
@@ -64,7 +66,7 @@ class Matchmaker:
     def _run(self, due: tuple[str, ...], served: tuple[str, ...], rules: Rules) -> None:
         waiters = self._context.db.read(self._pool.refresh, due, served)
         for names, theirs in linked_queues(self._backfill(waiters, due, rules), due):
-            self._pass(names, theirs, rules)
+            self._pass(names, in_common_regions(theirs), rules)
 
     def _backfill(self, waiters: list[Waiter], due: Sequence[str], rules: Rules) -> list[Waiter]:
         db = self._context.db
@@ -92,6 +94,9 @@ class Matchmaker:
             claims = [prepare_claim(proposal, rules, time.time()) for proposal in proposals]
             seated.update(*(one.seating.tickets for one in claims))
             made += self._context.db.write(claim, claims)
+        for waiter in waiters:
+            if waiter.told and waiter.id in seated:
+                waiter.told = None  # if it comes back, its row in the queue is a new one
         self._explainer.offer(playlists, [waiter for waiter in waiters if waiter.id not in seated])
         self._pace(names, playlists, search_s, time.time() - self._began - search_s)
         if made:
@@ -143,7 +148,7 @@ class Matchmaker:
 def _match_around_faults(
     tickets: list[Ticket], playlists: list[Playlist], effort: float, until: float
 ) -> list[Match]:
-    """Where a pass refuses the pool, as for too many regions, each half may still be matched."""
+    """Where a pass refuses the pool, as after a new rule on an attribute, parts still match."""
     try:
         seed = time.time_ns()  # a ticket that one search missed gets another chance in the next
         return list(
@@ -153,6 +158,7 @@ def _match_around_faults(
         )
     except InputError as error:
         warn("Some tickets cannot be matched together", cause=str(error))
+    tickets = random.sample(tickets, len(tickets))  # so that no two are parted in every pass
     halves = (tickets[: len(tickets) // 2], tickets[len(tickets) // 2 :]) if tickets[1:] else ()
     return [one for half in halves for one in _match_around_faults(half, playlists, effort, until)]
 

@@ -11,6 +11,7 @@ from tossup.service.logs import warn
 from tossup.service.worker.calling import CallError, call
 from tossup.service.worker.context import WEBHOOKS, Context
 
+_AT_ONCE = 100
 _TIMEOUT_S = 10
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 60
 
@@ -18,28 +19,33 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 60
 class Webhook:
     def __init__(self, context: Context, http: httpx.AsyncClient, url: str) -> None:
         self._context, self._http, self._url = context, http, url
-        self._refused: EventPage | None = None
+        self._refused = 0  # how many events the call that is to be repeated had
         self._pause_s = _FIRST_PAUSE_S
 
     async def step(self) -> float:
         db, settings = self._context.db, self._context.settings
         if WEBHOOKS not in self._context.duties.held:
-            self._refused = None
+            self._refused = 0
             return 0.25
-        page = self._refused or await asyncio.to_thread(
-            db.read, undelivered, self._url, settings.webhook_events
+        # Read afresh each time, as a player may have been erased meanwhile.
+        page = await asyncio.to_thread(
+            db.read, undelivered, self._url, settings.webhook_events, self._refused or _AT_ONCE
         )
         if page is None:
             return 0.05
         if page.events and not await self._deliver(page):
-            self._refused, self._pause_s = page, min(2 * self._pause_s, _LONGEST_PAUSE_S)
+            self._refused = len(page.events)
+            self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
             return self._pause_s
-        self._refused, self._pause_s = None, _FIRST_PAUSE_S
+        self._refused, self._pause_s = 0, _FIRST_PAUSE_S
         await asyncio.to_thread(db.write, mark_delivered, self._url, page.last)
         return 0.0 if page.events else 0.05
 
     async def _deliver(self, page: EventPage) -> bool:
-        id_, body = f"events_{page.events[0].id}_{page.last}", page.model_dump_json().encode()
+        id_, body = (
+            f"events_{page.events[0].id}_{page.events[-1].id}",
+            page.model_dump_json().encode(),
+        )
         deliveries = self._context.metrics.deliveries
         try:
             await call(

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from tossup.model.answers import EventPage, event_types
 from tossup.model.words import split_list
-from tossup.service.actions.events import newest_event, read_events
+from tossup.service.actions.events import LOOKED_AT_ONCE, newest_event, read_events
 from tossup.service.api.guard import READERS, key_of, new_router
 from tossup.service.api.news import ANYTHING, hear
 from tossup.service.api.routes.parameters import LONGEST_POLL_S, Wait
@@ -61,7 +61,7 @@ async def _next_page(
             page = await service.read(read_events, after, limit, kinds)
             if page.events or service.stopping:
                 return page
-            if page.last == after:  # or else it passed over other types, and more may follow
+            if after is not None and page.last - after < LOOKED_AT_ONCE:  # it has caught up
                 if (left_s := until - time.monotonic()) <= 0.001:
                     return page
                 await hear(bell, left_s)

@@ -1,18 +1,16 @@
 """/v1/matches"""
 
-import time
-
 from fastapi import Response
 
 from tossup.model.answers import MatchState
 from tossup.service.actions import results, running, starting
 from tossup.service.actions.matches import no_match
-from tossup.service.actions.stamps import new_ids
 from tossup.service.api.guard import ADMINS, BACKENDS, EVERY_ROLE, REPORTERS, new_router
 from tossup.service.api.routes.parameters import Id
 from tossup.service.api.routes.ratings import await_rebuild
 from tossup.service.api.service import Serving
 from tossup.service.bodies.matches import Answer, BackfillRequest, Leavers, NewResult
+from tossup.service.errors import RefusalError
 
 router = new_router()
 
@@ -77,9 +75,12 @@ async def void(id_: Id, service: Serving) -> MatchState:
     **REPORTERS,
 )
 async def record(result: NewResult, service: Serving, response: Response) -> MatchState:
-    """Record and rate a match that was made elsewhere. Give an id, so that a repeat counts once."""
-    id_ = result.id or next(new_ids("m", time.time()))
-    match, new = await service.record(results.Submission(id_, result, elsewhere=True))
+    """Record and rate a match that was made elsewhere."""
+    if not result.id:
+        raise RefusalError(
+            "invalid", "id is missing; with one, a match that is sent twice counts once"
+        )
+    match, new = await service.record(results.Submission(result.id, result, elsewhere=True))
     response.status_code = 201 if new else 200
     return match
 

@@ -14,7 +14,7 @@ router = new_router()
 _REBUILD_AWAITED_S = 5
 
 
-@router.get("/v1/players/{id:path}/export", **ADMINS)
+@router.get("/v1/exports/players/{id:path}", **ADMINS)
 async def export(id_: Id, service: Serving) -> privacy.PlayerData:
     """Everything that is stored about a player."""
     mentions = await _mentions(service, id_)
