@@ -57,7 +57,7 @@ def test_a_player_hosted_match_needs_no_server(game, allocator):
     assert allocator.calls == []
 
 
-@pytest.mark.parametrize("failure", [(500, {}), (200, b"<html>")])
+@pytest.mark.parametrize("failure", [(500, {}), (200, b"<html>"), (200, {"error": "full"})])
 def test_when_it_fails_the_tickets_go_back_to_the_queue(game, allocator, failure):
     answers = [(200, SERVER), failure]
     allocator.answer = lambda match: answers.pop()

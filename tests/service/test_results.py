@@ -1,6 +1,7 @@
 """Results, the history that they make, and what an admin can do about them."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -79,6 +80,7 @@ def test_a_bad_result_is_told_why_and_leaves_the_match_open(game, teams, words):
 def test_a_match_made_elsewhere_is_recorded_once(game):
     first = duel(game, "a", "b", id=game.id("m"), mode="rail", started_at="2025-03-14T20:30:00Z")
     again = duel(game, "a", "b", id=game.id("m"), mode="rail", started_at="2025-03-14T20:30:00Z")
+    assert duel(game, "c", "d", playlist="Squads").mode == "flag"
     assert first == again == game.match(first.id)
     assert game.player(game.id("a")).modes["rail"].games == 1
     assert first.result.rows[0]["skill"] == pytest.approx(first.result.changes[0].before, abs=0.01)
@@ -141,6 +143,10 @@ def test_a_player_is_exported_and_erased_and_nobody_else_changes(game, cli, tmp_
     assert game.http.post("/v1/ratings/rebuild").json()["rebuilding"] is False
     assert game.player(secret).games == 0
     assert game.player(game.id("other")).skill == pytest.approx(before, abs=0.01)
+    if "://" not in game.db:
+        assert (
+            secret.encode() not in Path(f"{game.db}-wal").read_bytes() + Path(game.db).read_bytes()
+        )
     assert cli("db", "backup", tmp_path / "all.db", "--db", game.db).code == 0
     everything = (tmp_path / "all.db").read_bytes()
     assert [word.encode() in everything for word in (secret, "private", game.id("other"))] == [

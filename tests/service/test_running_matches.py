@@ -40,10 +40,9 @@ def test_backfill_in_a_free_for_all_adds_a_team(game):
     game.backfill(match.id, left=[game.id("b")])
     match = game.news_of(game.solo("peers", "d", latency=30)).match
     assert (match.team_names[3], match.teams[3]) == ("4", [game.id("d")])
-    teams = [
-        {"players": [game.id(name)], "score": n} for name, n in {"a": 5, "c": 5, "d": 9}.items()
-    ]
-    ranks = {row["player"][0]: row["rank"] for row in game.report(match.id, teams).result.rows}
+    players = [{"id": game.id(name), "score": n} for name, n in {"a": 5, "c": 5, "d": 9}.items()]
+    ended = game.http.post(f"/v1/matches/{match.id}/result", json={"players": players}).json()
+    ranks = {row["player"][0]: row["rank"] for row in ended["result"]["rows"]}
     assert ranks == {"d": 1, "a": 2, "c": 2, "b": 3}
 
 
@@ -72,3 +71,9 @@ def test_a_match_that_never_reports_is_closed_and_a_late_result_still_counts(gam
     assert game.player(game.id("a")).games == 0
     assert game.report(match.id, [{"rank": 1}, {"rank": 2}]).status == "finished"
     assert game.player(game.id("a")).games == 1
+
+
+def test_an_aborted_match_rates_nobody(game):
+    match = game.matched("duel", "ab")[0].match
+    assert (game.abort(match.id).status, game.abort(match.id).reason) == ("abandoned", "aborted")
+    assert game.player(game.id("a")).games == 0

@@ -119,6 +119,7 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
         db.write(
             results.record,
             [results.Submission(f"m{n}", NewResult(teams=teams), True) for n in numbers],
+            RULES,
         )
 
     rating.load_kernels()
@@ -144,7 +145,9 @@ def test_a_rebuild_takes_large_matches_a_few_at_a_time(db):
     teams = [{"rank": at + 1, "players": [f"{at} {n:0120}" for n in range(400)]} for at in range(2)]
     rating.load_kernels()
     for number in range(3):
-        db.write(results.record, [results.Submission(f"m{number}", NewResult(teams=teams), True)])
+        db.write(
+            results.record, [results.Submission(f"m{number}", NewResult(teams=teams), True)], RULES
+        )
     db.write(rebuilding.ask_for_rebuild)
     db.write(rebuilding.take_step)
     assert db.read(rebuilding.ratings_status).rebuilt < 3
@@ -244,5 +247,5 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
 
         teams = [{"rank": 1, "players": ["ada"]}, {"rank": 2, "players": ["bo"]}]
         again = NewResult(teams=teams, mode="duel", started_at=played.match.started_at)
-        ((match, _),) = db.write(results.record, [results.Submission("new", again, True)])
+        ((match, _),) = db.write(results.record, [results.Submission("new", again, True)], RULES)
         assert match.result.changes[0].before == pytest.approx(result.changes[0].after)

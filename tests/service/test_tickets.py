@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import tossup
 from tests.servers import ADMIN_KEY, until
 from tests.service.game import refusal
 from tossup.client import ServiceError
@@ -87,6 +88,22 @@ def test_without_a_match_in_sight_the_estimate_comes_from_recent_waits(game):
     game.matched("duel", ["ada", "bo"])
     alone = game.solo("duel", "cy")
     assert 0 < until(lambda: game.ticket(alone.id).estimated_wait_s) < 60
+
+
+def test_a_ticket_that_can_never_match_has_no_estimate(game):
+    game.matched("squads", "abcd")
+    apart = game.queue("squads", game.entry("e", ping_eu=20), game.entry("f", ping_us=20))
+    until(lambda: "can never match" in game.ticket(apart.id).reason)
+    assert game.ticket(apart.id).estimated_wait_s is None
+
+
+def test_a_player_takes_a_pools_spellings_and_the_queue_is_a_pool(game, write):
+    row = {"player_id": game.id("a"), "name": "Ada", "MMR": 1900, "canHost": True, "ping": 30}
+    game.queue("peers", row | {"room": game.room})
+    pool = tossup.read_pool(write(game.http.get("/v1/history/tickets?status=searching").text))
+    (ada,) = (one for ticket in pool for one in ticket.players if one.id == game.id("a"))
+    assert (ada.skill, ada.can_host, ada.latency) == (1900, True, 30)
+    assert game.logged("/v1/history/tickets")[0]["name"] == "Ada"
 
 
 def test_time_waited_elsewhere_counts(game):

@@ -1,5 +1,6 @@
 """tossup serve"""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -30,10 +31,12 @@ def run(
 
     Example: tossup serve --playlist 4v4 --port 8000
     """
+    from tossup.service.serving import serve
     from tossup.service.settings import load_settings
 
-    chosen = load_settings(settings, playlists=playlist, db=db, host=host, port=port, params=params)
-
-    from tossup.service.serving import serve
-
-    serve(chosen, lambda key: print_lines([f"The first admin key, which is shown only now: {key}"]))
+    serve(
+        partial(
+            load_settings, settings, playlists=playlist, db=db, host=host, port=port, params=params
+        ),
+        lambda key: print_lines([f"The first admin key, which is shown only now: {key}"]),
+    )

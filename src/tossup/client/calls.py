@@ -103,6 +103,10 @@ class Client:
     def backfill(self, match_id: str, *, left: Sequence[str] = ()) -> MatchState:
         return self._tell(match_id, "backfill", {"left": left})
 
+    def abort(self, match_id: str) -> MatchState:
+        """Close a running match without a result."""
+        return MatchState(**self._transport.send("DELETE", _path("matches", match_id)))
+
     def report(
         self, match_id: str, teams: Sequence[Mapping[str, Any]], **columns: Any
     ) -> MatchState:

@@ -19,7 +19,7 @@ MAX_POOL_MIB = 256
 MAX_POOL_PLAYERS = 2_000_000
 
 _PING = "ping_"
-_POOL_COLUMNS = {
+POOL_COLUMNS = {
     "id": (
         "player_id",
         "player",
@@ -56,7 +56,7 @@ def read_pool(
 
     With a `default_skill` for those who have none, a bare list of names will do.
     """
-    table = _read(source, Vocabulary(_POOL_COLUMNS, [_PING], columns or {}))
+    table = _read(source, Vocabulary(POOL_COLUMNS, [_PING], columns or {}))
     if default_skill is not None and "id" not in table:
         table = _as_list_of_names(table)
     players = _players(table, default_skill)
@@ -76,7 +76,7 @@ def read_running(
     source: Source, playlists: Sequence[Playlist], default_skill: float | None = None
 ) -> list[RunningMatch]:
     """Read the players of running matches: a pool's columns, with `match_id` and `team`."""
-    table = _read(source, Vocabulary(_POOL_COLUMNS | _RUNNING_COLUMNS, [_PING]))
+    table = _read(source, Vocabulary(POOL_COLUMNS | _RUNNING_COLUMNS, [_PING]))
     table.require("match_id")
     ids = table.text("match_id")
     table.refuse("match_id", ids.is_null(), "every player needs one")
@@ -141,7 +141,7 @@ def _players(table: Table, default_skill: float | None) -> list[Player]:
         table.refuse("id", repeated, f"row {earlier} has the same id, so remove or rename one")
     table.refuse("skill", skills.is_null(), "every player needs a skill, as a finite number")
     regions = [name for name in table.headers if name.startswith(_PING)]
-    others = [name for name in table.headers if name not in (*_POOL_COLUMNS, *regions)]
+    others = [name for name in table.headers if name not in (*POOL_COLUMNS, *regions)]
     pings = {name.removeprefix(_PING): table.numbers(name, least=0).to_list() for name in regions}
     attributes = {name: table.text(name).to_list() for name in others}
     latency = table.numbers("latency", least=0).to_list()

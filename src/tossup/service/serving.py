@@ -22,31 +22,36 @@ from tossup.service.actions.rebuilding import use_parameters
 from tossup.service.api.app import App
 from tossup.service.api.service import Service
 from tossup.service.interpreter import tune_interpreter
-from tossup.service.logs import note, start_logging
+from tossup.service.logs import note, start_logging, warn
 from tossup.service.settings import Settings
 from tossup.service.store.database import Database
 from tossup.service.store.migrating import migrate
 from tossup.service.worker.supervising import supervise
 
 _DRAIN_S = 15
+_SHORT_KEY = 12
 
 
-def serve(settings: Settings, show_first_key: Callable[[str], None]) -> None:
+def serve(read_settings: Callable[[], Settings], show_first_key: Callable[[str], None]) -> None:
     """Whatever is wrong with the settings shows before the database is touched."""
+    settings = read_settings()
     playlists = load_playlists(settings.playlists)
     parameters = load_parameters(settings.params) if settings.params else None
+    chosen_key = os.environ.get(FROM_ENVIRONMENT, "").strip()
     with _listen(settings.host, settings.port) as listener, Database(settings.db) as db:
         migrate(db)
         db.write(store_playlists, playlists)
         db.write(use_parameters, parameters)
         db.write(start_webhooks, settings.webhook_urls)
-        if secret := db.write(ensure_admin, os.environ.get(FROM_ENVIRONMENT, "").strip()):
+        if secret := db.write(ensure_admin, chosen_key):
             show_first_key(secret)
         start_logging(settings.log_level)
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         note("Listening", url=url, db=db.name, playlists=[playlist.name for playlist in playlists])
-        _Replica(Service(settings, db)).run([listener])
+        if 0 < len(chosen_key) < _SHORT_KEY:
+            warn(f"{FROM_ENVIRONMENT} is short enough to be guessed")
+        _Replica(Service(settings, db, read_settings)).run([listener])
     note("Stopped")
 
 

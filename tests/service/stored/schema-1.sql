@@ -7,7 +7,7 @@ CREATE TABLE api_keys (
 	revoked_at DOUBLE, 
 	PRIMARY KEY (name)
 );
-INSERT INTO "api_keys" VALUES('TOSSUP_API_KEY','2d9ac2b9b9b4ae9b6e44c6d2e695c47854fe6e5a4d4c55992af43047b692adbc','admin',1.7982156267008240223e+09,NULL);
+INSERT INTO "api_keys" VALUES('TOSSUP_API_KEY','2d9ac2b9b9b4ae9b6e44c6d2e695c47854fe6e5a4d4c55992af43047b692adbc','admin',1.79821589011272573474e+09,NULL);
 CREATE TABLE appearances (
 	player TEXT NOT NULL, 
 	result BIGINT NOT NULL, 
@@ -27,10 +27,10 @@ CREATE TABLE events (
 	reason TEXT, 
 	PRIMARY KEY (number)
 );
-INSERT INTO "events" VALUES(1,'ticket.queued',1.79821562673632955554e+09,'["a","b","c","d"]',NULL,NULL);
-INSERT INTO "events" VALUES(2,'ticket.cancelled',1.79821562673965287208e+09,'["d"]',NULL,'cancelled');
-INSERT INTO "events" VALUES(3,'match.started',1.79821562681825184827e+09,'["a","b"]','m1',NULL);
-INSERT INTO "events" VALUES(4,'match.finished',1.79821562682605791093e+09,'["a","b"]','m1',NULL);
+INSERT INTO "events" VALUES(1,'ticket.queued',1.79821589018299317361e+09,'["a","b","c","d"]',NULL,NULL);
+INSERT INTO "events" VALUES(2,'ticket.cancelled',1.79821589018934297563e+09,'["d"]',NULL,'cancelled');
+INSERT INTO "events" VALUES(3,'match.started',1.79821589033562755587e+09,'["a","b"]','m1',NULL);
+INSERT INTO "events" VALUES(4,'match.finished',1.79821589034274244311e+09,'["a","b"]','m1',NULL);
 CREATE TABLE holds (
 	player TEXT NOT NULL, 
 	ticket TEXT NOT NULL, 
@@ -48,7 +48,7 @@ CREATE TABLE matches (
 	backfill_until DOUBLE, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "matches" VALUES('m1','finished','{"id":"m1","status":"finished","playlist":"duel","mode":"duel","teams":[["ada"],["bo"]],"team_names":["1","2"],"region":"eu","attributes":{"room":[]},"measures":{"team_gap":0.0,"personal_gap":0.0,"party_gap":0.0,"skill_sd":0.0,"skill_range":0.0,"ping":30.0},"players":[{"id":"ada","team":"1","ticket":"a","skill":1380.0,"ping":30.0,"waited_s":0.079,"can_host":false,"data":{"room":7}},{"id":"bo","team":"2","ticket":"b","skill":1380.0,"ping":30.0,"waited_s":0.079,"can_host":false,"data":{"room":7}}],"created_at":"2026-12-25T16:20:26.815000Z","started_at":"2026-12-25T16:20:26.815000Z","ended_at":"2026-12-25T16:20:26.826000Z"}',NULL,NULL);
+INSERT INTO "matches" VALUES('m1','finished','{"id":"m1","status":"finished","playlist":"duel","mode":"duel","teams":[["ada"],["bo"]],"team_names":["1","2"],"region":"eu","attributes":{"room":[]},"measures":{"team_gap":0.0,"personal_gap":0.0,"party_gap":0.0,"skill_sd":0.0,"skill_range":0.0,"ping":30.0},"players":[{"id":"ada","team":"1","ticket":"a","skill":1380.0,"ping":30.0,"waited_s":0.153,"can_host":false,"data":{"room":7}},{"id":"bo","team":"2","ticket":"b","skill":1380.0,"ping":30.0,"waited_s":0.153,"can_host":false,"data":{"room":7}}],"created_at":"2026-12-25T16:24:50.335000Z","started_at":"2026-12-25T16:24:50.335000Z","ended_at":"2026-12-25T16:24:50.343000Z"}',NULL,NULL);
 CREATE TABLE queue (
 	id TEXT NOT NULL, 
 	playlists TEXT NOT NULL, 
@@ -57,24 +57,25 @@ CREATE TABLE queue (
 	blocker TEXT, 
 	reason TEXT, 
 	matches_at DOUBLE, 
+	never INTEGER, 
 	PRIMARY KEY (id)
 )
  WITHOUT ROWID
 
 ;
-INSERT INTO "queue" VALUES('c','["duel"]',1798216226.736,0.0,NULL,NULL,NULL);
+INSERT INTO "queue" VALUES('c','["duel"]',1798216490.182,0.0,NULL,NULL,NULL,NULL);
 CREATE TABLE ratings (
 	generation INTEGER NOT NULL, 
 	name TEXT NOT NULL, 
 	page TEXT NOT NULL, 
 	PRIMARY KEY (generation, name)
 );
-INSERT INTO "ratings" VALUES(1,'["player","bo"]','{"base":-0.2755832324495715,"base_var":0.6805419881919024,"rust":0.0,"last_time":1798215626.815,"games":1,"modes":{"duel":{"offset":-0.0486323351381597,"style":2.8813404553814824e-15,"offset_var":0.14472276087794853,"style_var":25600.0,"base_offset":-0.02990435502495842,"base_style":1.7717559249564712e-15,"offset_style":3.126628102864362e-16,"last_time":1798215626.815,"games":1}}}');
-INSERT INTO "ratings" VALUES(1,'["player","ada"]','{"base":0.2755856425952094,"base_var":0.6805468618272055,"rust":0.0,"last_time":1798215626.815,"games":1,"modes":{"duel":{"offset":0.0486323351381597,"style":-2.8813404553814824e-15,"offset_var":0.14472276087794853,"style_var":25600.0,"base_offset":-0.02990435502495842,"base_style":1.7717559249564712e-15,"offset_style":3.126628102864362e-16,"last_time":1798215626.815,"games":1}}}');
 INSERT INTO "ratings" VALUES(1,'["side","harbour","north"]','{"points":1.1671760433158325,"var":896.960371059493}');
+INSERT INTO "ratings" VALUES(1,'["player","ada"]','{"base":0.2755856425952094,"base_var":0.6805468618272055,"rust":0.0,"last_time":1798215890.335,"games":1,"modes":{"duel":{"offset":0.0486323351381597,"style":-2.8813404553814824e-15,"offset_var":0.14472276087794853,"style_var":25600.0,"base_offset":-0.02990435502495842,"base_style":1.7717559249564712e-15,"offset_style":3.126628102864362e-16,"last_time":1798215890.335,"games":1}}}');
+INSERT INTO "ratings" VALUES(1,'["hero","duel","medic"]','{"kills":{"weight":1.0,"total":1.2121212121212122,"seen":1.0,"squares":0.04499540863177228,"leans":0.0,"lean_total":0.0}}');
+INSERT INTO "ratings" VALUES(1,'["player","bo"]','{"base":-0.2755832324495715,"base_var":0.6805419881919024,"rust":0.0,"last_time":1798215890.335,"games":1,"modes":{"duel":{"offset":-0.0486323351381597,"style":2.8813404553814824e-15,"offset_var":0.14472276087794853,"style_var":25600.0,"base_offset":-0.02990435502495842,"base_style":1.7717559249564712e-15,"offset_style":3.126628102864362e-16,"last_time":1798215890.335,"games":1}}}');
 INSERT INTO "ratings" VALUES(1,'["side","harbour","south"]','{"points":-1.1671760433158325,"var":896.960371059493}');
 INSERT INTO "ratings" VALUES(1,'["hero","duel",""]','{"kills":{"weight":1.0,"total":0.7878787878787878,"seen":1.0,"squares":0.04499540863177228,"leans":1.0,"lean_total":0.37878789007663727}}');
-INSERT INTO "ratings" VALUES(1,'["hero","duel","medic"]','{"kills":{"weight":1.0,"total":1.2121212121212122,"seen":1.0,"squares":0.04499540863177228,"leans":0.0,"lean_total":0.0}}');
 INSERT INTO "ratings" VALUES(1,'["mode","duel"]','{"margins":0.0,"margin_squares":0.0,"durations":1.0,"log_durations":6.173786103901937}');
 CREATE TABLE results (
 	number INTEGER NOT NULL, 
@@ -86,7 +87,7 @@ CREATE TABLE results (
 	changes TEXT NOT NULL, 
 	PRIMARY KEY (number)
 );
-INSERT INTO "results" VALUES(1,'m1',1798215626815,0,'2b643bc3a783df900301b0c09ff82101','{"match_id":"m1","started_at":1798215626.815,"playlist":"duel","mode":"duel","map":"harbour","region":"eu","duration_s":480.0,"rows":[{"team":"1","side":"north","rank":1.0,"player":"ada","hero":"medic","skill":1380.0,"ping":30.0,"waited_s":0.079,"kills":20.0,"quit":false},{"team":"2","side":"south","rank":2.0,"player":"bo","skill":1380.0,"ping":30.0,"waited_s":0.079,"kills":13.0,"quit":false}]}','[{"player":"ada","match_id":"m1","mode":"duel","before":1380.0,"after":1468.5544944333424,"uncertainty":218.7265576946529,"causes":{"result":107.61663461055645,"stats":-26.56274271362365,"new_account":0.0006025364094801544,"experience":7.5}},{"player":"bo","match_id":"m1","mode":"duel","before":1380.0,"after":1306.4461081030672,"uncertainty":218.72586138531008,"causes":{"result":-107.61663461055645,"stats":26.56274271362365,"experience":7.5}}]');
+INSERT INTO "results" VALUES(1,'m1',1798215890335,0,'2b643bc3a783df900301b0c09ff82101','{"match_id":"m1","started_at":1798215890.335,"playlist":"duel","mode":"duel","map":"harbour","region":"eu","duration_s":480.0,"rows":[{"team":"1","side":"north","rank":1.0,"player":"ada","hero":"medic","skill":1380.0,"ping":30.0,"waited_s":0.153,"kills":20.0,"quit":false},{"team":"2","side":"south","rank":2.0,"player":"bo","skill":1380.0,"ping":30.0,"waited_s":0.153,"kills":13.0,"quit":false}]}','[{"player":"ada","match_id":"m1","mode":"duel","before":1380.0,"after":1468.5544944333424,"uncertainty":218.7265576946529,"causes":{"result":107.61663461055645,"stats":-26.56274271362365,"new_account":0.0006025364094801544,"experience":7.5}},{"player":"bo","match_id":"m1","mode":"duel","before":1380.0,"after":1306.4461081030672,"uncertainty":218.72586138531008,"causes":{"result":-107.61663461055645,"stats":26.56274271362365,"experience":7.5}}]');
 CREATE TABLE state (
 	name TEXT NOT NULL, 
 	document TEXT NOT NULL, 
@@ -107,10 +108,10 @@ CREATE TABLE tickets (
 	cause TEXT, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "tickets" VALUES('a','matched','{"playlist":"duel","players":[{"id":"ada","pings":{"eu":30.0}}],"data":{"room":7}}','["duel"]',1798215626736,0,'[[1380.0,0]]',1.79821562681825184827e+09,'m1',NULL);
-INSERT INTO "tickets" VALUES('b','matched','{"playlist":"duel","players":[{"id":"bo","pings":{"eu":30.0}}],"data":{"room":7}}','["duel"]',1798215626736,0,'[[1380.0,0]]',1.79821562681825184827e+09,'m1',NULL);
-INSERT INTO "tickets" VALUES('c','searching','{"playlist":"duel","players":[{"id":"cy","skill":1900.0,"pings":{"us":9.0},"attributes":{"platform":"pc"}}],"data":{"room":7}}','["duel"]',1798215626736,0,NULL,NULL,NULL,NULL);
-INSERT INTO "tickets" VALUES('d','cancelled','{"playlist":"duel","players":[{"id":"di","pings":{"eu":30.0}}],"data":{"room":7}}','["duel"]',1798215626736,0,'[[1380.0,0]]',1.79821562673965287208e+09,NULL,'cancelled');
+INSERT INTO "tickets" VALUES('a','matched','{"playlist":"duel","players":[{"id":"ada","pings":{"eu":30.0}}],"data":{"room":7}}','["duel"]',1798215890182,0,'[[1380.0,0]]',1.79821589033562755587e+09,'m1',NULL);
+INSERT INTO "tickets" VALUES('b','matched','{"playlist":"duel","players":[{"id":"bo","pings":{"eu":30.0}}],"data":{"room":7}}','["duel"]',1798215890182,0,'[[1380.0,0]]',1.79821589033562755587e+09,'m1',NULL);
+INSERT INTO "tickets" VALUES('c','searching','{"playlist":"duel","players":[{"id":"cy","skill":1900.0,"pings":{"us":9.0},"attributes":{"platform":"pc"}}],"data":{"room":7}}','["duel"]',1798215890182,0,NULL,NULL,NULL,NULL);
+INSERT INTO "tickets" VALUES('d','cancelled','{"playlist":"duel","players":[{"id":"di","pings":{"eu":30.0}}],"data":{"room":7}}','["duel"]',1798215890182,0,'[[1380.0,0]]',1.79821589018934297563e+09,NULL,'cancelled');
 CREATE TABLE tossup_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT tossup_version_pkc PRIMARY KEY (version_num)

@@ -1,5 +1,6 @@
 """The two logs, as rows with the columns that every command reads."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -37,11 +38,10 @@ def history_pages(db: Database, since_ms: int, until_ms: int) -> Iterator[Rows]:
         after = page[-1][0], page[-1][1]
 
 
-def ticket_pages(db: Database, since_ms: int, until_ms: int) -> Iterator[Rows]:
+def ticket_pages(db: Database, since_ms: int, until_ms: int, status: str | None) -> Iterator[Rows]:
     order, after = (tickets.c.queued_ms, tickets.c.id), (since_ms, "")
-    while found := as_stored(
-        db.read(Transaction.rows, _page(query_tickets(), order, after, until_ms))
-    ):
+    query = query_tickets(tickets.c.status == status) if status else query_tickets()
+    while found := as_stored(db.read(Transaction.rows, _page(query, order, after, until_ms))):
         page = list(found.values())
         yield [row for ticket in page for row in ticket_rows(ticket)]
         after = page[-1].queued_ms, page[-1].id
@@ -57,7 +57,6 @@ def _page(
 
 
 def ticket_rows(ticket: StoredTicket) -> Rows:
-    """`waited_s` is the whole wait of a ticket that has ended."""
     entries = ticket.entries()
     head: dict[str, Any] = {
         "ticket": ticket.id,
@@ -68,7 +67,7 @@ def ticket_rows(ticket: StoredTicket) -> Rows:
         "match_id": ticket.match_id,
         "party": ticket.id if len(entries) > 1 else None,
         "playlist": list(ticket.playlists),
-        "waited_s": ticket.ended_at and round(max(0, ticket.ended_at - ticket.waiting_since), 3),
+        "waited_s": round(max(0, (ticket.ended_at or time.time()) - ticket.waiting_since), 3),
     }
     rows = []
     for entry in entries:

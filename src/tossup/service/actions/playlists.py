@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from tossup.matching.passes import check_playlists
 from tossup.model.playlist import Playlist, Queue
+from tossup.model.words import plain_name
 from tossup.service.store import shared
 from tossup.service.store.transaction import Transaction, as_json
 
@@ -23,6 +24,11 @@ class Rules:
     def timing(self, name: str | None) -> Queue:
         """A match may outlive its playlist."""
         return self.playlists[name].queue if name and name in self.playlists else Queue()
+
+    def mode_of(self, name: str) -> str:
+        """The rating that a playlist uses. One that is not served has a rating of its own."""
+        same = (one for one in self.playlists.values() if plain_name(one.name) == plain_name(name))
+        return next((playlist.mode or playlist.name for playlist in same), name)
 
     def patience(self, names: Iterable[str]) -> float:
         return max(self.timing(name).expire_s for name in names)

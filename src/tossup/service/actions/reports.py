@@ -9,6 +9,7 @@ from tossup.model.answers import MatchState, Seat
 from tossup.model.errors import InputError, suggest
 from tossup.model.history import COUNTS, DEFAULT_MODE, STAT, History, label, stat_name
 from tossup.model.results import Played, one_match
+from tossup.service.actions.playlists import Rules
 from tossup.service.actions.stamps import iso, moment
 from tossup.service.bodies.matches import NewResult, PlayerResult, TeamResult
 
@@ -97,7 +98,7 @@ def _as_played(row: HistoryRow) -> Played:
     )
 
 
-def roster_from(match_id: str, result: NewResult, now: float) -> MatchState:
+def roster_from(match_id: str, result: NewResult, rules: Rules, now: float) -> MatchState:
     """A match made elsewhere has whatever teams its result lists."""
     names = [team.team or str(at + 1) for at, team in enumerate(result.teams)]
     for name, team in zip(names, result.teams, strict=True):
@@ -107,7 +108,7 @@ def roster_from(match_id: str, result: NewResult, now: float) -> MatchState:
     return MatchState(
         id=match_id,
         status="finished",
-        mode=result.playlist or DEFAULT_MODE,
+        mode=rules.mode_of(result.playlist) if result.playlist else DEFAULT_MODE,
         teams=teams,
         team_names=names,
         players=[
@@ -179,7 +180,8 @@ def _named_teams(match: MatchState, result: NewResult) -> dict[str, TeamResult]:
                 name := team.team if team.team in match.team_names else names.get(label(team.team))
             ):
                 raise InputError(
-                    f"there is no team {team.team!r}; {suggest(team.team, match.team_names)}"
+                    f"there is no team {team.team!r}; {suggest(team.team, match.team_names)} "
+                    "(the game's own name for it goes in side)"
                 )
         elif len(seated) > 1:
             raise InputError(
@@ -202,7 +204,7 @@ def _ranks(match: MatchState, teams: dict[str, TeamResult]) -> dict[str, float]:
     """A team that everybody left may be missing from the result, and then comes last."""
     for name, players in zip(match.team_names, match.teams, strict=True):
         if players and name not in teams:
-            raise InputError(f"team {name!r} is missing from the result")
+            raise InputError(f"team {name!r} is missing from the result; {players[0]!r} is in it")
     ranks = {name: team.rank for name, team in teams.items() if team.rank is not None}
     scores = {name: team.team_score for name, team in teams.items() if team.team_score is not None}
     if not ranks and len(scores) == len(teams):

@@ -19,6 +19,7 @@ from tossup.service.actions.matches import (
     save_matches,
     wrong_state,
 )
+from tossup.service.actions.playlists import Rules
 from tossup.service.actions.rating import Ledger, rate, read_ledger, save_ledger
 from tossup.service.actions.reports import RATING, Report, make_report, roster_from
 from tossup.service.actions.running import close
@@ -99,7 +100,7 @@ def _with_result(match: MatchState | None, stored: StoredResult) -> MatchState:
 
 
 def record(
-    tx: Transaction, submissions: Sequence[Submission]
+    tx: Transaction, submissions: Sequence[Submission], rules: Rules
 ) -> list[tuple[MatchState, bool] | RefusalError]:
     """Gives each match, and whether its result is new."""
     ledger, ids = read_ledger(tx, lock=True), [one.match_id for one in submissions]
@@ -111,11 +112,14 @@ def record(
         try:
             _check(match_id, result, elsewhere, ours.get(match_id), stored.get(match_id))
             if new := match_id not in stored:
-                report, played[match_id] = _report(tx, ours.get(match_id), match_id, result, ledger)
+                match = ours.get(match_id) or roster_from(match_id, result, rules, tx.now)
+                report, played[match_id] = _report(match, result, ledger, tx.now)
                 stored[match_id] = StoredResult(number + len(played), report, _digest(result), [])
             verdicts.append(new)
         except RefusalError as refusal:
             verdicts.append(refusal)
+        except InputError as error:
+            verdicts.append(RefusalError("invalid", str(error)))
 
     for match_id, changes in zip(
         played, rate(tx, ledger.current, list(played.values())), strict=True
@@ -148,7 +152,7 @@ def amend(tx: Transaction, match_id: str, result: NewResult | None) -> int:
         return ledger.asked
     if result is not None:
         _check_id(match_id, result)
-        stored.report, _ = _report(tx, match, match_id, result, ledger)
+        stored.report, _ = _report(match, result, ledger, tx.now)
         stored.digest = _digest(result)
         _keep_what_came_before(old, stored.report, result)
     stored.voided = result is None
@@ -195,14 +199,11 @@ def _check_id(match_id: str, result: NewResult) -> None:
 
 
 def _report(
-    tx: Transaction, match: MatchState | None, match_id: str, result: NewResult, ledger: Ledger
+    match: MatchState, result: NewResult, ledger: Ledger, now: float
 ) -> tuple[Report, History]:
-    try:
-        report = make_report(match or roster_from(match_id, result, tx.now), result, tx.now)
-        history = report.as_history()
-        ledger.admit(report)
-    except InputError as error:
-        raise RefusalError("invalid", str(error)) from None
+    report = make_report(match, result, now)
+    history = report.as_history()
+    ledger.admit(report)
     return report, history
 
 

@@ -67,6 +67,15 @@ def stop_backfill(tx: Transaction, match_id: str) -> MatchState:
     return match
 
 
+def abort(tx: Transaction, match_id: str) -> MatchState:
+    if (match := lock_match(tx, match_id)).status == "running":
+        close(tx, match, "abandoned", "aborted")
+        save_matches(tx, [match])
+    elif match.status != "abandoned":
+        raise wrong_state(match, "be aborted")
+    return match
+
+
 def wanting_backfill(tx: Transaction) -> list[MatchState]:
     return list(fetch_matches(tx, matches.c.backfill_until > tx.now).values())
 
@@ -111,8 +120,7 @@ def meet_deadlines(tx: Transaction, ids: Sequence[str], rules: Rules) -> None:
             if not rules.has_allocator:
                 go_without_server(tx, match, rules)
         elif match.report_by and match.report_by.timestamp() <= tx.now:
-            close(tx, match, "abandoned")
-            match.reason = "no_result"
+            close(tx, match, "abandoned", "no_result")
             save_matches(tx, [match])
         else:
             match.backfill_until = None
@@ -120,10 +128,15 @@ def meet_deadlines(tx: Transaction, ids: Sequence[str], rules: Rules) -> None:
             announce_match(tx, "backfill_expired", match)
 
 
-def close(tx: Transaction, match: MatchState, status: Literal["finished", "abandoned"]) -> None:
-    match.status, match.reason, match.ended_at = status, None, moment(tx.now)
+def close(
+    tx: Transaction,
+    match: MatchState,
+    status: Literal["finished", "abandoned"],
+    reason: str | None = None,
+) -> None:
+    match.status, match.reason, match.ended_at = status, reason, moment(tx.now)
     match.report_by = match.backfill_until = None
-    announce_match(tx, status, match)
+    announce_match(tx, status, match, reason)
 
 
 def _lock_running(tx: Transaction, match_id: str, action: str) -> MatchState:

@@ -33,6 +33,7 @@ class Standing(NamedTuple):
     blocker: str | None = None
     reason: str | None = None
     matches_at: float | None = None
+    never: int | None = None
 
 
 def no_ticket(ticket_id: str) -> RefusalError:
@@ -132,7 +133,7 @@ def _prospects(
         (_from_recent(w, waited) for n in names if (w := rules.waits.get(n))), default=None
     )
     if standing.blocker and standing.reason:
-        return standing.blocker, standing.reason, estimate
+        return standing.blocker, standing.reason, None if standing.never else estimate
     return "pass", "waits for the next pass", estimate
 
 

@@ -64,7 +64,7 @@ def _describe(errors: Sequence[Any]) -> str:
     if error["type"] == "string_pattern_mismatch":
         return f"{place}: a name has no control characters, and no space at either end"
     if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
-        return f"{place} should be a JSON object"
+        return f"{place} should be a JSON object, not {type(error['input']).__name__}"
     message = error["msg"].replace("Input should", "should").replace(" after validation", "")
     given = error["input"]
     return f"{place}: {message}" + (

@@ -37,8 +37,8 @@ _STALE_AFTER_S = 5
 
 
 class Service:
-    def __init__(self, settings: Settings, db: Database) -> None:
-        self.settings, self.db = settings, db
+    def __init__(self, settings: Settings, db: Database, reread: Callable[[], Settings]) -> None:
+        self.settings, self.db, self._reread = settings, db, reread
         self.rules, self.news, self.metrics = Rules(), News(db), Metrics()
         self.throttle = Throttle(settings.max_requests_per_s)
         self.keys: dict[str, Key] = {}  # by digest
@@ -55,7 +55,7 @@ class Service:
             lambda ids: db.write(queueing.cancel, ids, self.rules), 200
         )
         self.record = Batcher[results.Submission, tuple[MatchState, bool]](
-            lambda submissions: db.write(results.record, submissions), 200, _rows_in
+            lambda submissions: db.write(results.record, submissions, self.rules), 200, _rows_in
         )
 
     def why_not_serving(self) -> str | None:
@@ -90,7 +90,7 @@ class Service:
         return await asyncio.wrap_future(self._slow_threads.submit(work))
 
     async def reload_playlists(self) -> list[Playlist]:
-        playlists = await asyncio.to_thread(load_playlists, self.settings.playlists)
+        playlists = await asyncio.to_thread(lambda: load_playlists(self._reread().playlists))
         await self.write(store_playlists, playlists)
         await self.refresh()
         note("Playlists reloaded", playlists=[playlist.name for playlist in playlists])

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
+from tossup.model.errors import suggest
 from tossup.model.history import MAX_MATCH_PLAYERS, MAX_STATS
 from tossup.model.playlist import MAX_PLAYERS
 from tossup.service.bodies.fields import NAME_PATTERN, Amount, Body, Name, Number, file_under
@@ -63,7 +64,8 @@ class PlayerResult(Body):
         if kind in ("stat", "rating") and name:
             file_under(known, f"{kind}s", name, value)
         else:
-            super().place(key, value, known)
+            hint = suggest(key[:60], cls.model_fields)
+            raise ValueError(f"unknown key {key!r:.60}; {hint} (any other count is stat_<name>)")
 
 
 class TeamResult(Body):
@@ -78,8 +80,18 @@ class TeamResult(Body):
     players: list[PlayerResult] = Field(default=[], max_length=MAX_MATCH_PLAYERS)
 
 
+def _alone(player: Any) -> dict[str, Any]:
+    """In a free-for-all each player is a team, and has the rank or the score."""
+    own = dict(player) if isinstance(player, dict) else {"id": player}
+    outcome = {key: own.pop(key) for key in ("rank", "score", "team_score") if key in own}
+    return outcome | {"players": [own]}
+
+
 class NewResult(Body):
-    """Rank 1 won, and equal ranks drew. Without ranks the highest score wins."""
+    """Rank 1 won, and equal ranks drew. Without ranks the highest score wins.
+
+    A free-for-all may give `players`, each with a rank or a score, in place of `teams`.
+    """
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"teams": [{"rank": 1}, {"rank": 2}]}]}
@@ -94,6 +106,15 @@ class NewResult(Body):
     map: Name | None = None
     region: Name | None = None
     teams: list[TeamResult] = Field(min_length=1, max_length=MAX_MATCH_PLAYERS)
+
+    @classmethod
+    def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
+        if key == "players" and isinstance(value, list) and "teams" not in known:
+            known["teams"] = [_alone(player) for player in value]
+        elif key in ("winner", "won", "players"):
+            raise ValueError('say who won by rank: "teams": [{"rank": 1}, {"rank": 2}]')
+        else:
+            super().place(key, value, known)
 
     @field_validator("started_at")
     @classmethod

@@ -11,11 +11,13 @@ from typing import Annotated, Any, Required, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict  # the one that pydantic takes before Python 3.12
 
+from tossup.files.pools import POOL_COLUMNS
 from tossup.matching.roster import MAX_REGIONS
 from tossup.model.playlist import MAX_PLAYERS
-from tossup.model.words import split_list
+from tossup.model.words import plain_name, split_list
 from tossup.service.bodies.fields import (
     LENIENT,
+    MAX_NAME,
     Amount,
     Body,
     Data,
@@ -27,6 +29,7 @@ from tossup.service.bodies.fields import (
 
 MAX_BATCH = 1000
 MAX_ATTRIBUTES = 64
+_MOST_KEYS = 200
 _LONGEST_WAIT_S = 7 * 86_400
 
 
@@ -64,12 +67,27 @@ _PLAYER_KEYS = frozenset(NewPlayer.__annotations__)
 def _tidy_player(given: Any) -> Any:
     if isinstance(given, str | int):
         return {"id": given}
-    return known_keys(given, _PLAYER_KEYS, {"role": "roles", "player": "id"}, _place)
+    if isinstance(given, dict) and not given.keys() <= _PLAYER_KEYS:
+        if len(given) > _MOST_KEYS or max(map(len, given)) > 2 * MAX_NAME:
+            raise ValueError(f"a player has {_MOST_KEYS} keys at most, each a short name")
+        ours = _as_in_a_pool(tuple(given))
+        given = {ours.get(key, key): value for key, value in given.items()}
+    return known_keys(given, _PLAYER_KEYS, {}, _place)
+
+
+@lru_cache(maxsize=256)
+def _as_in_a_pool(keys: tuple[str, ...]) -> dict[str, str]:
+    """Our name for each key that is another spelling of it, such as MMR or canHost."""
+    plain, names = {plain_name(key): key for key in keys}, {}
+    for ours in _PLAYER_KEYS.difference(keys):
+        if found := [plain[one] for one in (ours, *POOL_COLUMNS.get(ours, ())) if one in plain]:
+            names[found[0]] = ours
+    return names
 
 
 def _place(key: str, value: Any, known: dict[str, Any]) -> None:
     if key.startswith("ping_"):
-        file_under(known, "pings", key.removeprefix("ping_"), value)
+        file_under(known, "pings", key.removeprefix("ping_").lower(), value)
     elif meant := _misspelt(key[:60]):
         raise ValueError(f"did you mean {meant!r}? If not, put {key!r:.60} under attributes")
     else:

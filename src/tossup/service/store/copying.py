@@ -16,30 +16,28 @@ _ROWS_AT_ONCE = 2000
 
 def copy_database(source: Database, target: Database) -> dict[str, int]:
     """The copy has the source's version of the schema. Gives the rows of each table."""
-    return target.write(_copy, source, target.name)
-
-
-def _copy(tx: Transaction, source: Database, name: str) -> dict[str, int]:
     with source.snapshot() as original:
         if (version := stored_version(original)) is None:
             raise InputError(f"{source.name} is not a Tossup database")
         check_known(version, source.name)
-        if stored_version(tx) is not None:
-            raise InputError(f"{name} is in use already; restore into a new or empty database")
-        upgrade(tx, name, version)
-        theirs, ours, counts = MetaData(), MetaData(), {}
-        theirs.reflect(original.connection)
-        ours.reflect(tx.connection)
-        for table in ours.tables.keys() & theirs.tables.keys() - {schema.VERSION_TABLE}:
-            key = theirs.tables[table].primary_key.columns.keys()
-            names = tuple(dict.fromkeys([*key, *theirs.tables[table].columns.keys()]))
-            counts[table] = 0
-            for rows in _pages(
-                original, [theirs.tables[table].c[name] for name in names], len(key)
-            ):
-                tx.insert(ours.tables[table], names, rows)
-                counts[table] += len(rows)
-        return counts
+        return target.write(_copy, original, version, target.name)
+
+
+def _copy(tx: Transaction, original: Transaction, version: str, name: str) -> dict[str, int]:
+    if stored_version(tx) is not None:
+        raise InputError(f"{name} is in use already; restore into a new or empty database")
+    upgrade(tx, name, version)
+    theirs, ours, counts = MetaData(), MetaData(), {}
+    theirs.reflect(original.connection)
+    ours.reflect(tx.connection)
+    for table in ours.tables.keys() & theirs.tables.keys() - {schema.VERSION_TABLE}:
+        key = theirs.tables[table].primary_key.columns.keys()
+        names = tuple(dict.fromkeys([*key, *theirs.tables[table].columns.keys()]))
+        counts[table] = 0
+        for rows in _pages(original, [theirs.tables[table].c[name] for name in names], len(key)):
+            tx.insert(ours.tables[table], names, rows)
+            counts[table] += len(rows)
+    return counts
 
 
 def _pages(

@@ -87,6 +87,12 @@ class Database:
         except exc.DBAPIError as error:
             raise self._unavailable(error.orig) from error
 
+    def drop_old_pages(self) -> None:
+        """SQLite's log holds rows as they were before, until they happen to be overwritten."""
+        until = time.monotonic() + PATIENCE_S
+        while not self.on_postgres and self.read(_log_is_busy) and time.monotonic() < until:
+            time.sleep(0.005)
+
     def _begin(self, connection: Connection) -> None:
         if self.on_postgres:
             connection.exec_driver_sql("BEGIN")
@@ -122,6 +128,10 @@ class Database:
     def _unavailable(self, cause: object) -> UnavailableError:
         first_line = str(cause).partition("\n")[0]
         return UnavailableError(f"cannot use the database {self.name}: {first_line}")
+
+
+def _log_is_busy(tx: Transaction) -> bool:
+    return bool(tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar())
 
 
 def _is_busy(error: BaseException | None) -> bool:

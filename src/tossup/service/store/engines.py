@@ -17,7 +17,7 @@ _SQLITE_SETTINGS = {
     "journal_mode": "WAL",
     "synchronous": "FULL",  # a commit is on disk before it returns
     "secure_delete": "ON",
-    "cache_size": -16_000,  # KiB
+    "cache_size": -8000,  # KiB
     "wal_autocheckpoint": 1000,
     "journal_size_limit": 64 << 20,
 }

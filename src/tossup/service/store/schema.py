@@ -54,6 +54,7 @@ queue = Table(
     Column("blocker", Text),
     Column("reason", Text),
     Column("matches_at", Double),
+    Column("never", Integer),
     sqlite_with_rowid=False,
 )
 

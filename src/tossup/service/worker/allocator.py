@@ -70,6 +70,6 @@ def _connection(answer: bytes) -> Any:
     except ValueError as error:
         raise CallError(f"its answer is not a small JSON value: {error}") from None
     connection = given.get("connection", given) if isinstance(given, dict) else given
-    if not connection:
+    if not connection or (connection is given and isinstance(given, dict) and given.get("error")):
         raise CallError("its answer holds no connection")
     return connection

@@ -45,7 +45,7 @@ class Explainer:
         news = []
         for waiter, why in zip(left, reasons, strict=True):
             matches_at = None if why.matches_in_s is None else now + why.matches_in_s
-            told = Told(why.blocker, why.reason.replace("\0", ""), matches_at)
+            told = Told(why.blocker, why.reason.replace("\0", ""), matches_at, int(why.never))
             if not _same(waiter.told, told):
                 news.append((waiter, told))
         for at in range(0, len(news), _STORED_AT_ONCE):

@@ -23,6 +23,7 @@ class Told(NamedTuple):
     blocker: str
     reason: str
     matches_at: float | None
+    never: int
 
 
 @dataclass(slots=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Response
@@ -31,6 +32,10 @@ class Extract(BaseModel):
     until: datetime | None = None
 
 
+class TicketExtract(Extract):
+    status: Literal["searching", "proposed", "matched", "cancelled", "expired"] | None = None
+
+
 @router.get("/v1/history", **_A_TABLE, **READERS)
 async def history(service: Serving, extract: Annotated[Extract, Query()]) -> Response:
     """A row for each player in each finished match, in the order played."""
@@ -38,9 +43,10 @@ async def history(service: Serving, extract: Annotated[Extract, Query()]) -> Res
 
 
 @router.get("/v1/history/tickets", **_A_TABLE, **READERS)
-async def ticket_log(service: Serving, extract: Annotated[Extract, Query()]) -> Response:
+async def ticket_log(service: Serving, extract: Annotated[TicketExtract, Query()]) -> Response:
     """A row for each player in each ticket, in the order queued."""
-    return await _table(service, extract, exporting.ticket_pages, exporting.TICKET_COLUMNS)
+    pages = partial(exporting.ticket_pages, status=extract.status)
+    return await _table(service, extract, pages, exporting.TICKET_COLUMNS)
 
 
 async def _table(

@@ -91,3 +91,9 @@ async def match(id_: Id, service: Serving) -> MatchState:
     if found := await service.read(results.view_matches, [id_]):
         return found[id_]
     raise no_match(id_)
+
+
+@router.delete("/v1/matches/{id:path}", **REPORTERS)
+async def abort(id_: Id, service: Serving) -> MatchState:
+    """Close a running match without a result."""
+    return await service.write(running.abort, id_)

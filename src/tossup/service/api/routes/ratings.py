@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 
 from tossup.model.answers import PlayerState
 from tossup.service.actions import privacy, rating, rebuilding
@@ -31,7 +32,11 @@ async def player(id_: Id, service: Serving) -> PlayerState:
 async def erase(id_: Id, service: Serving) -> privacy.Erased:
     """Erase a player. Their matches stay under a random name, so no other rating changes."""
     mentions = await _mentions(service, id_)
-    return await service.at_leisure(lambda: service.db.write(privacy.erase_player, id_, mentions))
+    erased = await service.at_leisure(
+        partial(service.db.write, privacy.erase_player, id_, mentions)
+    )
+    await service.at_leisure(service.db.drop_old_pages)
+    return erased
 
 
 @router.get("/v1/ratings", **READERS)

@@ -29,7 +29,7 @@ def upgrade() -> None:
         "queue",
         key={"id": Name},
         needed={"playlists": Text, "expires_at": Double, "not_before": Double},
-        optional={"blocker": Text, "reason": Text, "matches_at": Double},
+        optional={"blocker": Text, "reason": Text, "matches_at": Double, "never": Integer},
         rowid=False,
     )
     _table("holds", key={"player": Name}, needed={"ticket": Text}, rowid=False)
