@@ -1,6 +1,6 @@
 """The service under simulated load, from a process of its own.
 
-python -m benchmarks.service [speed] [memory] [history] [soak] [--store sqlite|postgresql]
+python -m benchmarks.service [speed] [memory] [history] [life] [soak] [--store sqlite|postgresql]
 """
 
 import argparse
@@ -15,16 +15,24 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import uvloop
+from sqlalchemy import text
 
 from benchmarks.load import Tickets, connection, drive, request
 from benchmarks.measuring import print_heading, print_machine, print_row, run_tossup
 from tests.servers import Postgres, Replica, until
+from tossup.service.store.database import Database
+from tossup.service.store.transaction import Transaction
 
 BATCH = 100
 SECONDS = 20
 UNLIMITED = {"max_requests_per_s": 1e9, "max_queue": 10**7}
+SIZE = {
+    "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+    "postgresql": "SELECT pg_database_size(current_database())",
+}
 
 
 @contextmanager
@@ -34,14 +42,11 @@ def serving(store: str, playlist: str = "4v4", **settings):
         if "\n" in playlist:
             (folder / "own.toml").write_text(playlist)
             playlist = "own.toml"
-        db = (
-            stack.enter_context(Postgres()).new_database()
-            if store == "postgresql"
-            else folder / "x.db"
-        )
-        yield stack.enter_context(
-            Replica(folder, db=db, playlists=playlist, **UNLIMITED | settings)
-        )
+        postgres = stack.enter_context(Postgres()) if store == "postgresql" else None
+        db = postgres.new_database() if postgres else folder / "x.db"
+        replica = Replica(folder, db=db, playlists=playlist, **UNLIMITED | settings)
+        replica.postgres = postgres
+        yield stack.enter_context(replica)
 
 
 def run(replica, make, seconds, lines, rate=None):
@@ -215,6 +220,26 @@ async def live(port: int, seconds: float, players: int, population: int) -> int:
     return next(turns)
 
 
+def life(store: str) -> None:
+    """What a whole visit costs: a ticket with a stored skill, a long poll, an eighth of a result."""
+
+    def used(replica) -> np.ndarray:
+        with Database(replica.environment["TOSSUP_DB"]) as db:
+            size = db.read(Transaction.value, text(SIZE[store]))
+        servers = replica.postgres.processes() if replica.postgres else []
+        groups = [*([process] for process in replica.processes()), servers]
+        return np.array([*(1000 * sum(sum(p.cpu_times()[:4]) for p in g) for g in groups), size])
+
+    with serving(store) as replica:
+        before = used(replica)
+        tickets = uvloop.run(live(replica.http.base_url.port, 60, 1500, 10_000))
+        *times, size = (used(replica) - before) / tickets
+    print_heading(
+        f"On {store}", "A second", "Requests' CPU ms", "Worker's", "PostgreSQL's", "Bytes"
+    )
+    print_row("Each visit", f"{tickets / 60:.0f}", *(f"{ms:.2f}" for ms in times), f"{size:,.0f}")
+
+
 def soak(store: str) -> None:
     async def watch(replica) -> list[float]:
         sizes = []
@@ -235,7 +260,7 @@ def soak(store: str) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, memory, history, soak)}
+    parts = {part.__name__: part for part in (speed, memory, history, life, soak)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--store", choices=["sqlite", "postgresql"])
