@@ -12,7 +12,7 @@ import random
 import statistics
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +66,14 @@ def megabytes(replica) -> float:
     return sum(process.memory_info().rss for process in replica.processes()) / 2**20
 
 
+def cpu_ms(processes) -> float:
+    total = 0.0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):  # then its time counts as its parent's children's
+            total += sum(process.cpu_times()[:4])
+    return 1000 * total
+
+
 def syncs_per_second() -> float:
     with tempfile.TemporaryFile(buffering=0) as file:
         started = time.perf_counter()
@@ -98,15 +106,28 @@ def speed(store: str) -> None:
         ("Results of 8 players", lambda: result(next(numbers)), 1, 64, None),
     ]
     print_heading(
-        f"On {store}", "A second", "Median ms", "99th ms", "Matched a second", "Left waiting"
+        f"On {store}",
+        "A second",
+        "Median ms",
+        "99th ms",
+        "Matched a second",
+        "Left waiting",
+        "Stolen",
     )
     for name, make, size, lines, rate in loads:
         with serving(store) as replica:
+            psutil.cpu_times_percent()
             measured = run(replica, make, SECONDS, lines, rate)
+            stolen = getattr(psutil.cpu_times_percent(), "steal", 0)  # by a virtual machine's host
             left, matched = searching(replica), metric(replica, "wait_seconds_count") / SECONDS
         times = (f"{ms:.0f}" for ms in (measured.median_ms, measured.p99_ms))
         print_row(
-            name, f"{size * measured.per_second:,.0f}", *times, f"{matched:,.0f}", f"{left:,}"
+            name,
+            f"{size * measured.per_second:,.0f}",
+            *times,
+            f"{matched:,.0f}",
+            f"{left:,}",
+            f"{stolen:.0f}%",
         )
 
 
@@ -221,14 +242,13 @@ async def live(port: int, seconds: float, players: int, population: int) -> int:
 
 
 def life(store: str) -> None:
-    """What a whole visit costs: a ticket with a stored skill, a long poll, an eighth of a result."""
+    """What a visit costs: a ticket with a stored skill, a long poll, an eighth of a result."""
 
     def used(replica) -> np.ndarray:
-        with Database(replica.environment["TOSSUP_DB"]) as db:
-            size = db.read(Transaction.value, text(SIZE[store]))
         servers = replica.postgres.processes() if replica.postgres else []
-        groups = [*([process] for process in replica.processes()), servers]
-        return np.array([*(1000 * sum(sum(p.cpu_times()[:4]) for p in g) for g in groups), size])
+        times = [cpu_ms(group) for group in (*([one] for one in replica.processes()), servers)]
+        with Database(replica.environment["TOSSUP_DB"]) as db:
+            return np.array([*times, db.read(Transaction.value, text(SIZE[store]))])
 
     with serving(store) as replica:
         before = used(replica)
