@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 import uvloop
 from sqlalchemy import text
 
@@ -184,7 +185,7 @@ def history(store: str) -> None:
     print_heading(
         f"On {store}, median ms", "Queue", "Read a ticket", "Post a result", "Read a player"
     )
-    for rows in (10_000, 1_000_000):  # ten matches for each player, in both
+    for rows in (4000, 200_000):  # ten matches for each player, in both
         players, tickets = rows // 10, Tickets("4v4")
         with serving(store) as replica:
             row = pl.int_range(rows)
