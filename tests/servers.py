@@ -109,7 +109,7 @@ class Replica:
 
     def __init__(self, folder, *arguments, **settings):
         self.folder, port = Path(folder), free_port()
-        self.url, self._log = f"http://127.0.0.1:{port}", self.folder / f"{port}.log"
+        self.url, self.log_file = f"http://127.0.0.1:{port}", self.folder / f"{port}.log"
         self.arguments = [*map(str, arguments)]
         settings = {"api_key": ADMIN_KEY, "port": port} | settings
         self.environment = {
@@ -131,19 +131,22 @@ class Replica:
         self.kill()
 
     def start(self, wait=True):
-        with self._log.open("a") as log:
-            self.process = subprocess.Popen(
+        # Without cached bytecode, each of many starts would take a second longer.
+        self.process = self.launch(os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | self.environment)
+        if wait:
+            until(self.is_ready, within_s=240, pause_s=0.1)
+        return self
+
+    def launch(self, environment):
+        with self.log_file.open("a") as log:
+            return subprocess.Popen(
                 [sys.executable, "-m", "tossup", "serve", *self.arguments],
                 cwd=self.folder,
-                # Without cached bytecode, each of many starts would take a second longer.
-                env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | self.environment,
+                env=environment,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        if wait:
-            until(self.is_ready, within_s=240)
-        return self
 
     def is_ready(self):
         assert self.process.poll() is None, self.output()
@@ -165,7 +168,7 @@ class Replica:
         self.process.wait()
 
     def output(self):
-        return self._log.read_text()
+        return self.log_file.read_text()
 
     def log(self):
         return [json.loads(line) for line in self.output().splitlines() if line.startswith("{")]

@@ -11,6 +11,7 @@ import pytest
 
 from tests.servers import Postgres, until
 from tests.service.crowd import Crowd
+from tests.service.forking import ForkedReplica
 from tests.service.game import PLAYLISTS, Game, refusal
 
 DUEL = PLAYLISTS / "duel.toml"
@@ -21,9 +22,9 @@ def is_matching(replica):
     return 'tossup_matching{playlist="duel"} 1' in replica.http.get("/metrics").text
 
 
-def test_twenty_kills_under_load_lose_nothing_and_count_nothing_twice(new_replica, new_database):
+def test_twenty_kills_under_load_lose_nothing_and_count_nothing_twice(tmp_path, new_database):
     rng = random.Random(0)
-    with new_replica(new_database(), playlists=DUEL) as replica:
+    with ForkedReplica(tmp_path, db=new_database(), playlists=DUEL) as replica:
         with Crowd([replica]) as crowd:
             for _ in range(20):
                 crowd.await_results(rng.randint(2, 12), within_s=60)

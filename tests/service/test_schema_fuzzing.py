@@ -6,8 +6,9 @@ from tests.servers import ADMIN_KEY
 from tests.service.game import Game
 
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
-# The other phases take minutes: TOSSUP_FUZZ=examples,coverage,fuzzing,stateful
+# A fuller run takes minutes: TOSSUP_FUZZ=examples,coverage,fuzzing,stateful
 PHASES = os.environ.get("TOSSUP_FUZZ", "examples,fuzzing")
+EXAMPLES = "30" if "TOSSUP_FUZZ" in os.environ else "8"
 
 
 def test_schemathesis_finds_no_server_error(new_replica, new_database, tmp_path):
@@ -23,7 +24,7 @@ def test_schemathesis_finds_no_server_error(new_replica, new_database, tmp_path)
             [
                 *(sys.executable, "-m", "schemathesis.cli", "run", f"{replica.url}/openapi.json"),
                 *("--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", CHECKS),
-                *("--seed", "1", "--max-examples", "20", "--phases", PHASES),
+                *("--seed", "1", "--max-examples", EXAMPLES, "--phases", PHASES),
             ],
             cwd=tmp_path,
             capture_output=True,

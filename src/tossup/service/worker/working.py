@@ -39,7 +39,8 @@ def work(settings: Settings, stopping: threading.Event) -> None:
     ]
     for step in steps:
         threading.Thread(target=context.repeat, args=[step], daemon=True).start()
-    threading.Thread(target=lambda: asyncio.run(_call_out(context)), daemon=True).start()
+    if settings.webhook_urls or settings.allocator_url:
+        threading.Thread(target=lambda: asyncio.run(_call_out(context)), daemon=True).start()
     context.repeat(matchmaker.step)
 
 
