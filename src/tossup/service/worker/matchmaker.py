@@ -40,9 +40,8 @@ class Matchmaker:
         self._context, self._explainer, self._pool = context, explainer, Pool()
         self._last_tick: dict[str, int] = {}
         self._began, self._steps = 0.0, itertools.count(1)
-        self._haste: dict[
-            tuple[str, ...], float
-        ] = {}  # the share of the effort that fits the deadline
+        # The share of the effort that fits the deadline, for each group of playlists.
+        self._haste: dict[tuple[str, ...], float] = {}
         self._waits: defaultdict[str, deque[float]] = defaultdict(
             lambda: deque(maxlen=_RECENT_WAITS)
         )

@@ -1,7 +1,7 @@
 """/v1/history"""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -9,6 +9,7 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from tossup.model.results import seconds
 from tossup.service.actions import exporting
 from tossup.service.api.guard import READERS, new_router
 from tossup.service.api.service import Service, Serving
@@ -61,6 +62,4 @@ async def _table(
 
 
 def _in_ms(moment: datetime | None, otherwise: int) -> int:
-    if moment is None:
-        return otherwise
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    return otherwise if moment is None else round(seconds(moment) * 1000)
