@@ -31,8 +31,10 @@ class LaneMaker:
         self._pool, self._rng = pool, rng
         entries = pool.entries[0]
         self._by_skill = np.argsort(entries["skill"] / entries["size"], kind="stable")
+        self._counting = np.arange(len(entries), dtype=np.int32)
         self._sizes = entries["size"].clip(max=127)
         self._eligible = pool.entries["eligible"].copy()
+        self._shut_out = [[] if row.all() else [~row] for row in self._eligible]
         reach = pool.reach / entries["size"][:, None]
         self._home = reach.argmin(axis=2)
         self._regret = (reach - reach.min(axis=2, keepdims=True)).astype(np.float32)
@@ -64,14 +66,15 @@ class LaneMaker:
                 self._order(playlist, *groups, settled, *trait) if count > BY_TRAIT else 0
             )
         places = np.empty_like(tickets)
-        np.put_along_axis(places, tickets, np.arange(len(waiting), dtype=np.int32), axis=2)
+        for playlist, lane in np.ndindex(len(tickets), count):
+            places[playlist, lane, tickets[playlist, lane]] = self._counting
         return Lanes(tickets, places, self._eligible.sum(axis=1), _REACH)
 
     def _order(self, playlist: int, *keys: Array) -> Array:
         order = self._by_skill
-        for key in (*reversed(keys), ~self._eligible[playlist]):
+        for key in (*reversed(keys), *self._shut_out[playlist]):
             # NumPy sorts 16-bit keys in linear time. Any that wrap around merely share a group.
-            order = order[np.argsort(key.astype(np.int16)[order], kind="stable")]
+            order = order[key.astype(np.int16)[order].argsort(kind="stable")]
         return order
 
     def _hard_groups(self, playlist: int) -> list[Array]:

@@ -12,6 +12,7 @@ import numpy as np
 _WORK = ((10, 6e5), (200, 2.2e6), (1000, 6.5e6), (10_000, 18e6), (100_000, 22e6))
 _LEAST_WORK_PER_PLAYER = 200
 _USUAL_SEATS = 8
+_ROUND_WORK = 8000  # setting a round up takes about as long as this much work
 
 
 class Round(NamedTuple):
@@ -24,13 +25,16 @@ class Round(NamedTuple):
     late: bool
 
 
+def worth_a_round(players: int, effort: float) -> bool:
+    return _work(players, effort) >= _ROUND_WORK
+
+
 def plan_rounds(tickets: int, players: int, seats: int, effort: float) -> list[Round]:
     """A short greedy round, and then rounds that cool down and drop every relaxation."""
-    work = math.exp(np.interp(math.log(players), *np.log(_WORK).T))
-    work = effort * max(work, _LEAST_WORK_PER_PLAYER * players)
+    work = _work(players, effort)
     work *= max(1, seats / _USUAL_SEATS) ** 0.75  # each move on a large lobby is that much dearer
     plenty = work / tickets / 15_000
-    count = round(np.clip(30 * plenty**0.35, 8, 32))
+    count = round(min(max(30 * plenty**0.35, 8), 32, max(3, work / _ROUND_WORK)))
     # Heat needs time to cool, so a search with little work for each ticket starts nearly cold.
     hottest = 0.125 * min(1.5, plenty**0.9)
     coldest = min(0.006, hottest / 4)
@@ -49,3 +53,8 @@ def plan_rounds(tickets: int, players: int, seats: int, effort: float) -> list[R
             )
         )
     return [rounds[0]._replace(work=0.03 * work, temperature=0.0, patience=1.0), *rounds]
+
+
+def _work(players: int, effort: float) -> float:
+    work = math.exp(np.interp(math.log(max(players, 1)), *np.log(_WORK).T))
+    return effort * max(work, _LEAST_WORK_PER_PLAYER * players)

@@ -4,6 +4,7 @@ import numpy as np
 
 from tossup.matching.exact import solve_exactly
 from tossup.matching.layout import LOBBY, NOBODY, Pool
+from tossup.matching.schedule import worth_a_round
 from tossup.matching.search import Stop, anneal, anneal_near_misses
 from tossup.model.kernels import Array
 
@@ -15,7 +16,7 @@ def solve(
 ) -> tuple[Array, bool]:
     """The lobbies to play `among` some tickets, and whether no cheaper outcome exists."""
     lobbies, exact = _solve_once(pool, among, seed, effort, stop)
-    if not exact:
+    if not exact and worth_a_round(pool.entries["size"][0] @ among, effort * SECOND_LOOK):
         # In a large pool they lie too far apart in every lane to have found each other.
         left = among.copy()
         left[seated(lobbies)] = False
