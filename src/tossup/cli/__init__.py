@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tossup.cli import db, keys, match, presets, ratings, serve, teams
+from tossup.cli import db, keys, match, presets, ratings, serve, simulate, teams
 from tossup.cli.output import tell
 from tossup.model.errors import TossupError
 
@@ -21,10 +21,12 @@ app = typer.Typer(
 app.command("match")(match.run)
 app.command("teams")(teams.run)
 app.add_typer(ratings.app, name="ratings")
+app.command("simulate")(simulate.run)
 app.command("serve")(serve.run)
 app.add_typer(keys.app, name="keys")
 app.add_typer(db.app, name="db")
 app.command("presets")(presets.run)
+app.command("scenarios")(simulate.scenarios)
 
 
 def _print_version(wanted: bool) -> None:

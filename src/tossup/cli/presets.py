@@ -1,5 +1,7 @@
 """tossup presets"""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,10 +21,15 @@ def run(
     """
     from tossup.files.playlists import preset_files
 
-    lines = {key: path.read_text("utf-8").splitlines() for key, path in preset_files().items()}
+    list_or_print(preset_files(), name, "preset")
+
+
+def list_or_print(files: Mapping[str, Path], name: str | None, kind: str) -> None:
+    """Each file's first line says what it is."""
+    lines = {key: path.read_text("utf-8").splitlines() for key, path in files.items()}
     if name is None:
         print_lines(aligned([(key, text[0].lstrip("# ")) for key, text in lines.items()], "<<"))
     elif name in lines:
         print_lines(lines[name])
     else:
-        raise InputError(f"there is no preset {name!r}; {suggest(name, lines)}")
+        raise InputError(f"there is no {kind} {name!r}; {suggest(name, lines)}")

@@ -18,7 +18,7 @@ from tossup.model.words import plain_name, split_list
 MAX_POOL_MIB = 256
 MAX_POOL_PLAYERS = 2_000_000
 
-_PING = "ping_"
+PING = "ping_"
 POOL_COLUMNS = {
     "id": (
         "player_id",
@@ -56,7 +56,7 @@ def read_pool(
 
     With a `default_skill` for those who have none, a bare list of names will do.
     """
-    table = _read(source, Vocabulary(POOL_COLUMNS, [_PING], columns or {}))
+    table = _read(source, Vocabulary(POOL_COLUMNS, [PING], columns or {}))
     if default_skill is not None and "id" not in table:
         table = _as_list_of_names(table)
     players = _players(table, default_skill)
@@ -76,7 +76,7 @@ def read_running(
     source: Source, playlists: Sequence[Playlist], default_skill: float | None = None
 ) -> list[RunningMatch]:
     """Read the players of running matches: a pool's columns, with `match_id` and `team`."""
-    table = _read(source, Vocabulary(POOL_COLUMNS | _RUNNING_COLUMNS, [_PING]))
+    table = _read(source, Vocabulary(POOL_COLUMNS | _RUNNING_COLUMNS, [PING]))
     table.require("match_id")
     ids = table.text("match_id")
     table.refuse("match_id", ids.is_null(), "every player needs one")
@@ -132,17 +132,23 @@ def _as_list_of_names(table: Table) -> Table:
 
 def _players(table: Table, default_skill: float | None) -> list[Player]:
     table.require("id", "skill" if default_skill is None else "id")
-    ids, skills = table.text("id"), table.numbers("skill")
-    if default_skill is not None:
-        skills = skills.fill_null(default_skill)
+    ids = table.text("id")
     table.refuse("id", ids.is_null(), "every player needs an id")
     if (repeated := ~ids.is_first_distinct()).any():
         earlier = table.row(int((ids == ids.filter(repeated)[0]).arg_true()[0]))
         table.refuse("id", repeated, f"row {earlier} has the same id, so remove or rename one")
+    return players_of(table, default_skill)
+
+
+def players_of(table: Table, default_skill: float | None = None) -> list[Player]:
+    """One for each row, which must have an id."""
+    ids, skills = table.text("id"), table.numbers("skill")
+    if default_skill is not None:
+        skills = skills.fill_null(default_skill)
     table.refuse("skill", skills.is_null(), "every player needs a skill, as a finite number")
-    regions = [name for name in table.headers if name.startswith(_PING)]
+    regions = [name for name in table.headers if name.startswith(PING)]
     others = [name for name in table.headers if name not in (*POOL_COLUMNS, *regions)]
-    pings = {name.removeprefix(_PING): table.numbers(name, least=0).to_list() for name in regions}
+    pings = {name.removeprefix(PING): table.numbers(name, least=0).to_list() for name in regions}
     attributes = {name: table.text(name).to_list() for name in others}
     latency = table.numbers("latency", least=0).to_list()
     can_host = table.flags("can_host").fill_null(False).to_list()

@@ -59,14 +59,12 @@ class Table:
     def _located(self, index: int, problem: str) -> str:
         return located(self.name, self.row(index), self.text("match_id")[index], problem)
 
-    def require(self, *columns: str) -> None:
+    def require(self, *columns: str, advice: str | None = None) -> None:
         for column in columns:
             if column not in self:
                 found = ", ".join(f"{header:.30}" for header in list(self.headers.values())[:12])
-                raise InputError(
-                    f"{self.name} has no {column!r} column among: {found}. "
-                    f"Add one, or name it with --column {column}=HEADER"
-                )
+                mend = advice or f"Add one, or name it with --column {column}=HEADER"
+                raise InputError(f"{self.name} has no {column!r} column among: {found}. {mend}")
 
     def refuse(self, column: str, wrong: pl.Series, problem: str) -> None:
         """Fail at the first row that is `wrong`, quoting its cell."""

@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from tossup.files.table import Table
 from tossup.model.history import LATEST_TIME
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
@@ -39,6 +40,23 @@ def read_times(cells: pl.Series, order: DateOrder | None) -> pl.Series:
         cells = cells.set(times.is_not_null(), None).str.to_lowercase()
         times = times.fill_null(_from_numbers(cells)).fill_null(_from_words(cells, order))
     return times.set(((times < -LATEST_TIME / 50) | (times > LATEST_TIME)).fill_null(False), None)
+
+
+def times_in(table: Table, column: str, order: DateOrder | None) -> pl.Series:
+    """A column of times, in which a cell that is no time is an error."""
+    cells = table.labels(column)
+    try:
+        times = read_times(cells, order)
+    except AmbiguousDateError as error:
+        table.fail(
+            error.index,
+            f"{table.headers[column]} is {cells[error.index]!r}, which may have the day or the "
+            "month first; say which with --dates dmy or --dates mdy",
+        )
+    table.refuse(
+        column, times.is_null() & cells.is_not_null(), "write a time such as 2025-03-14 20:30"
+    )
+    return times
 
 
 def _from_numbers(cells: pl.Series) -> pl.Series:

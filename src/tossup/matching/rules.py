@@ -1,5 +1,7 @@
 """A playlist as kernels read it, and its curves over whole arrays."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from tossup.matching.layout import RULES
@@ -25,7 +27,7 @@ def level_off(points: Points | None, x: Array | float) -> Array:
     """A limit at each wait: linear between the points, flat outside them, infinite if absent."""
     if points is None:
         return np.full(np.shape(x), np.inf)
-    return np.asarray(np.interp(x, *np.transpose(points)))
+    return np.asarray(np.interp(x, *_columns(points)))
 
 
 def cost_on(points: Points | None, x: Array) -> Array:
@@ -37,9 +39,16 @@ def cost_on(points: Points | None, x: Array) -> Array:
     return cost
 
 
+@lru_cache(maxsize=1024)
+def _columns(points: Points) -> tuple[Array, Array]:
+    x, y = np.array(points, float).T.copy()
+    return x, y
+
+
+@lru_cache(maxsize=1024)
 def _slopes(points: Points) -> Array:
     """The slope before the first point, which is 0, and then that of each segment."""
-    x, y = np.transpose(points)
+    x, y = _columns(points)
     return np.concatenate([[0.0], np.diff(y) / np.diff(x)])
 
 

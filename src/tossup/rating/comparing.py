@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from tossup.model.errors import InputError
+from tossup.model.estimates import Estimate
 from tossup.model.history import History, match_of_teams
 from tossup.model.kernels import Array
 from tossup.rating.calibration import Group, calibration, groups
@@ -17,15 +18,6 @@ from tossup.rating.ratings import MODELS, Ratings
 
 _RESAMPLES = 1000
 _LEAST_CHANCE = 1e-12
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from tossup.cli.output import aligned, print_json, print_lines, progress_bar, te
 from tossup.cli.ratings.options import Dates, HistoryFile, SkipBad, load_history, load_params
 
 if TYPE_CHECKING:
-    from tossup.rating.comparing import Comparison, Estimate
+    from tossup.model.estimates import Estimate
+    from tossup.rating.comparing import Comparison
 
 
 def run(

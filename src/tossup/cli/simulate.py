@@ -1,0 +1,189 @@
+"""tossup simulate, and tossup scenarios"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tossup.cli.options import AsJson, Seed
+from tossup.cli.output import print_json, print_lines, progress_bar, tell
+from tossup.cli.ratings.options import Dates
+from tossup.model.errors import InputError
+from tossup.model.words import plain_name
+
+if TYPE_CHECKING:
+    from tossup import Playlist
+    from tossup.simulation.replaying import Demand
+
+MAX_RUNS = 1000
+_RUNS_TO_COMPARE = 4
+
+
+def run(
+    playlist: Annotated[
+        list[str],
+        typer.Option(metavar="FILE", help="A playlist or a preset. Repeat it to compare several."),
+    ],
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="HISTORY",
+            help="Write the history, and a ticket log beside it.",
+        ),
+    ] = None,
+    tickets_out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the ticket log here.")
+    ] = None,
+    scenario: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A file, or community (the default), midsize or launch."),
+    ] = None,
+    players: Annotated[
+        int | None, typer.Option(metavar="N", help="In place of the scenario's.")
+    ] = None,
+    days: Annotated[
+        float | None, typer.Option(metavar="N", help="In place of the scenario's; may be 0.5.")
+    ] = None,
+    interval: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The time between passes.")
+    ] = None,
+    effort: Annotated[
+        float | None, typer.Option(metavar="X", help="The effort of each pass. [default: 0.03]")
+    ] = None,
+    tickets: Annotated[
+        str | None,
+        typer.Option(
+            "--replay", "--tickets", metavar="LOG", help="Replay a ticket log, with no scenario."
+        ),
+    ] = None,
+    queue: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The log's playlist to replay.")
+    ] = None,
+    dates: Dates = None,
+    runs: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=MAX_RUNS, help="Seeds to average. [default: 1, or 4 to compare]"
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Runs at once. [default: every core]")
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Let a simulated population queue, play, quit and come back.
+
+    Example: tossup simulate --playlist 4v4 --scenario community -o history.csv
+    """
+    from tossup.cli.simulate_output import Simulated
+    from tossup.files.playlists import load_playlist
+    from tossup.files.scenarios import load_scenario
+    from tossup.files.writing import check_outputs
+    from tossup.matching.passes import check_playlists
+    from tossup.simulation.scenario import resized
+    from tossup.workflows.simulating import Trial, run_trials
+
+    playlists = [load_playlist(source) for source in playlist]
+    playlists = _named_apart(playlists, playlist)
+    check_playlists(playlists)
+    if tickets:
+        given = {"--scenario": scenario, "--players": players, "--days": days, "-o": output}
+        for flag in (flag for flag, value in given.items() if value is not None):
+            raise InputError(
+                f"{flag} does not go with a replay, in which nobody plays. --replay and --tickets "
+                "read a ticket log; to write one, use --tickets-out"
+            )
+    elif queue:
+        raise InputError("--queue chooses tickets to replay, so it needs --replay LOG")
+    histories = _one_each(output, playlists)
+    logs = _one_each(tickets_out or (output and _tagged(output, "tickets")), playlists)
+    check_outputs([*histories, *logs], [*playlist, scenario, tickets])
+
+    source = (
+        _demand(tickets, queue, dates, interval, effort)
+        if tickets
+        else resized(
+            load_scenario(scenario or "community"),
+            players=players,
+            days=days,
+            interval_s=interval,
+            effort=effort,
+        )
+    )
+    runs = runs or (_RUNS_TO_COMPARE if len(playlists) > 1 else 1)
+    trials = [
+        Trial(one, seed, *files) for one, *files in zip(playlists, histories, logs, strict=True)
+    ]
+    trials += [Trial(one, seed + number) for number in range(1, runs) for one in playlists]
+    with progress_bar("Simulating") as progress:
+        figures = run_trials(source, trials, jobs, progress)
+    for name in filter(None, [*histories, *logs]):
+        tell(f"Wrote {name}")
+    by_playlist = {one.name: figures[at :: len(playlists)] for at, one in enumerate(playlists)}
+    simulated = Simulated(source, by_playlist, seed)
+    if as_json:
+        print_json(simulated.as_json())
+    else:
+        print_lines(simulated.as_lines())
+
+
+def scenarios(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="The scenario to print.")
+    ] = None,
+) -> None:
+    """List the simulator's scenarios, or print one to start your own from.
+
+    Example: tossup scenarios midsize > mine.toml
+    """
+    from tossup.cli.presets import list_or_print
+    from tossup.files.scenarios import scenario_files
+
+    list_or_print(scenario_files(), name, "scenario")
+
+
+def _demand(
+    source: str, queue: str | None, dates: Dates, interval: float | None, effort: float | None
+) -> Demand:
+    from tossup.files.ticket_logs import read_queued
+    from tossup.simulation.replaying import Demand
+    from tossup.simulation.scenario import Scenario, resized
+
+    passes = resized(Scenario(name="replay", players=2), interval_s=interval, effort=effort).passes
+    return Demand(*read_queued(source, queue, dates), passes)
+
+
+def _named_apart(playlists: list[Playlist], sources: Sequence[str]) -> list[Playlist]:
+    """Two versions of one playlist have the same name, so they go by those of their files."""
+    if len({plain_name(one.name) for one in playlists}) == len(playlists):
+        return playlists
+    stems = [Path(source).stem for source in sources]
+    if len(set(map(plain_name, stems))) < len(stems):
+        stems = [f"{stem}-{at + 1}" for at, stem in enumerate(stems)]
+    return [
+        one.model_copy(update={"name": stem}) for one, stem in zip(playlists, stems, strict=True)
+    ]
+
+
+def _one_each(target: str | None, playlists: Sequence[Playlist]) -> list[str | None]:
+    from tossup.files.run_logs import suffix_of
+
+    if not target:
+        return [None] * len(playlists)
+    suffix_of(target)
+    if len(playlists) == 1:
+        return [target]
+    return [_tagged(target, plain_name(one.name) or "playlist") for one in playlists]
+
+
+def _tagged(target: str, tag: str) -> str:
+    from tossup.files.run_logs import suffix_of
+
+    suffix = suffix_of(target)
+    return f"{target.removesuffix(suffix)}.{tag}{suffix}"

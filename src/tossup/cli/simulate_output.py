@@ -1,0 +1,159 @@
+"""What tossup simulate prints."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tossup.cli.output import aligned
+from tossup.model.words import count_of, short
+from tossup.simulation.figures import (
+    FIGURES,
+    OVERALL,
+    Figures,
+    Group,
+    Mean,
+    Means,
+    averaged,
+    differences,
+    figures_of,
+)
+from tossup.simulation.replaying import Demand, groups_in
+from tossup.simulation.scenario import Scenario
+
+# For each figure: its name, its heading where room is short, and its form.
+_SHOWN = {
+    "players": ("Players", "Players", ",.0f"),
+    "wait_s": ("Mean wait, s", "Wait", ".1f"),
+    "wait_p95_s": ("95th percentile of waits, s", "95%", ".0f"),
+    "gave_up": ("Gave up or expired", "Gave up", ".1%"),
+    "team_gap": ("Team gap, as rated", "Team gap", ".1f"),
+    "true_team_gap": ("Team gap, in hidden skill", "Hidden", ".1f"),
+    "personal_gap": ("Personal gap, as rated", "Personal", ".0f"),
+    "ping": ("Ping, ms", "Ping", ".1f"),
+    "quit": ("Quit the match", "Quit", ".2%"),
+    "stop": ("Stopped after it", "Stop", ".1%"),
+    "matches_per_player": ("Matches for each player", "Matches", ".2f"),
+}
+
+
+class Simulated:
+    def __init__(
+        self, source: Scenario | Demand, runs: Mapping[str, Sequence[Figures]], seed: int
+    ) -> None:
+        self._source, self._seed = source, seed
+        self._first, *others = runs
+        self._runs = len(runs[self._first])
+        self._means = {name: averaged(figures) for name, figures in runs.items()}
+        self._changes = {name: differences(runs[name], runs[self._first]) for name in others}
+        self._logged = None
+        if isinstance(source, Demand):
+            self._logged = averaged([figures_of(source.log, {}, groups_in(source.log))])
+
+    def as_json(self) -> dict[str, Any]:
+        source = self._source
+        return {
+            "scenario": source.name if isinstance(source, Scenario) else None,
+            "days": self._days(),
+            "interval_s": source.passes.interval_s,
+            "effort": source.passes.effort,
+            "seed": self._seed,
+            "runs": self._runs,
+            "playlists": [{"playlist": n, **_as_json(m)} for n, m in self._means.items()],
+            "differences": [{"playlist": n, **_as_json(m)} for n, m in self._changes.items()],
+            "logged": self._logged and _as_json(self._logged),
+        }
+
+    def as_lines(self) -> Iterator[str]:
+        source, passes = self._source, self._source.passes
+        what = f"Simulated {source.name}" if isinstance(source, Scenario) else "Replayed the log"
+        yield (
+            f"{what}: {short(self._days())} {'day' if self._days() == 1 else 'days'}, a pass every "
+            f"{short(passes.interval_s)} s at effort {short(passes.effort)}, "
+            f"{count_of(self._runs, 'run')}."
+        )
+        for name, means in self._means.items():
+            yield ""
+            yield from _by_group(name, means)
+        yield ""
+        yield "Waits are in seconds, over every ticket. Gaps are mean sizes. Decile 1 is weakest."
+        if self._changes or self._logged or self._runs > 1:
+            yield ""
+            yield from self._side_by_side()
+        for name, changes in self._changes.items():
+            if self._runs > 1:
+                yield ""
+                yield from _by_group(f"{name} less {self._first}", changes, signed=True)
+        if self._runs > 1:
+            yield ""
+            yield "± is half of a 95% interval over the runs, and * marks one that leaves out zero."
+
+    def _side_by_side(self) -> Iterator[str]:
+        columns = [("As logged", self._logged, "")] if self._logged else []
+        for name, means in self._means.items():
+            columns.append((name, means, ""))
+            if name in self._changes:
+                columns.append(("Difference", self._changes[name], "+"))
+        rows = [["", *(title for title, _, _ in columns)]]
+        for figure in FIGURES[1:]:
+            name, _, form = _SHOWN[figure]
+            cells = [_with_margin(m[OVERALL].get(figure), sign, form) for _, m, sign in columns]
+            if any(cells):
+                rows.append([name, *cells])
+        yield from aligned(rows, "<" + ">" * len(columns))
+
+    def _days(self) -> float:
+        if isinstance(self._source, Scenario):
+            return self._source.days
+        times = self._source.log.queued_at
+        return float(times.max() - times.min()) / 86_400
+
+
+def _by_group(title: str, means: Means, signed: bool = False) -> Iterator[str]:
+    figures = [figure for figure in FIGURES[signed:] if figure in means[OVERALL]]
+    if not figures:
+        yield f"{title}: nobody queued."
+        return
+    rows = [[title, *(_SHOWN[figure][1] for figure in figures)]]
+    for group, found in means.items():
+        if found:
+            cells = [_brief(found.get(figure), _SHOWN[figure][2], signed) for figure in figures]
+            rows.append([_name(group), *cells])
+    yield from aligned(rows, "<" + ">" * len(figures))
+
+
+def _name(group: Group) -> str:
+    kind, name = group
+    return {"overall": "Everyone", "decile": f"Decile {name}"}.get(kind, str(name))
+
+
+def _brief(mean: Mean | None, form: str, signed: bool) -> str:
+    if mean is None:
+        return ""
+    return f"{mean.value:+{form}}{_star(mean) or ' '}" if signed else f"{mean.value:{form}}"
+
+
+def _with_margin(mean: Mean | None, sign: str, form: str) -> str:
+    if mean is None:
+        return ""
+    margin = "" if mean.high is None else f" ± {mean.high - mean.value:{form}}"
+    return f"{mean.value:{sign}{form}}{margin}{(_star(mean) or ' ') if sign else ''}"
+
+
+def _star(mean: Mean) -> str:
+    return (
+        "*" if mean.low is not None and mean.high is not None and mean.low * mean.high > 0 else ""
+    )
+
+
+def _as_json(means: Means) -> dict[str, Any]:
+    def figures(group: Group) -> dict[str, Any]:
+        found = means[group]
+        return {name: asdict(found[name]) if name in found else None for name in FIGURES}
+
+    return {
+        "overall": figures(OVERALL),
+        **{
+            f"{kind}s": [{kind: group[1], **figures(group)} for group in means if group[0] == kind]
+            for kind in ("decile", "region")
+        },
+    }

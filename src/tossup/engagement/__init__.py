@@ -1,0 +1,1 @@
+"""What makes players quit a match or stop playing."""

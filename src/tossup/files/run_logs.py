@@ -1,0 +1,120 @@
+"""Writes a simulated run as the two logs that the service keeps."""
+
+import gzip
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tossup.files.sources import Source
+from tossup.files.writing import guarded, replacing
+from tossup.model.errors import InputError
+from tossup.model.kernels import Array
+from tossup.model.playlist import MAX_PLAYERS, team_names
+from tossup.model.ticket_log import SEARCHING, STATUSES
+from tossup.simulation.outcome import Run
+
+SUFFIXES = (".csv.gz", ".csv", ".parquet", ".jsonl")
+
+_WHOLE = ("duration_s", "played_s", "rank", "team_score", "kills", "deaths", "quit")
+_ISO = "%Y-%m-%dT%H:%M:%S%.3fZ"
+
+
+def suffix_of(target: Source) -> str:
+    name = Path(target).name
+    for suffix in SUFFIXES:
+        if name.lower().endswith(suffix):
+            return name[-len(suffix) :]
+    raise InputError(f"cannot tell how to write {target}; end its name in {', '.join(SUFFIXES)}")
+
+
+def write_history(run: Run, target: Source) -> None:
+    rows, playlist = run.rows, run.playlist
+    if not rows:
+        _write(pl.DataFrame(schema=["match_id", "player", "team", "rank"]), target)
+        return
+    players = _texts(run.tickets.players, rows["player"])
+    columns = {
+        "match_id": _texts(run.tickets.match_ids, rows["match"]),
+        "started_at": _times(run.start + rows["started_at"]),
+        "playlist": playlist.name,
+        "mode": playlist.mode or playlist.name,
+        "region": _texts([made.region for made in run.matches], rows["match"]),
+        "team": _texts(team_names(playlist, MAX_PLAYERS), rows["team"]),
+        **({"role": _roles(run)} if playlist.roles else {}),
+        "player": players,
+        "party": _tickets(rows["ticket"]).set(pl.Series(rows["party_size"] < 2), None),
+        **{name: _rounded(rows[name]) for name in rows if name.startswith(("skill", "rating_"))},
+        "games_played": rows["games_played"],
+        "ping": _rounded(rows["ping"]),
+        "waited_s": _rounded(rows["waited_s"]),
+        **{name: rows[name].astype(np.int32) for name in _WHOLE},
+    }
+    _write(pl.DataFrame(columns), target)
+
+
+def write_ticket_log(run: Run, target: Source) -> None:
+    log, queued = run.tickets, run.queued
+    regions = dict.fromkeys(region for player in queued for region in player.pings or ())
+    tickets = _tickets(log.ticket)
+    columns = {
+        "ticket": tickets,
+        "queued_at": _times(log.queued_at),
+        "ended_at": _times(np.where(log.status == SEARCHING, np.nan, log.queued_at + log.waited_s)),
+        "status": _texts(STATUSES, log.status),
+        "match_id": _texts([None, *log.match_ids], log.match + 1),
+        "id": _texts(log.players, log.player),
+        "skill": _rounded(log.skill),
+        "party": tickets.set(pl.Series(log.party_sizes < 2), None),
+        "playlist": pl.repeat(run.playlist.name, len(log), eager=True),
+        "waited_s": _rounded(log.waited_s),
+        "games_played": pl.Series([player.games_played for player in queued], dtype=pl.Int64),
+        "can_host": pl.Series([player.can_host for player in queued], dtype=pl.Boolean),
+        "latency": _numbers([player.latency for player in queued]),
+        **{
+            f"ping_{region}": _numbers([(player.pings or {}).get(region) for player in queued])
+            for region in regions
+        },
+    }
+    _write(pl.DataFrame(columns), target)
+
+
+def _write(frame: pl.DataFrame, target: Source) -> None:
+    suffix = suffix_of(target).lower()
+    with replacing(target) as draft, draft.open("wb") as file:
+        if suffix == ".parquet":
+            frame.write_parquet(file)
+        elif suffix == ".jsonl":
+            frame.with_columns(pl.col(pl.Datetime).dt.to_string(_ISO)).write_ndjson(file)
+        else:
+            safe = frame.with_columns(guarded(c) for c in frame if c.dtype == pl.String)
+            text = safe.write_csv(datetime_format=_ISO).encode()
+            file.write(gzip.compress(text, 3, mtime=0) if suffix == ".csv.gz" else text)
+
+
+def _roles(run: Run) -> pl.Series:
+    seats = zip(run.rows["match"].tolist(), run.rows["player"].tolist(), strict=True)
+    ids = run.tickets.players
+    return pl.Series([run.matches[match].roles.get(ids[player]) for match, player in seats])
+
+
+def _texts(names: Sequence[str | None], codes: Array) -> pl.Series:
+    return pl.Series(list(names), dtype=pl.String).gather(codes.astype(np.int64))
+
+
+def _numbers(cells: list[float | None]) -> pl.Series:
+    return pl.Series(cells, dtype=pl.Float64)
+
+
+def _tickets(numbers: Array) -> pl.Series:
+    return "t" + pl.Series(numbers + 1).cast(pl.String)
+
+
+def _times(seconds: Array) -> pl.Series:
+    milliseconds = pl.Series(np.round(seconds * 1000), nan_to_null=True)
+    return milliseconds.cast(pl.Int64).cast(pl.Datetime("ms"))
+
+
+def _rounded(values: Array) -> pl.Series:
+    return pl.Series(np.round(values.astype(float), 1), nan_to_null=True)

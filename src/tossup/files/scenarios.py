@@ -1,0 +1,25 @@
+"""Scenario files, and those that ship with the package."""
+
+import os
+from pathlib import Path
+
+from tossup.files.documents import read_document
+from tossup.files.sources import Source
+from tossup.model.errors import InputError
+from tossup.simulation.scenario import Scenario
+
+_SHIPPED = Path(__file__).with_name("presets") / "scenarios"
+
+
+def scenario_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def load_scenario(source: Source) -> Scenario:
+    """Read a scenario from a TOML file, or take one that is shipped by its name."""
+    path, shipped = Path(source), scenario_files()
+    if not os.path.isfile(path) and str(path).casefold() in shipped:  # noqa: PTH113 (never raises)
+        path = shipped[str(path).casefold()]
+    elif not os.path.lexists(path):
+        raise InputError(f"{path} is neither a file nor a scenario ({', '.join(shipped)})")
+    return read_document(path, Scenario, name=path.stem)

@@ -1,0 +1,1 @@
+"""A population of players that drives the real matchmaker and the real ratings."""
