@@ -1,0 +1,63 @@
+"""What each tenth of the ladder met, and did."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tossup.engagement.buckets import in_tenths
+from tossup.engagement.curves import means_by, raw_rates, tidy
+from tossup.engagement.observations import PERSONAL_GAP, PING, WAIT, Observations
+from tossup.engagement.regression import Clusters, Design, Fit
+from tossup.model.estimates import Estimate
+from tossup.model.kernels import Array
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decile:
+    """Of rows, by the skill before the match. The factors are means."""
+
+    decile: int
+    skill: float
+    rows: int
+    won: float | None
+    personal_gap: float | None
+    ping: float | None
+    wait: float | None
+    rates: dict[str, Estimate | None]
+
+
+def by_decile(seen: Observations, skill: Array, clusters: Clusters) -> list[Decile]:
+    cut = in_tenths(skill)
+    design, rows = Design({"skill": cut}), np.bincount(cut.codes)
+    rates = {
+        outcome: raw_rates(Fit(design, events, clusters).partial("skill"))
+        for outcome, events in seen.outcomes.items()
+    }
+    columns = {
+        name: column.values
+        for name, column in seen.factors.items()
+        if name in (PERSONAL_GAP, PING, WAIT) and column.labels is None
+    }
+    means = {name: means_by(cut, values) for name, values in columns.items()}
+    if seen.wins is not None:
+        means["won"] = means_by(cut, seen.wins)
+
+    def mean(name: str, at: int) -> float | None:
+        return tidy(means[name][at]) if name in means and not math.isnan(means[name][at]) else None
+
+    # Many equal skills make one bucket of several tenths, which goes by its middle.
+    middles = (np.cumsum(rows) - rows / 2) / rows[: len(cut)].sum()
+    return [
+        Decile(
+            decile=at + 1 if len(cut) == 10 else int(10 * middles[at]) + 1,
+            skill=tidy(cut.centres[at]),
+            rows=int(rows[at]),
+            won=mean("won", at),
+            personal_gap=mean(PERSONAL_GAP, at),
+            ping=mean(PING, at),
+            wait=mean(WAIT, at),
+            rates={outcome: found[at] for outcome, found in rates.items()},
+        )
+        for at in range(len(cut))
+    ]
