@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tossup.cli import db, keys, match, presets, ratings, serve, simulate, teams
+from tossup.cli import db, keys, match, presets, ratings, serve, simulate, study, teams
 from tossup.cli.output import tell
 from tossup.model.errors import TossupError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command("match")(match.run)
 app.command("teams")(teams.run)
 app.add_typer(ratings.app, name="ratings")
+app.command("study")(study.run)
 app.command("simulate")(simulate.run)
 app.command("serve")(serve.run)
 app.add_typer(keys.app, name="keys")

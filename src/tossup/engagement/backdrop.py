@@ -16,7 +16,7 @@ def capped(codes: Array, most: int = _MOST_GROUPS) -> Column:
     """The commonest values keep a group each, and the rest share one. -1 is a value too."""
     counts = np.bincount(codes + 1)
     order = np.argsort(-counts, kind="stable")
-    kept = min(most - 1, np.count_nonzero(counts >= _ROWS_A_GROUP // 4))
+    kept = min(most - 1, int((counts >= _ROWS_A_GROUP // 4).sum()))
     groups = np.empty(len(counts), np.uint8)
     groups[order] = np.arange(len(counts)).clip(max=kept)
     return Column(groups[codes + 1], ())

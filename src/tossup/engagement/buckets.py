@@ -105,7 +105,7 @@ def _cut(values: Array, sample: Array, starts: Array, whole: bool) -> Buckets:
     span = (low, high) if low < high else (centres[0], centres[-1])
     unit = (sample[-1] - sample[0]) / len(starts) or 1.0
     codes, offsets = np.empty(len(values), np.uint8), np.empty(len(values), np.float32)
-    values = np.require(values, np.float32, "CW")
+    values = np.require(values, np.float32, ["C", "W"])
     _place(values, starts, centres, sample[-1], unit, codes, offsets)
     return Buckets(codes, offsets, starts, centres, unit, (float(span[0]), float(span[1])), whole)
 

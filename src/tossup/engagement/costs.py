@@ -39,7 +39,11 @@ def proposed_costs(findings: Sequence[Finding], playlist: Playlist) -> Costs:
             curves[factor] = points
         else:
             notes.append(f"{factor} keeps its curve: more of it drives nobody away.")
-    if curves and (wait := playlist.costs.get(WAIT)) and (len(wait) < 2 or wait[-1][1] == wait[-2][1]):
+    if (
+        curves
+        and (wait := playlist.costs.get(WAIT))
+        and (len(wait) < 2 or wait[-1][1] == wait[-2][1])
+    ):
         notes.append(
             f"The wait curve levels off at {wait[-1][1]:g}, so a match that costs its players more "
             "than that is never made. End it on a rising slope if everyone should play in the end."
@@ -71,7 +75,9 @@ def _cost_curve(parts: Sequence[tuple[Judgement, float]], signed: bool) -> Point
     lines = [(j.line, j.even, share) for j, share in parts if j.line and j.even is not None]
     if not lines:
         return None
-    marks = [[even, *corners(line, *line.partial.buckets.centres[[0, -1]])] for line, even, _ in lines]
+    marks = [
+        [even, *corners(line, *line.partial.buckets.centres[[0, -1]])] for line, even, _ in lines
+    ]
     x = np.unique([float(f"{mark:.3g}") for some in marks for mark in (0.0, *some)])
     # Only a negative x tells a playlist that the curve keeps the sign.
     x = np.append(min(x[0], -1), x[x > min(x[0], -1)]) if signed else x[x >= 0]
@@ -95,7 +101,9 @@ def _kept_rising(x: Array, cost: Array) -> tuple[Array, Array]:
     mean_slope = cost[-1] / (x[-1] - start)
     if (cost[-1] - cost[-2]) / (x[-1] - x[-2]) >= mean_slope / 2:
         return x, cost
-    return np.append(x, float(f"{2 * x[-1] - start:.4g}")), np.append(cost, round(1.5 * cost[-1], 4))
+    return np.append(x, float(f"{2 * x[-1] - start:.4g}")), np.append(
+        cost, round(1.5 * cost[-1], 4)
+    )
 
 
 def _simplified(x: Array, cost: Array) -> Points:

@@ -84,7 +84,9 @@ def level_weights(partial: Partial) -> Array:
 def means_by(buckets: Buckets, values: Array) -> Array:
     """Of the known values in each bucket, or NaN."""
     known = ~np.isnan(values)
-    codes, values = (buckets.codes, values) if known.all() else (buckets.codes[known], values[known])
+    codes, values = (
+        (buckets.codes, values) if known.all() else (buckets.codes[known], values[known])
+    )
     counts = np.bincount(codes, minlength=len(buckets))[: len(buckets)]
     totals = np.bincount(codes, values, len(buckets))[: len(buckets)]
     means: Array = totals / np.where(counts > 0, counts, np.nan)

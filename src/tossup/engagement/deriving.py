@@ -6,7 +6,7 @@ import numpy as np
 
 from tossup.engagement import observations as names
 from tossup.engagement.backdrop import by_experience, by_time, capped
-from tossup.engagement.observations import Column, Observations, Records
+from tossup.engagement.observations import Column, Observations, Records, Sheet
 from tossup.engagement.trails import follow_players, forgive_those_who_queued
 from tossup.model.history import History
 from tossup.model.kernels import Array
@@ -69,8 +69,8 @@ def observe(
     if np.isnan(quits).all():
         notes.append("Quits are left out: the history has no quit column, or it is empty.")
         del outcomes[names.QUIT]
-    if lack := _why_no_stops(history.matches["time"], trails.stop, span_s):
-        notes.append(f"Stops are left out: {lack}.")
+    if why := _why_no_stops(history.matches["time"], trails.stop, span_s):
+        notes.append(f"Stops are left out: {why}.")
         del outcomes[names.STOP]
 
     games = columns.get("games_played", unknown)
@@ -91,6 +91,27 @@ def observe(
         wins,
         trails.quit_habit if names.QUIT in outcomes else None,
     )
+
+
+def observe_sheet(sheet: Sheet) -> Observations:
+    columns = {name: cells for name, cells in sheet.columns.items() if not _empty(cells)}
+    backdrop = {"skill": Column(columns["skill"])} if "skill" in columns else {}
+    backdrop |= by_time(columns.get("started_at"), columns.get("region"))
+    if "mode" in columns:
+        backdrop["mode"] = capped(columns["mode"])
+    if "games_played" in columns:
+        backdrop["experience"] = by_experience(np.nan_to_num(columns["games_played"], nan=np.inf))
+    player, match = (_each_its_own(columns.get(name)) for name in ("player", "match_id"))
+    return Observations(sheet.factors, sheet.outcomes, backdrop, player, match, columns.get("won"))
+
+
+def _empty(cells: Array) -> bool:
+    return bool((cells < 0).all() if cells.dtype.kind == "i" else np.isnan(cells).all())
+
+
+def _each_its_own(ids: Array | None) -> Array | None:
+    """A row without an id shares it with no other."""
+    return None if ids is None else np.where(ids < 0, ids.max() + np.cumsum(ids < 0), ids)
 
 
 def _seconds_in_match(history: History, lineups: Lineups, quits: Array) -> Array:

@@ -55,9 +55,7 @@ def backdrop_design(seen: Observations, more: Mapping[str, Buckets]) -> Design:
     named = {plain_name(factor) for factor in more if not factor.startswith(_BACKDROP)}
     hidden = named | {_OVERLAPPING.get(name) for name in named}
     kept = {
-        _BACKDROP + name: column
-        for name, column in seen.backdrop.items()
-        if name not in hidden
+        _BACKDROP + name: column for name, column in seen.backdrop.items() if name not in hidden
     }
     sloped = {name: in_tenths(c.values) for name, c in kept.items() if c.labels is None}
     groups = {name: c.values for name, c in kept.items() if c.labels is not None}
@@ -127,8 +125,10 @@ def _finding(
         events=int(raw.events.sum()),
         p_value=chance,
         judgement=judge(adjusted, chance, smallest, signed),
-        alone=alone and judge(alone, len(TWINS) * chance_of_shape(alone), smallest, signed),
-        raw_slope=slope and raw.estimate(slope.weights[0]),
+        alone=judge(alone, len(TWINS) * chance_of_shape(alone), smallest, signed)
+        if alone
+        else None,
+        raw_slope=raw.estimate(slope.weights[0]) if slope else None,
         curve=curve(raw, adjusted, won),
     )
 

@@ -31,6 +31,16 @@ class Records:
 
 
 @dataclass(frozen=True, eq=False)
+class Sheet:
+    """Rows that come with their factors and outcomes, and need not make up whole matches."""
+
+    # Of player, match_id, started_at, region, mode, skill, games_played and won.
+    columns: Mapping[str, Array]
+    factors: Mapping[str, Column]
+    outcomes: Mapping[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
 class Observations:
     """An outcome is 1, 0 or NaN. The `backdrop` is what every factor is adjusted for."""
 

@@ -47,7 +47,7 @@ class Clusters:
         ways = known if len(known) == 1 else [*known, np.arange(rows, dtype=np.int32)]
         self.groups = np.stack([(ids % _GROUPS).astype(np.uint16) for ids in ways])
         self.signs = (1, 1, -1)[: len(ways)]
-        self.counts = [np.count_nonzero(np.bincount(groups)) for groups in self.groups]
+        self.counts = [int(np.count_nonzero(np.bincount(groups))) for groups in self.groups]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ class Partial:
 
     def estimate(self, weights: Array) -> Estimate:
         reach = stdtrit(self.freedom(weights), 0.975)
-        return around(weights @ self.moments, reach * math.sqrt(self.variances(weights)))
+        return around(float(weights @ self.moments), reach * math.sqrt(self.variances(weights)))
 
 
 class Fit:
@@ -103,8 +103,9 @@ class Fit:
         places[:sloped] *= 2
         places += design.first[:-1, None]
         slopes = self._coefficients[places[:sloped] + 1] * design.offsets[:, rows]
-        total: Array = self._coefficients[places].sum(axis=0) + slopes.sum(axis=0)
-        return np.clip(total + self._coefficients[0], 0, 1)
+        levels = self._coefficients[0] + self._coefficients[places].sum(axis=0)
+        total: Array = levels + slopes.sum(axis=0)
+        return total.clip(0, 1)
 
     def partial(self, term: str, adjusted_for: Collection[str] = ()) -> Partial:
         columns = self._design.columns
@@ -145,7 +146,7 @@ class Fit:
         clusters, width = self._clusters, len(self._gram)
         scores = np.zeros((len(clusters.groups), int(clusters.groups.max()) + 1, width))
         squares = _add_scores(*self._arguments(), self._coefficients, clusters.groups, scores)
-        rows, used = self._gram[0, 0], np.count_nonzero(np.diag(self._gram))
+        rows, used = float(self._gram[0, 0]), int(np.count_nonzero(np.diag(self._gram)))
         left = max(rows - used, 1)
         meat = np.zeros((width, width))
         for sign, count, part in zip(clusters.signs, clusters.counts, scores, strict=True):
@@ -160,11 +161,11 @@ class Fit:
         solved: Array = cho_solve(cho_factor(gram + np.diag(ridge)), right)
         return solved
 
-    def _arguments(self) -> tuple[Array, ...]:
+    def _arguments(self) -> tuple[Array, Array, Array, Array, Array, Array]:
         design = self._design
         room = 1 + len(design.codes) + len(design.offsets)
         scratch = np.zeros(room, np.uint32), np.ones(room)
-        outcome = np.require(self._outcome, np.float32, "CW")
+        outcome = np.require(self._outcome, np.float32, ["C", "W"])
         return design.codes, design.offsets, design.first, outcome, *scratch
 
 

@@ -95,7 +95,7 @@ def find_stacks(
     doubt = 1 + len(met) / others  # the expectation is an estimate too
 
     extra = np.bincount(outings.stack, tallies[1] - tallies[2], len(outings.rows))
-    parties = []
+    parties: list[Stack] = []
     for stack in np.argsort(-extra, kind="stable"):
         if len(parties) == MOST_LISTED:
             break

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tossup.engagement.deciles import Decile, by_decile
-from tossup.engagement.deriving import lineups_of, observe
+from tossup.engagement.deriving import lineups_of, observe, observe_sheet
 from tossup.engagement.findings import TWINS, Finding, find
 from tossup.engagement.judging import MATTERS
-from tossup.engagement.observations import QUIT, STOP, Observations, Records
+from tossup.engagement.observations import QUIT, STOP, Observations, Records, Sheet
 from tossup.engagement.regression import Clusters
 from tossup.engagement.stacks import Stacks, find_stacks
 from tossup.engagement.stomps import Endings, endings, with_a_quitter
@@ -76,7 +76,9 @@ def study_history(
         )
         stacks = None
         if STOP in everything.outcomes and records.history.rows["party_size"].max() > 1:
-            stacks = threads.submit(find_stacks, records, lineups, everything, skill, clusters, notes)
+            stacks = threads.submit(
+                find_stacks, records, lineups, everything, skill, clusters, notes
+            )
         deciles = threads.submit(by_decile, seen, skill, clusters)
         systems = compare_systems(
             ratings, lineups, seen, clusters, rules.smallest_effect, gaps_matter, threads
@@ -98,14 +100,16 @@ def study_history(
     )
 
 
-def study_table(
-    seen: Observations,
+def study_sheet(
+    sheet: Sheet,
     rules: Rules,
     tickets: TicketLog | None = None,
     notes: Sequence[str] = (),
     progress: Progress = lambda _: None,
 ) -> Study:
-    """For rows that come with their factors and outcomes."""
+    seen, notes = observe_sheet(sheet), list(notes)
+    if seen.player is None:
+        notes.append("With no player column, the intervals take each row for another player.")
     clusters = Clusters(len(seen), seen.player, seen.match)
     with ThreadPoolExecutor(_THREADS) as threads:
         study = _study(seen, clusters, rules, notes, threads, progress)

@@ -103,7 +103,7 @@ def _measure(
                 if rate
             ]
             line = straight_line(raw)
-            effect = line and raw.estimate(line.rise(*cut.span))
+            effect = raw.estimate(line.rise(*cut.span)) if line else None
             curves.append(SystemCurve(factor, outcome, effect, verdict != MATTERS, tenths))
 
     deciding = max(gaps, key=lambda factor: factor == TEAM_GAP)

@@ -65,7 +65,7 @@ def study_waits(log: TicketLog) -> Waits:
 
 def _waiters(log: TicketLog, by: str, group: str, rows: Array, leads: Array) -> Waiters:
     waits, status = log.waited_s[rows], log.status[rows]
-    gave_up, tickets = status == CANCELLED, max(1, np.count_nonzero(leads[rows]))
+    gave_up, tickets = status == CANCELLED, max(1, int(leads[rows].sum()))
     return Waiters(
         by=by,
         group=group,
@@ -85,4 +85,7 @@ def _patience(log: TicketLog) -> list[Patience]:
     steps = np.unique(np.linspace(0, waits[-fewest], _STEPS + 1))
     gone = 1 - np.append(1, lasting)[np.searchsorted(times, steps, "right")]
     still_waiting = len(waits) - np.searchsorted(waits, steps)
-    return [Patience(*row) for row in zip(steps.tolist(), still_waiting.tolist(), gone.tolist(), strict=True)]
+    return [
+        Patience(*row)
+        for row in zip(steps.tolist(), still_waiting.tolist(), gone.tolist(), strict=True)
+    ]

@@ -14,6 +14,7 @@ from tossup.files.history_rows import (
     MAX_HISTORY_MIB,
     NONE,
     RATING,
+    MoreCells,
     Rows,
     gather_rows,
     history_vocabulary,
@@ -54,16 +55,20 @@ def read_named(
     dates: DateOrder | None,
 ) -> History:
     parts = read_parts(source, history_vocabulary(columns), MAX_HISTORY_MIB)
-    return _as_history(*checked_rows(parts, name, skip_bad, dates))
+    return as_history(*checked_rows(parts, name, skip_bad, dates))
 
 
 def checked_rows(
-    parts: Iterable[Table], name: str, skip_bad: bool, dates: DateOrder | None
+    parts: Iterable[Table],
+    name: str,
+    skip_bad: bool,
+    dates: DateOrder | None,
+    more: MoreCells | None = None,
 ) -> tuple[Rows, Array, list[HeroShares]]:
     """The good rows in the order played, each match's time, and what each hero cell means."""
     if dates not in (None, "dmy", "mdy"):
         raise InputError(f"dates is dmy or mdy, not {dates!r}")
-    rows = gather_rows(parts, name, skip_bad)
+    rows = gather_rows(parts, name, skip_bad, more)
     for column in ("mode", "map", "side", "team"):
         _merge_spellings(rows, column)
     times, heroes = match_times(rows, dates), _heroes(rows)
@@ -133,7 +138,7 @@ def _warn_of_lookalikes(rows: Rows) -> None:
         )
 
 
-def _as_history(rows: Rows, times: Array, heroes: Sequence[HeroShares]) -> History:
+def as_history(rows: Rows, times: Array, heroes: Sequence[HeroShares]) -> History:
     ids = rows.codes["match_id"]
     by_match, by_team = runs_of(ids), runs_of(ids, rows.codes["team"])
 

@@ -54,6 +54,7 @@ _TEXTS = (*_IDS, "started_at", "mode", "map", "side", "rank", "winner", "hero")
 _STAND_INS = {"started_at": "time", "mode": "playlist", "hero": "role"}
 
 Column = NDArray[Any]
+MoreCells = Callable[[Table], Mapping[str, Column]]  # in 32 bits, under names of their own
 
 
 def history_vocabulary(
@@ -110,36 +111,31 @@ class Rows:
             self.numbers[name] = self.numbers[name][indexes]
 
 
-def gather_rows(parts: Iterable[Table], file: str, skip_bad: bool) -> Rows:
+def gather_rows(parts: Iterable[Table], file: str, skip_bad: bool, more: MoreCells | None) -> Rows:
     rows, total = Rows(file, skip_bad), 0
-    # Polars forgets a set of categories unless some series holds on to it.
-    coders = {name: pl.Series(dtype=pl.Categorical(pl.Categories.random())) for name in _TEXTS}
+    coders = {name: new_coder() for name in _TEXTS}
     pieces: defaultdict[str, list[tuple[int, Column]]] = defaultdict(list)
     for part in parts:
         part.require("match_id", "player")
         rows.headers |= part.headers
         if sum(name.startswith((STAT, RATING)) for name in rows.headers) > MAX_STATS - len(COUNTS):
             raise InputError(f"{file} has more than {MAX_STATS - len(COUNTS)} stats and ratings")
-        for column, piece in _compact(part, rows, coders).items():
+        for column, piece in _compact(part, rows, coders, more).items():
             pieces[column].append((total, piece))
         if (total := total + len(part)) > MAX_HISTORY_ROWS:
             raise InputError(f"{file} has more than the limit of {MAX_HISTORY_ROWS:,} rows")
     for column in list(pieces):
-        if pieces[column][0][1].dtype == np.int32:
-            rows.codes[column] = _joined(pieces.pop(column), np.full(total, NONE, np.int32))
-        else:
-            rows.numbers[column] = _joined(pieces.pop(column), np.full(total, np.nan, np.float32))
-    for column, coder in coders.items():
-        assert isinstance(coder.dtype, pl.Categorical)
-        rows.texts[column] = unguarded(coder.dtype.categories.to_series().drop_nulls())
+        whole = joined(pieces.pop(column), total)
+        (rows.codes if whole.dtype == np.int32 else rows.numbers)[column] = whole
+    rows.texts = {column: texts_of(coder) for column, coder in coders.items()}
     return rows
 
 
-def _compact(part: Table, rows: Rows, coders: Mapping[str, pl.Series]) -> dict[str, Column]:
+def _compact(
+    part: Table, rows: Rows, coders: Mapping[str, pl.Series], more: MoreCells | None
+) -> dict[str, Column]:
     cells = {column: _cells(part, column) for column in _TEXTS}
-    codes = {
-        name: _coded(texts, coders[name]) for name, texts in cells.items() if texts is not None
-    }
+    codes = {name: coded(texts, coders[name]) for name, texts in cells.items() if texts is not None}
     matches = codes["match_id"]
     part = replace(part, forgive=lambda wrong, why: rows.forgive(matches[wrong.to_numpy()], why))
     part.refuse("match_id", part.frame["match_id"].is_null(), "every row needs its match's id")
@@ -160,7 +156,8 @@ def _compact(part: Table, rows: Rows, coders: Mapping[str, pl.Series]) -> dict[s
         elif column == "skill" or column.startswith(RATING):
             # Only a comparison uses these, so a tier such as Gold is no reason to stop.
             numbers[column] = replace(part, forgive=lambda *_: None).numbers(column)
-    return codes | {name: values.cast(pl.Float32).to_numpy() for name, values in numbers.items()}
+    floats = {name: values.cast(pl.Float32).to_numpy() for name, values in numbers.items()}
+    return {**codes, **floats, **(more(part) if more else {})}
 
 
 def _cells(part: Table, column: str) -> pl.Series | None:
@@ -180,14 +177,27 @@ def _cells(part: Table, column: str) -> pl.Series | None:
     return cells.fill_null(others)
 
 
-def _coded(cells: pl.Series, coder: pl.Series) -> NDArray[np.int32]:
+def new_coder() -> pl.Series:
+    """Polars forgets a set of categories unless some series holds on to it."""
+    return pl.Series(dtype=pl.Categorical(pl.Categories.random()))
+
+
+def texts_of(coder: pl.Series) -> pl.Series:
+    assert isinstance(coder.dtype, pl.Categorical)
+    return unguarded(coder.dtype.categories.to_series().drop_nulls())
+
+
+def coded(cells: pl.Series, coder: pl.Series) -> NDArray[np.int32]:
     """Most columns repeat over a team or a match, so only the first cell of a run is looked up."""
     runs = cells.rle().struct.unnest()
     codes = runs["value"].cast(coder.dtype).to_physical().cast(pl.Int32).fill_null(NONE)
     return np.repeat(codes.to_numpy(), runs["len"].to_numpy())
 
 
-def _joined(pieces: list[tuple[int, Column]], whole: Column) -> Column:
+def joined(pieces: list[tuple[int, Column]], length: int) -> Column:
+    """Each piece comes with its first row. Rows that none covers are unknown."""
+    kind = pieces[0][1].dtype
+    whole = np.full(length, NONE if kind == np.int32 else np.nan, kind)
     for start, piece in pieces:
         whole[start : start + len(piece)] = piece
     return whole

@@ -19,7 +19,7 @@ from tossup.model.tickets import LARGEST_NUMBER
 
 log = logging.getLogger("tossup")
 
-_MORE = {
+MORE_COLUMNS = {
     "region": ("server_region",),
     "ping": ("ping_ms",),
     "waited_s": ("wait_s", "waited"),
@@ -43,7 +43,7 @@ def read_history_table(
     `started_at` is in Unix seconds, and ranks count from 1.
     """
     details: list[pl.DataFrame] = []
-    parts = read_parts(source, history_vocabulary(columns, _MORE), MAX_HISTORY_MIB)
+    parts = read_parts(source, history_vocabulary(columns, MORE_COLUMNS), MAX_HISTORY_MIB)
     rows, times, _ = checked_rows(
         _noting(parts, details, skip_bad), source_name(source), skip_bad, dates
     )

@@ -17,9 +17,14 @@ def preset_files() -> dict[str, Path]:
 
 def load_playlist(source: Source) -> Playlist:
     """Read a playlist from a TOML file, or take a preset by its name."""
+    path = playlist_path(source)
+    return read_document(path, Playlist, name=path.stem)
+
+
+def playlist_path(source: Source) -> Path:
     path, presets = Path(source), preset_files()
     if not os.path.isfile(path) and str(path).casefold() in presets:  # noqa: PTH113 (never raises)
-        path = presets[str(path).casefold()]
-    elif not os.path.lexists(path):
+        return presets[str(path).casefold()]
+    if not os.path.lexists(path):
         raise InputError(f"{path} is neither a file nor a preset ({', '.join(presets)})")
-    return read_document(path, Playlist, name=path.stem)
+    return path

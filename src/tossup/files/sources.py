@@ -7,8 +7,9 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -36,21 +37,27 @@ def read_bytes(source: Source, most_mib: int) -> bytes:
     return b"".join(read_blocks(source, most_mib))
 
 
-def read_blocks(source: Source, most_mib: int) -> Iterator[bytes]:
+def read_blocks(
+    source: Source, most_mib: int, progress: Callable[[float], None] | None = None
+) -> Iterator[bytes]:
     """The same content in blocks. An endless or exploding source is refused at the limit."""
     name = source_name(source)
     try:
-        if source != "-" and Path(source).stat().st_size > most_mib * MIB:
+        size = 0 if source == "-" else Path(source).stat().st_size
+        if size > most_mib * MIB:
             raise too_large(name, most_mib)
         with nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as file:
             blocks = _blocks(file, name, most_mib)
             first = next(blocks, b"")
             if first.startswith(_GZIP):
-                packed = io.BytesIO(b"".join([first, *blocks]))
-                yield from _blocks(gzip.GzipFile(fileobj=packed), name, most_mib)
+                file = io.BytesIO(b"".join([first, *blocks]))
+                blocks = _blocks(gzip.GzipFile(fileobj=file), name, most_mib)
             else:
-                yield first
-                yield from blocks
+                blocks = chain([first], blocks)
+            for block in blocks:
+                yield block
+                if progress and size:  # a pipe has none
+                    progress(file.tell() / size)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError(f"{name} is a gzip file that is damaged or cut short") from None
     except OSError as error:

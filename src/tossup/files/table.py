@@ -167,10 +167,16 @@ def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
     return _without_summary(replace(first, frame=frame, headers=headers)) if others else first
 
 
-def read_parts(source: Source, vocabulary: Vocabulary, most_mib: int) -> Iterator[Table]:
+def read_parts(
+    source: Source,
+    vocabulary: Vocabulary,
+    most_mib: int,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[Table]:
     """The same table in parts, of which only one need be in memory."""
     name = source_name(source)
-    for frame, separator in read_frames(read_blocks(source, most_mib), name, vocabulary, most_mib):
+    blocks = read_blocks(source, most_mib, progress)
+    for frame, separator in read_frames(blocks, name, vocabulary, most_mib):
         yield _without_summary(_as_table(frame, name, separator, vocabulary))
 
 

@@ -220,6 +220,11 @@ def standings_of(ratings: Ratings, players: Sequence[str], mode: str | None, at:
     return ratings._standings(players, mode, at)
 
 
+def skills_before(ratings: Ratings, history: History) -> Array:
+    """Learn from a history, and give each row's skill as it stood before its match."""
+    return ratings.replay(history)._outcome.skills.astype(np.float32, copy=False)
+
+
 def with_book(ratings: Ratings, book: Book) -> Ratings:
     ratings._book = book
     return ratings

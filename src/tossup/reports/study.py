@@ -1,0 +1,27 @@
+"""The page of a study."""
+
+from itertools import groupby
+
+from tossup.engagement.study import Study
+from tossup.engagement.systems import SystemCurve
+from tossup.model.words import short
+from tossup.reports import study_charts, study_words
+from tossup.reports.page import render
+
+
+def study_page(study: Study, name: str) -> str:
+    side_by_side: dict[tuple[str, str], dict[str, SystemCurve]] = {}
+    for system in study.systems if len(study.systems) > 1 else ():
+        for curve in system.curves:
+            side_by_side.setdefault((curve.factor, curve.outcome), {})[system.name] = curve
+    by_factor = groupby(study.findings, lambda finding: finding.factor)
+    return render(
+        "study.html",
+        name=name,
+        study=study,
+        factors={factor: list(findings) for factor, findings in by_factor},
+        side_by_side=side_by_side,
+        words=study_words,
+        charts=study_charts,
+        short=short,
+    )
