@@ -20,6 +20,7 @@ bench: .venv/.test
 	$(BIN)/python -m benchmarks.matching
 	$(BIN)/python -m benchmarks.rating
 	$(BIN)/python -m benchmarks.service
+	$(BIN)/python -m benchmarks.engagement
 
 .venv/.run: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tossup needs Python 3.11 or later; try make PYTHON=python3.11")'

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from tossup.engagement.findings import backdrop_design
 from tossup.engagement.observations import STOP, WAIT, Observations, Records
 from tossup.engagement.regression import Clusters, Fit
-from tossup.model.estimates import Z95, Estimate, around
+from tossup.model.estimates import Estimate, around
 from tossup.model.history import team_of_rows
 from tossup.model.kernels import Array
 from tossup.model.lineups import Lineups
@@ -101,7 +102,7 @@ def find_stacks(
             break
         if len(its := counted[outings.stack[counted] == stack]):
             players = [history.names.players[at] for at in seen.player[outings.rows[stack]]]
-            won = seen.wins[lineups.first_rows[outings.team[outings.stack == stack]]].mean()
+            won = seen.wins[lineups.first_rows[outings.team[its]]].mean()
             toll = _toll(tallies[:, its], hours[its], 1.0)
             mean = float(outings.skill[stack])
             parties.append(Stack(players=sorted(players), skill=mean, won=float(won), toll=toll))
@@ -160,7 +161,8 @@ def _toll(tallies: Array, hours: Array, doubt: float) -> Toll:
     extra = stopped - expected
     rate = extra.sum() / hours.sum()
     by_match = ((extra - rate * hours) ** 2).sum() * len(extra) / max(len(extra) - 1, 1)
-    margin = Z95 * np.sqrt(doubt * max(by_match, variance.sum())) / hours.sum()
+    reach = stdtrit(max(len(extra) - 1, 1), 0.975)
+    margin = reach * np.sqrt(doubt * max(by_match, variance.sum())) / hours.sum()
     return Toll(
         matches=len(hours),
         hours=float(hours.sum()),

@@ -44,7 +44,7 @@ class Endings:
 def with_a_quitter(lineups: Lineups, quits: Array) -> Estimate:
     """Counted directly. Quits come in bunches, so team size times the rate would be too high."""
     hit = lineups.over_match(np.fmax, lineups.over_team(np.fmax, quits))
-    return share_of(np.count_nonzero(hit == 1), np.count_nonzero(~np.isnan(hit)))
+    return share_of((hit == 1).sum(), (~np.isnan(hit)).sum())
 
 
 def endings(history: History, lineups: Lineups, seen: Observations, ratio: float) -> Endings | None:

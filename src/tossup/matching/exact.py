@@ -17,11 +17,13 @@ MAX_TICKETS = 20
 # At an effort of 1, enough for 4v4 among 18 solo players: a tenth of a second each.
 SEATINGS = 4_000_000
 CHOICES = 80_000_000
+_HURRIED = 0.1  # below this effort, being exact may take no longer than the search would
 
 
 def solve_exactly(pool: Pool, effort: float) -> Array | None:
     """The lobbies of the cheapest outcome, or None if finding them would take too much work."""
-    if pool.entries.shape[1] > MAX_TICKETS or not _few_seatings(pool, SEATINGS * effort):
+    seatings = SEATINGS * effort * min(1, effort / _HURRIED)
+    if pool.entries.shape[1] > MAX_TICKETS or not _few_seatings(pool, seatings):
         return None
     # Hosts go first: every set then holds one of the first tickets, which narrows the choice.
     tickets = np.argsort(pool.entries["host_rank"].max(axis=0), kind="stable")

@@ -151,4 +151,4 @@ def _beside(figure: Figure, wins: Sequence[dict[str, Any]], x: dict[str, Any]) -
     layout["xaxis"]["domain"] = [0, 0.72]
     layout["xaxis2"] = axis | x | {"domain": [0.77, 1], "anchor": "y2"}
     layout["yaxis2"] = axis | _PERCENT | titled("Won") | {"anchor": "x2", "side": "right"}
-    layout["yaxis2"] |= {"range": [0, 1], "dtick": 0.25}
+    layout["yaxis2"] |= {"range": [0, 1], "tickvals": [0.25, 0.5, 0.75, 1]}

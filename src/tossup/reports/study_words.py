@@ -82,7 +82,7 @@ def sentence(finding: Finding) -> str:
         )
     size = f"{_between(judged)}, the chance changes by {_range(judged.effect)} points"
     if judged.verdict == NO_EFFECT:
-        return f"{_opening(factor)} has no effect on {outcome}: {size}."
+        return f"{_opening(factor)} has no effect on {outcome}: {size}, too little to matter."
     return f"There is not enough data to say whether {factor} affects {outcome}: {size}."
 
 
@@ -142,7 +142,7 @@ def stacked(stacks: Stacks) -> str:
 def giving_up(waits: Waits) -> str:
     overall = waits.overall
     expired = f" Another {overall.expired:.1%} waited until their ticket expired."
-    expired *= overall.expired > 0
+    expired *= overall.expired >= 0.0005
     if overall.gave_up_after_s is None:
         return f"Nobody gave up waiting.{expired.replace('Another ', '')}"
     said = (
