@@ -95,7 +95,7 @@ def _verdicts(findings: Iterable[Finding]) -> list[str]:
         rows.append(
             [
                 *(finding.factor, finding.outcome, judged.verdict),
-                f"{100 * effect.value:+.1f} ± {100 * (effect.high - effect.value):.1f}"
+                f"{100 * effect.value:+z.1f} ± {100 * (effect.high - effect.value):.1f}"
                 if effect
                 else "",
                 f"{count.value:,.0f}" if count else "",

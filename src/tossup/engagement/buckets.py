@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tossup.engagement.observations import Column
+from tossup.engagement.sums import as_singles
 from tossup.model.kernels import Array, entry_kernel
 
 OTHER = "(other)"
@@ -54,7 +55,8 @@ def in_tenths(values: Array) -> Buckets:
 
 def _sample(values: Array) -> Array:
     """The known values in order, or an even sample of them without the outliers."""
-    known = values[~np.isnan(values)]
+    unknown = np.isnan(values)
+    known = values[~unknown] if unknown.any() else values
     if len(known) > _SAMPLE:  # an irrational stride cannot fall in step with the teams
         known = known[(np.arange(_SAMPLE) * math.sqrt(0.5) % 1 * len(known)).astype(np.int64)]
     known = np.sort(known).astype(float) if len(known) else np.zeros(1)
@@ -105,8 +107,7 @@ def _cut(values: Array, sample: Array, starts: Array, whole: bool) -> Buckets:
     span = (low, high) if low < high else (centres[0], centres[-1])
     unit = (sample[-1] - sample[0]) / len(starts) or 1.0
     codes, offsets = np.empty(len(values), np.uint8), np.empty(len(values), np.float32)
-    values = np.require(values, np.float32, ["C", "W"])
-    _place(values, starts, centres, sample[-1], unit, codes, offsets)
+    _place(as_singles(values), starts, centres, sample[-1], unit, codes, offsets)
     return Buckets(codes, offsets, starts, centres, unit, (float(span[0]), float(span[1])), whole)
 
 

@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 
 from tossup.engagement.buckets import Buckets
 from tossup.engagement.regression import Partial
+from tossup.engagement.sums import means
 from tossup.model.estimates import Estimate, share_of
 from tossup.model.kernels import Array
 from tossup.model.words import short
@@ -82,15 +83,7 @@ def level_weights(partial: Partial) -> Array:
 
 
 def means_by(buckets: Buckets, values: Array) -> Array:
-    """Of the known values in each bucket, or NaN."""
-    known = ~np.isnan(values)
-    codes, values = (
-        (buckets.codes, values) if known.all() else (buckets.codes[known], values[known])
-    )
-    counts = np.bincount(codes, minlength=len(buckets))[: len(buckets)]
-    totals = np.bincount(codes, values, len(buckets))[: len(buckets)]
-    means: Array = totals / np.where(counts > 0, counts, np.nan)
-    return means
+    return means(buckets.codes, values, len(buckets))
 
 
 def labels(buckets: Buckets) -> list[str]:

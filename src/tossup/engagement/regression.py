@@ -9,16 +9,19 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import stdtrit
 
 from tossup.engagement.buckets import Buckets
+from tossup.engagement.sums import Term, as_singles, products, take_away, totals
 from tossup.model.estimates import Estimate, around
-from tossup.model.kernels import Array, entry_kernel, inlined
+from tossup.model.kernels import Array
 
 _GROUPS = 4096  # the noise that pooling adds to a standard error is under 2%
+_DEALT = 256
 _RIDGE = 1e-9
 
 
@@ -28,26 +31,31 @@ class Design:
     def __init__(
         self, buckets: Mapping[str, Buckets], groups: Mapping[str, Array] | None = None
     ) -> None:
-        groups = groups or {}
         self.buckets = buckets
-        widths = [2 * (len(cut) + 1) for cut in buckets.values()]
-        widths += [int(codes.max()) + 1 for codes in groups.values()]
-        self.first = np.cumsum([1, *widths])
-        self.columns = {
-            name: np.arange(self.first[at], self.first[at + 1])
-            for at, name in enumerate([*buckets, *groups])
-        }
-        self.codes = _stacked([*(cut.codes for cut in buckets.values()), *groups.values()])
-        self.offsets = _stacked([cut.offsets for cut in buckets.values()])
+        self.terms = {n: Term(cut.codes, cut.offsets, len(cut) + 1) for n, cut in buckets.items()}
+        for name, codes in (groups or {}).items():
+            self.terms[name] = Term(codes, np.zeros(0, np.float32), int(codes.max()) + 1)
+        self.columns, self.width = {}, 1
+        for name, term in self.terms.items():
+            self.columns[name] = self.width + np.arange(term.groups * term.depth)
+            self.width += term.groups * term.depth
+        name, first = next(iter(self.terms.items()))
+        self.levels = self.columns[name][:: first.depth]  # which add up to the constant
 
 
 class Clusters:
     def __init__(self, rows: int, player: Array | None, match: Array | None) -> None:
-        known = [ids for ids in (player, match) if ids is not None]
-        ways = known if len(known) == 1 else [*known, np.arange(rows, dtype=np.int32)]
-        self.groups = np.stack([(ids % _GROUPS).astype(np.uint16) for ids in ways])
+        ways = [ids for ids in (player, match) if ids is not None]
+        if (
+            len(ways) != 1
+        ):  # rows, dealt so that neighbours go to a few groups that stay in the cache
+            row = np.arange(rows, dtype=np.int32)
+            ways.append(row % _DEALT + row // (_DEALT * (rows // _GROUPS + 1)) * _DEALT)
+        self.groups = [(ids % _GROUPS).astype(np.uint16) for ids in ways]
         self.signs = (1, 1, -1)[: len(ways)]
-        self.counts = [int(np.count_nonzero(np.bincount(groups))) for groups in self.groups]
+        sizes = [np.bincount(groups) for groups in self.groups]
+        self.counts = [int(np.count_nonzero(found)) for found in sizes]
+        self.room = max(map(len, sizes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,22 +98,20 @@ class Partial:
 
 class Fit:
     def __init__(self, design: Design, outcome: Array, clusters: Clusters) -> None:
-        self._design, self._outcome, self._clusters = design, outcome, clusters
-        width = int(design.first[-1])
-        upper, self._moments = np.zeros((width, width)), np.zeros(width)
-        _add_products(*self._arguments(), upper, self._moments)
-        self._gram = upper + np.triu(upper, 1).T
+        self._design, self._outcome, self._clusters = design, as_singles(outcome), clusters
+        self._gram = gram = np.zeros((design.width, design.width))
+        for one, other in combinations_with_replacement(design.terms, 2):
+            block = products(design.terms[one], design.terms[other], self._outcome)
+            gram[np.ix_(design.columns[one], design.columns[other])] = block
+            gram[np.ix_(design.columns[other], design.columns[one])] = block.T
+        gram[0] = gram[design.levels].sum(axis=0)
+        gram[:, 0] = gram[:, design.levels].sum(axis=1)
+        self._moments = self._totals(self._outcome, clusters.groups[-1]).sum(axis=0)
 
-    def expected(self, rows: Array) -> Array:
-        """What the model expects of some rows, which it need not have been fitted on."""
-        design, sloped = self._design, len(self._design.offsets)
-        places = design.codes[:, rows].astype(np.int32)
-        places[:sloped] *= 2
-        places += design.first[:-1, None]
-        slopes = self._coefficients[places[:sloped] + 1] * design.offsets[:, rows]
-        levels = self._coefficients[0] + self._coefficients[places].sum(axis=0)
-        total: Array = levels + slopes.sum(axis=0)
-        return total.clip(0, 1)
+    def expected(self) -> Array:
+        """What the model expects of every row, even one whose outcome it was not given."""
+        chances: Array = (-self._unexplained(np.zeros_like(self._outcome))).clip(0, 1)
+        return chances
 
     def partial(self, term: str, adjusted_for: Collection[str] = ()) -> Partial:
         columns = self._design.columns
@@ -144,8 +150,9 @@ class Fit:
         Smaller models borrow these, as their own residuals would hardly differ.
         """
         clusters, width = self._clusters, len(self._gram)
-        scores = np.zeros((len(clusters.groups), int(clusters.groups.max()) + 1, width))
-        squares = _add_scores(*self._arguments(), self._coefficients, clusters.groups, scores)
+        residuals = self._unexplained(self._outcome.copy())
+        scores = [self._totals(residuals, groups) for groups in clusters.groups]
+        squares = float(np.nansum(np.square(residuals, out=residuals)))
         rows, used = float(self._gram[0, 0]), int(np.count_nonzero(np.diag(self._gram)))
         left = max(rows - used, 1)
         meat = np.zeros((width, width))
@@ -161,76 +168,16 @@ class Fit:
         solved: Array = cho_solve(cho_factor(gram + np.diag(ridge)), right)
         return solved
 
-    def _arguments(self) -> tuple[Array, Array, Array, Array, Array, Array]:
-        design = self._design
-        room = 1 + len(design.codes) + len(design.offsets)
-        scratch = np.zeros(room, np.uint32), np.ones(room)
-        outcome = np.require(self._outcome, np.float32, ["C", "W"])
-        return design.codes, design.offsets, design.first, outcome, *scratch
+    def _unexplained(self, values: Array) -> Array:
+        values -= self._coefficients[0]
+        for name, term in self._design.terms.items():
+            take_away(term, self._coefficients[self._design.columns[name]], values)
+        return values
 
-
-def _stacked(columns: list[Array]) -> Array:
-    return columns[0][None] if len(columns) == 1 else np.stack(columns)
-
-
-@inlined
-def _spell_out(
-    row: int, codes: Array, offsets: Array, first: Array, places: Array, values: Array
-) -> None:
-    """A row's columns that are not zero, in rising order."""
-    sloped = len(offsets)
-    for term in range(sloped):
-        places[2 * term + 1] = first[term] + 2 * codes[term, row]
-        places[2 * term + 2] = places[2 * term + 1] + 1
-        values[2 * term + 2] = offsets[term, row]
-    for term in range(sloped, len(codes)):
-        places[sloped + term + 1] = first[term] + codes[term, row]
-
-
-@entry_kernel
-def _add_products(
-    codes: Array,
-    offsets: Array,
-    first: Array,
-    outcome: Array,
-    places: Array,
-    values: Array,
-    upper: Array,
-    moments: Array,
-) -> None:
-    for row in range(len(outcome)):
-        if not math.isnan(outcome[row]):
-            _spell_out(row, codes, offsets, first, places, values)
-            for one in range(len(places)):
-                value, line = values[one], upper[places[one]]
-                moments[places[one]] += value * outcome[row]
-                for other in range(np.uint64(one), np.uint64(len(places))):
-                    line[places[other]] += value * values[other]
-
-
-@entry_kernel
-def _add_scores(
-    codes: Array,
-    offsets: Array,
-    first: Array,
-    outcome: Array,
-    places: Array,
-    values: Array,
-    coefficients: Array,
-    groups: Array,
-    scores: Array,
-) -> float:
-    """Gives the sum of the squared residuals."""
-    squares = 0.0
-    for row in range(len(outcome)):
-        if not math.isnan(outcome[row]):
-            _spell_out(row, codes, offsets, first, places, values)
-            residual = float(outcome[row])
-            for at in range(len(places)):
-                residual -= coefficients[places[at]] * values[at]
-            squares += residual**2
-            for way in range(len(groups)):
-                line = scores[way, groups[way, row]]
-                for at in range(len(places)):
-                    line[places[at]] += residual * values[at]
-    return squares
+    def _totals(self, values: Array, clusters: Array) -> Array:
+        design, room = self._design, self._clusters.room
+        found = np.empty((room, design.width))
+        for name, term in design.terms.items():
+            found[:, design.columns[name]] = totals(term, values, clusters, room)
+        found[:, 0] = found[:, design.levels].sum(axis=1)
+        return found

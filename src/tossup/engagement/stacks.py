@@ -85,7 +85,7 @@ def find_stacks(
     met, ordinary = np.flatnonzero(facing & ~np.isnan(stops)), np.where(facing, np.nan, stops)
     if not len(met) or not (others := np.count_nonzero(~np.isnan(ordinary))):
         return Stacks(least_skill=least, count=len(outings.rows), toll=None, parties=[])
-    expected = Fit(backdrop_design(seen, {}), ordinary, clusters).expected(met)
+    expected = Fit(backdrop_design(seen, {}), ordinary, clusters).expected()[met]
 
     team_of = np.searchsorted(lineups.first_rows, met, "right") - 1
     parts = np.ones(len(met)), stops[met], expected, expected * (1 - expected)

@@ -35,13 +35,13 @@ def find_header(text: str, name: str, vocabulary: Vocabulary) -> Header:
     return Header(column_names(cells, name), separator, at + 1, first_lines[at].end())
 
 
-def read_rows(body: str, name: str, header: Header, first_row: int) -> pl.DataFrame:
+def read_rows(body: str, line_ends: int, name: str, header: Header, first_row: int) -> pl.DataFrame:
     schema, separator = pl.Schema(dict.fromkeys(header.columns, pl.String)), header.separator
     # Polars is far quicker, but it misreads a quote after a space and cannot name a bad row.
     if len(body) > MIB and ('"' not in body or ' "' not in body):
         try:
             frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
-            if len(frame) == body.count("\n") + (not body.endswith("\n")):
+            if len(frame) == line_ends + (not body.endswith("\n")):
                 return frame.with_row_index(ROW, offset=first_row)
         except pl.exceptions.PolarsError:
             pass

@@ -68,7 +68,7 @@ def _last_row_end(content: bytes) -> int:
     """After the last line end that is outside quotation marks, or failing that the very last."""
     line_end = b"\n" if b"\n" in content else b"\r"
     last = end = content.rfind(line_end) + 1
-    quotes = content.count(b'"', 0, end)
+    quotes = content.count(b'"', 0, end) if b'"' in content else 0  # finding is far quicker
     while quotes % 2 and end > max(last - MIB, 0):
         start = content.rfind(line_end, 0, end - 1) + 1
         quotes, end = quotes - content.count(b'"', start, end), start
@@ -85,11 +85,12 @@ def _read_text(
     header = None if looks_like_json(first) else find_header(first, name, vocabulary)
     row = header.row + 1 if header else 1
     for text in chain([first[header.end :] if header else first], texts):
+        line_ends = text.count("\n")
         if header:
-            yield read_rows(text, name, header, row), header.separator
+            yield read_rows(text, line_ends, name, header, row), header.separator
         else:
             yield read_json(text, name, row), ""
-        row += text.count("\n")
+        row += line_ends
 
 
 def _read_parquet(content: bytes, name: str) -> Iterator[pl.DataFrame]:

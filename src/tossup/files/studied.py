@@ -16,7 +16,7 @@ from tossup.files.history_rows import MAX_HISTORY_MIB, MAX_HISTORY_ROWS, history
 from tossup.files.history_tables import MORE_COLUMNS
 from tossup.files.named_columns import Kinds, as_floats, find_column, holds_numbers, no_such_column
 from tossup.files.sources import Source
-from tossup.files.table import Table, read_parts
+from tossup.files.table import Table, read_ahead, read_parts
 from tossup.files.times import DateOrder, times_in
 from tossup.model.errors import InputError
 from tossup.model.history import COUNTS, STAT
@@ -56,7 +56,7 @@ def read_studied(source: Source, request: Request, progress: Callable[[float], N
     parts = read_parts(source, history_vocabulary(request.columns, more), MAX_HISTORY_MIB, progress)
     first = next(parts)
     reader = _HistoryReader if _is_history(first, request) else _SheetReader
-    return reader(first, request).read(chain([first], parts))
+    return reader(first, request).read(chain([first], read_ahead(parts)))
 
 
 def _is_history(part: Table, request: Request) -> bool:

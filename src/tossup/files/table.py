@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -178,6 +179,15 @@ def read_parts(
     blocks = read_blocks(source, most_mib, progress)
     for frame, separator in read_frames(blocks, name, vocabulary, most_mib):
         yield _without_summary(_as_table(frame, name, separator, vocabulary))
+
+
+def read_ahead(parts: Iterator[Table]) -> Iterator[Table]:
+    """The same parts, each read on another thread while the last one is in use."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = reader.submit(next, parts, None)
+            yield part
 
 
 def located(file: str, row: int, match_id: str | None, problem: str) -> str:
