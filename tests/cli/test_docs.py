@@ -8,6 +8,7 @@ import pytest
 
 import tossup
 from tests.conftest import ROOT
+from tossup.files.scenarios import load_scenario
 from tossup.service.settings import load_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,6 +49,8 @@ def test_python_prints_what_its_comments_say(block, capsys):
 def test_settings_load(block, write):
     if block.startswith("# tossup.toml"):
         assert load_settings(str(write(block, "x.toml"))).allocator_url in block
+    elif block.startswith("# scenario.toml"):
+        assert f"players = {load_scenario(write(block, 'x.toml')).players}" in block
     elif block.startswith("# fitted.toml"):
         assert tossup.load_parameters(write(block, "x.toml")) != tossup.RatingParameters()
     else:

@@ -91,7 +91,11 @@ def key_lines(value, path):
 def test_the_public_surface_changes_only_on_purpose(cli, write):
     pool, running = write(POOL), write("match_id,team,id,skill\nm,1,z,1500\n", "running.csv")
     db = ["--db", pool.with_name("tossup.db")]
+    played, log = pool.with_name("played.csv"), pool.with_name("played.tickets.csv")
+    small = ["--scenario", "launch", "--players", 400, "--days", 0.5, "--interval", 120]
     commands = {
+        "simulate": ["--playlist", "4v4", *small, "-o", played],
+        "study": [played, "--tickets", log],
         "match": [pool, "--playlist", "duel", "--running", running, "--ratings", HISTORY],
         "teams": [pool, "--ratings", HISTORY],
         "ratings replay": [HISTORY, "--player", "Ada"],
