@@ -48,7 +48,9 @@ def test_a_cost_is_the_added_chance_of_leaving_and_the_rest_of_the_file_stays(pr
     costs = priced(rows).costs
     assert cost_on(costs["ping"], np.array([40, 130])) == pytest.approx([0, 0.15], abs=0.03)
     before, after = preset_files()["4v4"].read_text(), (tmp_path / "new.toml").read_text()
-    changed = [old for old, new in zip(*map(str.splitlines, (before, after)), strict=True) if old != new]
+    changed = [
+        old for old, new in zip(*map(str.splitlines, (before, after)), strict=True) if old != new
+    ]
     assert changed == ["ping = [[30, 0], [80, 0.02], [250, 0.25]]"]
 
 

@@ -30,7 +30,9 @@ def seen(write):
         log = tickets and read_ticket_log(write(tickets, "tickets.csv"))
         found = observe(records, records.history.recorded_ratings["skill"], hours * 3600, log, [])
         columns = {name: column.values for name, column in found.factors.items()} | found.outcomes
-        return {name: [None if np.isnan(x) else x for x in cells] for name, cells in columns.items()}
+        return {
+            name: [None if np.isnan(x) else x for x in cells] for name, cells in columns.items()
+        }
 
     return observed
 
@@ -82,7 +84,9 @@ def test_stomps_are_set_against_those_of_even_matches(study):
     whole, ended = matches.filter(quit=0), study(rows)["endings"]
     assert (ended["stomps"], ended["broken"]) == (whole["stomp"].sum(), len(matches) - len(whole))
     # The losers of an even match trail by a normal 150 points, and 240 makes a stomp.
-    assert ended["by_chance"]["low"] < 0.11 < ended["by_chance"]["high"] < ended["stomp_share"]["low"]
+    assert (
+        ended["by_chance"]["low"] < 0.11 < ended["by_chance"]["high"] < ended["stomp_share"]["low"]
+    )
     assert sum(kind["share"] for kind in ended["kinds"]) == pytest.approx(1)
     assert len(ended["kinds"]) == 5
 

@@ -29,7 +29,11 @@ def width_at(finding, x):
 def test_a_planted_bend_is_found_within_one_bucket(study, factor, outcome, bend, per_100):
     found = study(planted(3000, 7, seed=1, **{outcome: beyond(factor, bend, per_100)}))
     finding = found["findings"][0]
-    assert (finding["factor"], finding["outcome"], finding["verdict"]) == (factor, outcome, "matters")
+    assert (finding["factor"], finding["outcome"], finding["verdict"]) == (
+        factor,
+        outcome,
+        "matters",
+    )
     assert abs(finding["bend"] - bend) <= width_at(finding, bend)
     assert abs(finding["limit"] - (bend + 1 / per_100)) <= width_at(finding, bend)
 
@@ -47,7 +51,10 @@ def test_a_bystander_has_a_rising_raw_curve_and_no_effect(study):
 
 def test_the_count_of_quits_is_the_planted_one(study):
     rows = minding_team_gaps()
-    own, both = pl.col("skill").mean().over("match_id", "team"), pl.col("skill").mean().over("match_id")
+    own, both = (
+        pl.col("skill").mean().over("match_id", "team"),
+        pl.col("skill").mean().over("match_id"),
+    )
     gaps = rows.select(2 * (both - own)).to_series().to_numpy()
     count = study(rows)["team_gap", "quit"]["accounts_for"]
     assert count["low"] < np.maximum(0, gaps - 100).sum() * 0.001 < count["high"]
@@ -102,8 +109,13 @@ def test_little_data_is_not_called_no_effect_unless_the_bar_is_raised(study):
 
 def test_matches_per_month_would_show_a_peak_where_the_study_finds_nothing(study):
     rows = planted(3000, 4)
-    own, both = pl.col("skill").mean().over("match_id", "team"), pl.col("skill").mean().over("match_id")
-    players = rows.with_columns(gap=2 * (both - own)).group_by("player").agg(pl.len(), pl.mean("gap"))
+    own, both = (
+        pl.col("skill").mean().over("match_id", "team"),
+        pl.col("skill").mean().over("match_id"),
+    )
+    players = (
+        rows.with_columns(gap=2 * (both - own)).group_by("player").agg(pl.len(), pl.mean("gap"))
+    )
     near_zero = players["gap"].abs() < 50
     assert players["len"].filter(near_zero).mean() > 1.1 * players["len"].filter(~near_zero).mean()
     assert not mattering(study(rows))

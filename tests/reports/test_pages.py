@@ -70,13 +70,17 @@ def test_the_curve_has_a_point_for_each_match(shown, history):
 
 
 def test_a_study_has_a_chart_under_each_sentence_and_keeps_names_as_text(shown, cli, tmp_path):
-    rows = planted(600, 3, quit=beyond("team_gap", 50, 0.15)).rename({"rating_noisy": "rating_<img>"})
+    rows = planted(600, 3, quit=beyond("team_gap", 50, 0.15)).rename(
+        {"rating_noisy": "rating_<img>"}
+    )
     kinds = pl.when(pl.col("match_id") % 2 == 0).then(pl.lit(MARKUP)).otherwise(pl.lit("<b>x</b>"))
     rows.with_columns(kinds.alias("<img src=y>")).write_csv(tmp_path / "h.csv")
     cli("study", tmp_path / "h.csv", "--factor", "<img src=y>", "-o", tmp_path / "report.html")
     body = shown((tmp_path / "report.html").read_text("utf-8"))
     findings, side_by_side, deciles_and_stomps = 12, 4, 2
-    assert body.count('class="chart js-plotly-plot"') == findings + side_by_side + deciles_and_stomps
+    assert (
+        body.count('class="chart js-plotly-plot"') == findings + side_by_side + deciles_and_stomps
+    )
     assert body.index("Quits rise with the team gap") < body.index("js-plotly-plot")
     assert "matches per month" in body
     assert "&lt;b&gt;x&lt;/b&gt;</text>" in body

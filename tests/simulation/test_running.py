@@ -128,7 +128,9 @@ def test_other_shapes_and_formats_can_be_studied(cli, write, tmp_path, playlist,
 def test_a_log_replays_as_it_was_and_differently_under_another_playlist(cli, write, tmp_path):
     cli("simulate", "--playlist", "4v4", *SMALL, "--tickets-out", tmp_path / "log.csv")
     flags = "--playlist", "4v4", "--playlist", write(LOOSE, "loose.toml"), "--interval", 30
-    found = cli("simulate", "--replay", tmp_path / "log.csv", *flags, "--runs", 1, "--jobs", 1, "--json").json
+    found = cli(
+        "simulate", "--replay", tmp_path / "log.csv", *flags, "--runs", 1, "--jobs", 1, "--json"
+    ).json
     same, loose = found["playlists"]
     assert figure(same, "players") == figure(found["logged"], "players")
     assert figure(same, "wait_s") == pytest.approx(figure(found["logged"], "wait_s"), rel=0.15)
