@@ -1,10 +1,12 @@
 """A whole study. This is the place to start reading."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tossup.engagement.deciles import Decile, by_decile
 from tossup.engagement.deriving import lineups_of, observe, observe_sheet
@@ -69,7 +71,7 @@ def study_history(
     seen = _narrowed(everything, rules, notes)
     clusters = Clusters(len(seen), seen.player, seen.match)
     progress(0.2)
-    with ThreadPoolExecutor(_THREADS) as threads:
+    with _threads() as threads:
         study = _study(seen, clusters, rules, notes, threads, lambda x: progress(0.2 + 0.5 * x))
         gaps_matter = any(
             one.factor in TWINS and one.judgement.verdict == MATTERS for one in study.findings
@@ -111,7 +113,7 @@ def study_sheet(
     if seen.player is None:
         notes.append("With no player column, the intervals take each row for another player.")
     clusters = Clusters(len(seen), seen.player, seen.match)
-    with ThreadPoolExecutor(_THREADS) as threads:
+    with _threads() as threads:
         study = _study(seen, clusters, rules, notes, threads, progress)
     skill = seen.backdrop.get("skill")
     return replace(
@@ -119,6 +121,13 @@ def study_sheet(
         deciles=by_decile(seen, skill.values, clusters) if skill else [],
         waits=None if tickets is None else study_waits(tickets),
     )
+
+
+@contextmanager
+def _threads() -> Iterator[Executor]:
+    """The matrices are small, and BLAS's own threads would spend more time waiting than working."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(_THREADS) as threads:
+        yield threads
 
 
 def _narrowed(seen: Observations, rules: Rules, notes: Sequence[str]) -> Observations:

@@ -61,8 +61,10 @@ def headline(study: Study) -> str:
             "need more data."
         )
     first, *others = dict.fromkeys(factor_name(one.factor) for one in mattering)
-    also = f" {_opening(listed(others))} {'matter' if others[1:] else 'matters'} too."
-    return f"What matters most is {first}.{also if others else ''}"
+    if not others:
+        return f"What matters is {first}."
+    also = f"{_opening(listed(others))} {'matter' if others[1:] else 'matters'} too."
+    return f"What matters most is {first}. {also}"
 
 
 def adjusted_for(study: Study) -> str:
