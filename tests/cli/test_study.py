@@ -76,10 +76,15 @@ def test_bad_rows_of_a_table_can_be_skipped(cli, write):
 
 
 @pytest.mark.parametrize("matches", [1, 2, 30])
-def test_a_tiny_history_has_not_enough_data(cli, write, tmp_path, rows, matches):
-    tiny = write(rows.head(8 * matches).write_csv())
+def test_a_tiny_history_has_not_enough_data(cli, write, tmp_path, matches):
+    tiny = write(planted(1000, 1).head(8 * matches).write_csv())
     done = cli("study", tiny, "-o", tmp_path / "report.html", "--json")
     assert set(verdicts(done).values()) == {"not enough data"}
+
+
+def test_a_lone_finding_is_the_headline(cli, write, tmp_path, rows):
+    done = cli("study", write(rows.head(240).write_csv()), "-o", tmp_path / "report.html")
+    assert "What matters is the " in done.out
 
 
 @pytest.mark.parametrize(
