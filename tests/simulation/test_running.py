@@ -138,6 +138,16 @@ def test_a_log_replays_as_it_was_and_differently_under_another_playlist(cli, wri
     assert figure(loose, "team_gap") > figure(same, "team_gap")
 
 
+def test_parties_in_a_log_without_ticket_ids_stay_together(cli, write):
+    rows = [f"{id_},{party},{skill},2026-01-05 20:00,40,matched" for id_, party, skill in (
+        ("a", "x", 1600), ("b", "x", 1600), ("c", "", 1400), ("d", "", 1400))]  # fmt: skip
+    log = write("\n".join(["id,party,skill,queued_at,waited_s,status", *rows]), "log.csv")
+    playlist = write("team_size = 2\n[costs]\nteam_gap = [[0, 0], [100, 1]]", "2v2.toml")
+    found = cli("simulate", "--replay", log, "--playlist", playlist, "--json").json
+    assert figure(found["playlists"][0], "team_gap") == 200
+    assert figure(found["logged"], "matches_per_player") == 1
+
+
 @pytest.mark.parametrize("name", scenario_files())
 def test_a_printed_scenario_loads(cli, write, name):
     assert load_scenario(write(cli("scenarios", name).out, "mine.toml")) == load_scenario(name)

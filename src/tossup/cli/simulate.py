@@ -105,8 +105,9 @@ def run(
     logs = _one_each(tickets_out or (output and _tagged(output, "tickets")), playlists)
     check_outputs([*histories, *logs], [*playlist, scenario, tickets])
 
+    service_interval = min(max(playlists[0].queue.interval_s, 0.1), 600)
     source = (
-        _demand(tickets, queue, dates, interval, effort)
+        _demand(tickets, queue, dates, service_interval if interval is None else interval, effort)
         if tickets
         else resized(
             load_scenario(scenario or "community"),
@@ -149,7 +150,7 @@ def scenarios(
 
 
 def _demand(
-    source: str, queue: str | None, dates: Dates, interval: float | None, effort: float | None
+    source: str, queue: str | None, dates: Dates, interval: float, effort: float | None
 ) -> Demand:
     from tossup.files.ticket_logs import read_queued
     from tossup.simulation.replaying import Demand

@@ -67,7 +67,7 @@ class Simulated:
         source, passes = self._source, self._source.passes
         what = f"Simulated {source.name}" if isinstance(source, Scenario) else "Replayed the log"
         yield (
-            f"{what}: {short(self._days())} {'day' if self._days() == 1 else 'days'}, a pass every "
+            f"{what}: {_span(self._days())}, a pass every "
             f"{short(passes.interval_s)} s at effort {short(passes.effort)}, "
             f"{count_of(self._runs, 'run')}."
         )
@@ -106,6 +106,13 @@ class Simulated:
             return self._source.days
         times = self._source.log.queued_at
         return float(times.max() - times.min()) / 86_400
+
+
+def _span(days: float) -> str:
+    units = ("day", 1), ("hour", 24), ("minute", 1440)
+    unit, a_day = next((unit for unit in units if days * unit[1] >= 1), units[-1])
+    length = short(days * a_day)
+    return f"{length} {unit}{'s' * (length != '1')}"
 
 
 def _by_group(title: str, means: Means, signed: bool = False) -> Iterator[str]:

@@ -53,6 +53,14 @@ def in_tenths(values: Array) -> Buckets:
     return _cut(values, sample, starts, whole=False)
 
 
+def tenth_numbers(tenths: Buckets) -> list[int]:
+    """From 1. Many equal values make one bucket of several tenths, which goes by its middle."""
+    if len(tenths) == 10:
+        return list(range(1, 11))
+    rows = np.bincount(tenths.codes)[: len(tenths)]
+    return [int(10 * middle) + 1 for middle in (np.cumsum(rows) - rows / 2) / rows.sum()]
+
+
 def _sample(values: Array) -> Array:
     """The known values in order, or an even sample of them without the outliers."""
     unknown = np.isnan(values)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tossup.engagement.findings import TWINS, Finding
 from tossup.engagement.judging import MATTERS, Judgement, corners
-from tossup.engagement.observations import TEAM_GAP, WAIT
+from tossup.engagement.observations import QUIT, STOP, TEAM_GAP, WAIT
 from tossup.model.curves import Points
 from tossup.model.kernels import Array
 from tossup.model.playlist import MEASURES, SIGNED_MEASURES, Playlist
@@ -39,6 +39,9 @@ def proposed_costs(findings: Sequence[Finding], playlist: Playlist) -> Costs:
             curves[factor] = points
         else:
             notes.append(f"{factor} keeps its curve: more of it drives nobody away.")
+    for outcome in dict.fromkeys(one.outcome for one in priced):
+        if outcome not in (QUIT, STOP):
+            notes.append(f"The curves take {outcome} for a harm. If it is good, do not use them.")
     if (
         curves
         and (wait := playlist.costs.get(WAIT))

@@ -42,7 +42,7 @@ def curve(raw: Partial, adjusted: Partial, won: Array | None) -> list[Bucket]:
             events=int(raw.events[at]),
             raw=raw_rate,
             adjusted=adjusted_rate,
-            won=None if won is None else float(won[at]),
+            won=None if won is None or np.isnan(won[at]) else float(won[at]),
         )
         for at, (label, raw_rate, adjusted_rate) in enumerate(parts)
         if raw_rate

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tossup.engagement.buckets import in_tenths
+from tossup.engagement.buckets import in_tenths, tenth_numbers
 from tossup.engagement.curves import means_by, raw_rates, tidy
 from tossup.engagement.observations import PERSONAL_GAP, PING, WAIT, Observations
 from tossup.engagement.regression import Clusters, Design, Fit
@@ -46,11 +46,9 @@ def by_decile(seen: Observations, skill: Array, clusters: Clusters) -> list[Deci
     def mean(name: str, at: int) -> float | None:
         return tidy(means[name][at]) if name in means and not math.isnan(means[name][at]) else None
 
-    # Many equal skills make one bucket of several tenths, which goes by its middle.
-    middles = (np.cumsum(rows) - rows / 2) / rows[: len(cut)].sum()
     return [
         Decile(
-            decile=at + 1 if len(cut) == 10 else int(10 * middles[at]) + 1,
+            decile=number,
             skill=tidy(cut.centres[at]),
             rows=int(rows[at]),
             won=mean("won", at),
@@ -59,5 +57,5 @@ def by_decile(seen: Observations, skill: Array, clusters: Clusters) -> list[Deci
             wait=mean(WAIT, at),
             rates={outcome: found[at] for outcome, found in rates.items()},
         )
-        for at in range(len(cut))
+        for at, number in enumerate(tenth_numbers(cut))
     ]

@@ -52,7 +52,7 @@ class _Evidence(NamedTuple):
 
 def backdrop_design(seen: Observations, more: Mapping[str, Buckets]) -> Design:
     """A factor is not adjusted for itself. The backdrop's terms are named apart from any factor."""
-    named = {plain_name(factor) for factor in more if not factor.startswith(_BACKDROP)}
+    named = {seen.factors[name].source or plain_name(name) for name in more if name != _HABIT}
     hidden = named | {_OVERLAPPING.get(name) for name in named}
     kept = {
         _BACKDROP + name: column for name, column in seen.backdrop.items() if name not in hidden
@@ -72,13 +72,23 @@ def find(
     """In order of the events that each factor accounts for."""
     cuts = dict(zip(seen.factors, threads.map(bucketed, seen.factors.values()), strict=True))
     habit = {} if seen.quit_habit is None else {_HABIT: in_tenths(seen.quit_habit)}
-    design = backdrop_design(seen, cuts | habit)
+    # What is known only afterwards may follow from the outcome, so it adjusts nothing else.
+    before = {name: cut for name, cut in cuts.items() if not seen.factors[name].known_after}
+    usual = backdrop_design(seen, before | habit) if before else None
+    designs = {
+        name: usual
+        if usual and name in before
+        else backdrop_design(seen, before | habit | {name: cut})
+        for name, cut in cuts.items()
+    }
     progress(0.2)
 
     def weigh(outcome: str) -> dict[tuple[str, str], _Evidence]:
-        fit, found = Fit(design, seen.outcomes[outcome], clusters), {}
+        fits = {one: Fit(one, seen.outcomes[outcome], clusters) for one in set(designs.values())}
+        found = {}
         for factor, cut in cuts.items():
-            others, twin = _adjusters(factor, design.columns), TWINS.get(factor)
+            fit, twin = fits[designs[factor]], TWINS.get(factor)
+            others = _adjusters(factor, designs[factor].columns)
             found[factor, outcome] = _Evidence(
                 Fit(Design({factor: cut}), seen.outcomes[outcome], clusters).partial(factor),
                 fit.partial(factor, others),

@@ -8,7 +8,7 @@ import numpy as np
 
 from tossup.engagement.curves import level_weights, tidy
 from tossup.engagement.regression import Partial
-from tossup.engagement.shapes import Line, bent_line, straight_line
+from tossup.engagement.shapes import Line, bent_line, inner_line, straight_line
 from tossup.model.estimates import Estimate
 from tossup.model.kernels import Array
 
@@ -16,6 +16,7 @@ MATTERS, NO_EFFECT, NOT_ENOUGH_DATA = "matters", "no effect", "not enough data"
 SIGNIFICANCE = 0.05
 
 _FEWEST_ROWS = 100
+_AS_NINETY = 1.645 / 1.96  # of a 95% interval's width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,11 @@ def judge(partial: Partial, chance: float, smallest: float, signed: bool) -> Jud
         return Judgement(verdict=NOT_ENOUGH_DATA)
     low, high = partial.buckets.span
     effect = partial.estimate(straight.rise(low, high))
+    # A long tail sets the slope of a straight line, and can hide a rise among the usual values.
+    if _within(effect, smallest) and (inner_part := inner_line(partial)):
+        usual = partial.estimate(inner_part.rise(low, high))
+        if abs(usual.value) + _AS_NINETY * (usual.high - usual.value) >= smallest:
+            effect = usual
     ruled_out = _within(effect, smallest)
     if chance < SIGNIFICANCE:
         line = bent_line(partial, straight)
@@ -59,7 +65,7 @@ def judge(partial: Partial, chance: float, smallest: float, signed: bool) -> Jud
         usual = partial.estimate(line.rise(*inner))
         if abs(usual.value) >= smallest:
             return _mattering(line, inner, smallest, signed)
-        if line.bends and _steep_tail(line, smallest):
+        if _steep_tail(line, smallest):
             everywhere = _steepest(line, *partial.buckets.centres[[0, -1]])
             return _mattering(line, everywhere, smallest, signed)
         ruled_out &= _within(usual, smallest)
@@ -151,18 +157,25 @@ def _judge_kinds(
     shares = np.cumsum(partial.rows[order]) / partial.rows.sum()
     low, high = order[np.searchsorted(shares, [0.1, 0.9])]
 
+    # Maps that belong to different modes, say, cannot be compared with the mode held fixed.
+    missed = (weights @ partial.gram)[:, ::2] - np.eye(len(levels))
+    comparable = np.abs(missed[:, None] - missed).max(axis=2) < 0.05
+
     def between(one: int, other: int) -> Judgement:
         effect = partial.estimate(weights[other] - weights[one])
-        if len(order) < 2 or effect.high - effect.low > 2:
+        if one == other or not comparable[one, other] or effect.high - effect.low > 2:
             return Judgement(verdict=NOT_ENOUGH_DATA)
         verdict = NO_EFFECT if _within(effect, smallest) else NOT_ENOUGH_DATA
         return Judgement(verdict=verdict, effect=effect, between=(labels[one], labels[other]))
 
-    widest = between(order[0], order[-1])
+    rises = (comparable * (levels - levels[:, None]))[np.ix_(order, order)]
+    best, worst = order[list(np.unravel_index(rises.argmax(), rises.shape))]
+    widest = between(best, worst)
     usual = widest if low == high else between(low, high)
-    if significant and usual.effect and widest.effect:
-        worse = partial.rows * (levels > levels[low])
-        count = partial.estimate(worse @ (weights - weights[low]))
-        if usual.effect.value >= smallest or widest.effect.low > smallest:
+    if significant and widest.effect:
+        even = low if comparable[low, worst] else best
+        worse = partial.rows * (levels > levels[even]) * comparable[even]
+        count = partial.estimate(worse @ (weights - weights[even]))
+        if (usual.effect and usual.effect.value >= smallest) or widest.effect.low > smallest:
             return replace(widest, verdict=MATTERS, accounts_for=count)
     return usual

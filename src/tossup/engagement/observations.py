@@ -18,6 +18,8 @@ class Column:
 
     values: Array
     labels: Sequence[str] | None = None
+    source: str | None = None  # our name for the column that it was read from
+    known_after: bool = False  # only once the match is over
 
 
 @dataclass(frozen=True, eq=False)

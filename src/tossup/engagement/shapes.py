@@ -81,6 +81,22 @@ def straight_line(partial: Partial) -> Line | None:
     return _fitted(partial, hinges) if _identified(partial, shapes).all() else None
 
 
+def inner_line(partial: Partial) -> Line | None:
+    """Straight from about the 10th percentile to the 90th, and level beyond them."""
+    starts, (low, high) = partial.buckets.starts, partial.buckets.span
+    first = starts[max(0, np.count_nonzero(starts <= low) - 1)]
+    later = starts[starts > first]
+    knots = [first, *later[np.argsort(np.abs(later - high))[:1]]]
+    hinges, signs = (
+        Hinges(np.array(knots), np.ones(len(knots))),
+        np.array([1.0, -1.0])[: len(knots)],
+    )
+    shape = signs @ _as_columns(partial, hinges)
+    if not _identified(partial, shape[None]).all():
+        return None
+    return Line(partial, hinges, np.outer(signs, shape) / (shape @ partial.gram @ shape))
+
+
 def bent_line(partial: Partial, straight: Line) -> Line:
     hinges, shapes = _candidates(partial)
     sizes = np.sqrt(((shapes @ partial.gram) * shapes).sum(axis=1))

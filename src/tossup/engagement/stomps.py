@@ -52,7 +52,8 @@ def endings(history: History, lineups: Lineups, seen: Observations, ratio: float
     assert seen.wins is not None
     scores = _scores(history, lineups)
     best, worst = (lineups.over_match(end, scores) for end in (np.maximum, np.minimum))
-    scored = (lineups.team_counts == 2) & ~np.isnan(best)
+    # A share of the winners' score means nothing unless they scored.
+    scored = (lineups.team_counts == 2) & ((best > 0) | (best == worst))
     if not scored.any():
         return None
     broken = (lineups.team_counts == 2) & _broken(history, lineups, seen)

@@ -88,7 +88,9 @@ def study_history(
     progress(0.95)
     ended = endings(records.history, lineups, everything, rules.stomp_ratio)
     if ended is None:
-        notes.append("Stomps are left out: no match of two teams has a team_score or kills.")
+        notes.append(
+            "Stomps are left out: no match of two teams has a team_score or kills above 0."
+        )
     quits = everything.outcomes.get(QUIT)
     return replace(
         study,

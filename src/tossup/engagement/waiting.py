@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tossup.engagement.buckets import in_tenths
+from tossup.engagement.buckets import in_tenths, tenth_numbers
 from tossup.model.estimates import Estimate, share_of
 from tossup.model.kernels import Array
 from tossup.model.ticket_log import CANCELLED, EXPIRED, TicketLog, patience_curve
@@ -47,7 +47,7 @@ def study_waits(log: TicketLog) -> Waits:
     groupings: list[tuple[str, Array, dict[int, str]]] = []
     if not np.isnan(log.skill).all():
         tenths = in_tenths(log.skill)
-        groupings.append(("skill", tenths.codes, {n: str(n + 1) for n in range(len(tenths))}))
+        groupings.append(("skill", tenths.codes, dict(enumerate(map(str, tenth_numbers(tenths))))))
     busiest = np.argsort(-np.bincount(log.region + 1)[1:], kind="stable")[:_MOST_REGIONS]
     groupings.append(("region", log.region, {at: log.regions[at] for at in busiest.tolist()}))
     sizes = log.party_sizes.clip(max=7)

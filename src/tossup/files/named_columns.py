@@ -14,6 +14,7 @@ from tossup.model.kernels import Array
 from tossup.model.words import plain_name
 
 _MOSTLY = 0.5
+_LONG_NUMBER, _FEW_KINDS = 1e6, 24
 
 
 def find_column(part: Table, typed: str) -> str | None:
@@ -52,9 +53,12 @@ class Kinds:
         return Column(np.array([*merged, -1], np.int32)[codes], [t for _, t in firsts.values()])
 
 
-def holds_numbers(part: Table, column: str) -> bool:
+def holds_amounts(part: Table, column: str) -> bool:
     """A few cells of text among numbers are mistakes, which the reading then names."""
     numbers = replace(part, forgive=lambda *_: None).numbers(column)
+    different = numbers.drop_nulls().unique()
+    if len(different) <= _FEW_KINDS and (different.abs() >= _LONG_NUMBER).all(ignore_nulls=True):
+        return not part.labels(column).count()  # such as builds, which rounding would merge
     return numbers.count() >= _MOSTLY * part.labels(column).count()
 
 

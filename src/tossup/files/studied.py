@@ -14,7 +14,7 @@ from tossup.files import outcomes as results
 from tossup.files.histories import as_history, checked_rows
 from tossup.files.history_rows import MAX_HISTORY_MIB, MAX_HISTORY_ROWS, history_vocabulary, joined
 from tossup.files.history_tables import MORE_COLUMNS
-from tossup.files.named_columns import Kinds, as_floats, find_column, holds_numbers, no_such_column
+from tossup.files.named_columns import Kinds, as_floats, find_column, holds_amounts, no_such_column
 from tossup.files.sources import Source
 from tossup.files.table import Table, read_ahead, read_parts
 from tossup.files.times import DateOrder, times_in
@@ -81,12 +81,12 @@ class _Reader:
         self.choose_more(first)
         if both := set(self.factors.values()) & set(self.outcomes.values()) - {None}:
             raise InputError(f"{both.pop()} cannot be both a factor and an outcome; drop one")
-        self.numeric = {c for c in self.factors.values() if c and holds_numbers(first, c)}
+        self.numeric = {c for c in self.factors.values() if c and holds_amounts(first, c)}
         self.notes = [
             f"{name} is known only after the match, so it may be the result of a quit and not its "
             "cause."
             for name, column in self.factors.items()
-            if column and (column in _KNOWN_AFTER or column.startswith(STAT))
+            if _known_after(column)
         ]
 
     def choose_more(self, first: Table) -> None:
@@ -129,6 +129,9 @@ class _Reader:
                 self.notes.append(f"{name} is left out: its column is empty.")
             else:
                 factors[name] = Column(values)
+        for name, column in factors.items():
+            source = self.factors[name]
+            factors[name] = replace(column, source=source, known_after=_known_after(source))
         for name in [name for name, values in outcomes.items() if np.isnan(values).all()]:
             self.notes.append(f"{name} is left out: its column is empty.")
             del outcomes[name]
@@ -141,7 +144,7 @@ class _HistoryReader(_Reader):
     def choose_more(self, first: Table) -> None:
         # Read twice, a column would explain itself away.
         self.factors = {n: c for n, c in self.factors.items() if c not in ("ping", "waited_s")}
-        self._rated = first.labels("skill").count() == len(first) and holds_numbers(first, "skill")
+        self._rated = first.labels("skill").count() == len(first) and holds_amounts(first, "skill")
 
     def cells(self, part: Table) -> dict[str, Array]:
         found = super().cells(part)
@@ -249,6 +252,10 @@ def _chosen(
         if column is None or column not in chosen.values():
             chosen[name] = column
     return chosen
+
+
+def _known_after(column: str | None) -> bool:
+    return column is not None and (column in _KNOWN_AFTER or column.startswith(STAT))
 
 
 def _strike_out(good: Array, wrong: pl.Series, _: str) -> None:

@@ -136,9 +136,10 @@ def _compact(part: Table, dates: DateOrder | None) -> pl.DataFrame:
     if (untimed := waits.is_null() & (status != SEARCHING)).any():
         part.fail(int(untimed.arg_true()[0]), "a ticket that has ended needs ended_at or waited_s")
     match_ids = unguarded(part.text("match_id"))
+    party = part.labels("party") + " at " + queued_at.cast(pl.String)  # for want of a ticket's id
     return pl.DataFrame(
         {
-            "ticket": part.text("ticket"),
+            "ticket": part.text("ticket").fill_null(party),
             "id": unguarded(part.text("id")),
             "queued_at": queued_at,
             "waited_s": waits,

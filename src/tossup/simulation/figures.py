@@ -9,7 +9,7 @@ import numpy as np
 
 from tossup.model.estimates import mean_of
 from tossup.model.kernels import Array
-from tossup.model.ticket_log import CANCELLED, EXPIRED, TicketLog
+from tossup.model.ticket_log import CANCELLED, EXPIRED, MATCHED, TicketLog
 from tossup.simulation.outcome import Groups
 
 FIGURES = (
@@ -77,7 +77,7 @@ def _figures(tickets: TicketLog, rows: Mapping[str, Array], among: Array) -> dic
         "wait_s": waits.mean(),
         "wait_p95_s": np.quantile(waits, 0.95),
         "gave_up": np.isin(tickets.status[queued], (CANCELLED, EXPIRED)).mean(),
-        "matches_per_player": np.count_nonzero(tickets.match[queued] >= 0) / players,
+        "matches_per_player": np.count_nonzero(tickets.status[queued] == MATCHED) / players,
     }
     for name in _FROM_ROWS:
         if name in rows:

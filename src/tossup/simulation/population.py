@@ -93,9 +93,10 @@ def draw_visits(scenario: Scenario, people: Population, rng: np.random.Generator
 
     offsets = np.array([region.utc_offset for region in scenario.regions])[people.region[first]]
     angle = rng.vonmises(0, math.log(arrivals.peak_ratio) / 2, len(day))
-    hour = (arrivals.peak_hour + angle * 12 / math.pi - offsets[circle]) % 24
+    hour = arrivals.peak_hour + angle * 12 / math.pi - offsets[circle]
+    usual = (day * DAY + hour * 3600) % (days * DAY)  # the last evening runs into the first night
     rushing = (day == 0) & (rng.random(len(day)) < arrivals.rush)
-    at = np.where(rushing, rng.exponential(_RUSH_S, len(day)), day * DAY + hour * 3600)
+    at = np.where(rushing, rng.exponential(_RUSH_S, len(day)), usual)
     order = np.argsort(at)[: np.count_nonzero(at < scenario.days * DAY)]
     return Visits(circle[order], at[order], day[order])
 
