@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import tossup
@@ -41,6 +42,13 @@ def test_costs_never_prefer_a_wider_gap(priced, reaction, gap):
         assert found[0] == 0
         assert (np.diff(found) >= 0).all()
     assert cost_on(costs[gap], widening)[-1] > 0.1
+
+
+def test_a_history_on_another_scale_than_the_playlist_gets_a_warning(study, tmp_path):
+    rows, flags = planted(1000, 3, quit=both_ends), ("--costs", tmp_path / "new.toml")
+    for scale, warned in ((1, False), (60, True)):
+        found = study(rows.with_columns(pl.col("skill") / scale), *flags, "--playlist", "4v4")
+        assert any("on one scale" in note for note in found["notes"]) == warned
 
 
 def test_a_cost_is_the_added_chance_of_leaving_and_the_rest_of_the_file_stays(priced, tmp_path):

@@ -52,7 +52,14 @@ def test_what_follows_from_a_quit_does_not_explain_its_cause_away(study):
     ping = np.random.default_rng(0).uniform(10, 110, 10_000)
     rows = with_quits(0.002 * ping, ping=ping).with_columns(played_s=600 - 400 * pl.col("quit"))
     found = study(rows, "--factor", "ping", "--factor", "played_s")
-    assert found["ping", "quit"]["effect"] == study(rows)["ping", "quit"]["effect"]
+    alone = study(rows, "--factor", "ping")
+    assert found["ping", "quit"]["effect"] == alone["ping", "quit"]["effect"]
+
+
+def test_an_outcome_that_never_happens_proves_nothing(study):
+    found = study(with_quits(np.zeros(5000), wait=np.arange(5000) % 100))
+    assert found["wait", "quit"]["verdict"] == "not enough data"
+    assert "being recorded" in found["notes"][-1]
 
 
 def test_long_numbers_such_as_builds_stay_apart(study):

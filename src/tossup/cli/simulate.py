@@ -102,7 +102,8 @@ def run(
     elif queue:
         raise InputError("--queue chooses tickets to replay, so it needs --replay LOG")
     histories = _one_each(output, playlists)
-    logs = _one_each(tickets_out or (output and _tagged(output, "tickets")), playlists)
+    beside = [history and _tagged(history, "tickets") for history in histories]
+    logs = _one_each(tickets_out, playlists) if tickets_out else beside
     check_outputs([*histories, *logs], [*playlist, scenario, tickets])
 
     service_interval = min(max(playlists[0].queue.interval_s, 0.1), 600)

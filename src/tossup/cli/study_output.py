@@ -88,7 +88,9 @@ def _plain(record: Any) -> dict[str, Any] | None:
 
 
 def _verdicts(findings: Iterable[Finding]) -> list[str]:
-    rows = [["Factor", "Outcome", "Verdict", "Effect, points", "Accounts for", "Bend", "Limit"]]
+    rows = [
+        ["Factor", "Outcome", "Verdict", "Effect, points", "Over", "Accounts for", "Bend", "Limit"]
+    ]
     for finding in findings:
         judged = finding.judgement
         effect, count = judged.effect, judged.accounts_for
@@ -98,11 +100,12 @@ def _verdicts(findings: Iterable[Finding]) -> list[str]:
                 f"{100 * effect.value:+z.1f} ± {100 * (effect.high - effect.value):.1f}"
                 if effect
                 else "",
+                " to ".join(x if isinstance(x, str) else short(x) for x in judged.between or ()),
                 f"{count.value:,.0f}" if count else "",
                 *("" if x is None else short(x) for x in (judged.bend, judged.limit)),
             ]
         )
-    return aligned(rows, "<<<>>>>")
+    return aligned(rows, "<<<>>>>>")
 
 
 def _deciles(study: Study) -> list[str]:

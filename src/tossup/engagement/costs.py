@@ -16,6 +16,8 @@ from tossup.model.curves import Points
 from tossup.model.kernels import Array
 from tossup.model.playlist import MEASURES, SIGNED_MEASURES, Playlist
 
+_SCALES_APART = 15
+
 
 class Costs(NamedTuple):
     curves: dict[str, Points]
@@ -37,6 +39,11 @@ def proposed_costs(findings: Sequence[Finding], playlist: Playlist) -> Costs:
             notes.append(f"{factor} keeps its curve: {TWINS[factor]} accounts for its effect.")
         elif points := _cost_curve(parts, factor in SIGNED_MEASURES):
             curves[factor] = points
+            if _on_another_scale(factor, points, playlist):
+                notes.append(
+                    f"The history's {factor} ends near {points[-1][0]:g}, far from the playlist's "
+                    "numbers. Check that their skills are on one scale before you use the curve."
+                )
         else:
             notes.append(f"{factor} keeps its curve: more of it drives nobody away.")
     for outcome in dict.fromkeys(one.outcome for one in priced):
@@ -58,6 +65,13 @@ def _can_price(factor: str, playlist: Playlist) -> bool:
     if factor == "host_latency":
         return playlist.hosting == "peer"
     return factor in MEASURES and not (factor == TEAM_GAP and playlist.teams == "ffa")
+
+
+def _on_another_scale(factor: str, points: Points, playlist: Playlist) -> bool:
+    """As with TrueSkill's numbers in the history, and a preset's in the playlist."""
+    if factor not in TWINS or not (old := playlist.costs.get(factor)):
+        return False
+    return not points[-1][0] / _SCALES_APART < old[-1][0] < points[-1][0] * _SCALES_APART
 
 
 def _credit(finding: Finding, priced: Sequence[Finding]) -> tuple[Judgement, float] | None:

@@ -33,9 +33,14 @@ def observe(
     quits, waits = columns.get("quit", unknown), columns.get("waited_s", unknown)
     if tickets is not None:
         log_player = _translated(tickets.player, tickets.players, history.names.players)
+        logged = _logged_waits(history, match, tickets, log_player)
         if (log_player < 0).all():
             notes.append("The ticket log and the history have no player in common.")
-        logged = _logged_waits(history, match, tickets, log_player)
+        elif tickets.match_ids and (found := np.mean(~np.isnan(logged))) < 0.5:
+            notes.append(
+                f"The ticket log has a ticket for only {found:.0%} of the history's rows. Check "
+                "that the two belong together, as the log changes waits and stops."
+            )
         waits = np.where(np.isnan(logged), waits, logged)
 
     started = lineups.match_to_rows(history.matches["time"])

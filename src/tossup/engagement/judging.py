@@ -45,7 +45,8 @@ def holm(chances: Sequence[float]) -> list[float]:
 
 def judge(partial: Partial, chance: float, smallest: float, signed: bool) -> Judgement:
     """`chance` is the corrected p-value. A `signed` factor is even at zero."""
-    if len(partial.buckets) < 2 or partial.rows.sum() < _FEWEST_ROWS:
+    rows = partial.rows.sum()
+    if len(partial.buckets) < 2 or rows < _FEWEST_ROWS or partial.events.sum() in (0, rows):
         return Judgement(verdict=NOT_ENOUGH_DATA)
     if partial.buckets.labels is not None:
         return _judge_kinds(partial, partial.buckets.labels, chance < SIGNIFICANCE, smallest)

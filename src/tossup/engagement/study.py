@@ -113,7 +113,7 @@ def study_sheet(
 ) -> Study:
     seen, notes = observe_sheet(sheet), list(notes)
     if seen.player is None:
-        notes.append("With no player column, the intervals take each row for another player.")
+        notes.append("With no player column, the intervals assume that no player has two rows.")
     clusters = Clusters(len(seen), seen.player, seen.match)
     with _threads() as threads:
         study = _study(seen, clusters, rules, notes, threads, progress)
@@ -145,13 +145,16 @@ def _study(
     seen: Observations,
     clusters: Clusters,
     rules: Rules,
-    notes: Sequence[str],
+    notes: list[str],
     threads: Executor,
     progress: Progress,
 ) -> Study:
     def count(ids: Array | None) -> int | None:
         return None if ids is None else int(np.count_nonzero(np.bincount(ids)))
 
+    for name, events in seen.outcomes.items():
+        if not _varies(events):
+            notes.append(f"{name} is the same in every row. Check that it is being recorded.")
     return Study(
         rules=rules,
         rows=len(seen),

@@ -133,8 +133,9 @@ def _warned(system: System, flat: bool, systems: Sequence[System]) -> System:
     if system.weak:
         retry = " Add --column skill= to have Tossup rate the matches." * (system.name == SKILL)
         warning = (
-            f"The curves of {system.name} are flat, but so is its win rate: {wins}. That is a "
-            f"weak rating, and no sign that players do not mind gaps.{retry}"
+            f"The curves of {system.name} are flat, but so is its win rate: {wins}, which is "
+            f"little for gaps this wide. That is a weak rating, and no sign that players do not "
+            f"mind gaps.{retry}"
         )
     else:
         warning = (

@@ -60,11 +60,20 @@ def read_studied(source: Source, request: Request, progress: Callable[[float], N
 
 
 def _is_history(part: Table, request: Request) -> bool:
-    """A table that is neither goes to the history's reader, which says what it lacks."""
+    """A table that is neither is told what a history lacks."""
     has_result = any(column in part for column in ("rank", "winner", "team_score"))
     if has_result and "player" in part and part.text("match_id").drop_nulls().is_duplicated().any():
         return True
-    return not request.factors and not any(name in part for name in FACTORS if name != PING)
+    if request.factors or any(name in part for name in FACTORS if name != PING):
+        return False
+    if {"queued_at", "status"} <= set(map(plain_name, part.headers.values())):
+        raise InputError(f"{part.name} is a ticket log. Give it as --tickets, beside a history")
+    advice = (
+        "For a history, add one or name it with --column match_id=HEADER. "
+        "For any other table, name its columns with --factor and --outcome"
+    )
+    part.require("match_id", advice=advice)
+    return True
 
 
 class _Reader:

@@ -114,11 +114,14 @@ def stomps(ended: Endings) -> str:
     share = f"Of the matches that were not broken, {ended.stomp_share.value:.1%} were stomps"
     if (chance := ended.by_chance) is None:
         return f"There were {counts} ones. {share}; too few were even to say how many are chance."
-    room = (
-        "so closer teams would prevent few of them"
-        if chance.high >= ended.stomp_share.low
-        else f"so even teams would prevent {1 - chance.value / ended.stomp_share.value:.0%} of them"
-    )
+    if chance.high < ended.stomp_share.low:
+        room = (
+            f"so even teams would prevent {1 - chance.value / ended.stomp_share.value:.0%} of them"
+        )
+    elif chance.low >= 0.7 * ended.stomp_share.value:
+        room = "so closer teams would prevent few of them"
+    else:
+        room = "so it takes more data to say whether closer teams would help"
     return (
         f"There were {counts} ones. {share}. Even matches give {chance.value:.1%} by chance "
         f"({chance.low:.1%} to {chance.high:.1%}), {room}."
@@ -168,9 +171,12 @@ def _mattering(finding: Finding, factor: str, outcome: str) -> str:
     judged = finding.judgement
     assert judged.effect is not None and judged.between is not None
     change = f"{points(judged.effect.value)} points ({_range(judged.effect)})"
-    how = "rise with" if judged.effect.value > 0 else "fall with"
-    how = "depend on" if isinstance(judged.between[0], str) else how
-    said = [f"{_opening(outcome)} {how} {factor}: {_between(judged)}, the chance moves {change}."]
+    verb, link = ("rise" if judged.effect.value > 0 else "fall"), "with"
+    if isinstance(judged.between[0], str):
+        verb, link = "depend", "on"
+    ours = finding.outcome in _OUTCOMES
+    opening = f"{_opening(outcome)} {verb}" if ours else f"The rate of {outcome} {verb}s"
+    said = [f"{opening} {link} {factor}: {_between(judged)}, the chance moves {change}."]
     if judged.bend is not None:
         said.append(f"The curve bends{' upwards' * bool(judged.bends_up)} at {short(judged.bend)}.")
     if judged.accounts_for and (count := judged.accounts_for.value) >= 1:
@@ -180,6 +186,8 @@ def _mattering(finding: Finding, factor: str, outcome: str) -> str:
         )
     if judged.limit is not None:
         said.append(f"Suggested limit: {short(judged.limit)}.")
+    elif verb == "fall":
+        said.append("So it needs no upper limit.")
     return " ".join(said)
 
 
