@@ -16,7 +16,7 @@ MATTERS, NO_EFFECT, NOT_ENOUGH_DATA = "matters", "no effect", "not enough data"
 SIGNIFICANCE = 0.05
 
 _FEWEST_ROWS = 100
-_AS_NINETY = 1.645 / 1.96  # of a 95% interval's width
+_LONG_TAIL = 1.5  # how much wider an interval grows without the tails; a bell curve gives 1.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +53,7 @@ def judge(partial: Partial, chance: float, smallest: float, signed: bool) -> Jud
     if (straight := straight_line(partial)) is None:
         return Judgement(verdict=NOT_ENOUGH_DATA)
     low, high = partial.buckets.span
-    effect = partial.estimate(straight.rise(low, high))
-    # A long tail sets the slope of a straight line, and can hide a rise among the usual values.
-    if _within(effect, smallest) and (inner_part := inner_line(partial)):
-        usual = partial.estimate(inner_part.rise(low, high))
-        if abs(usual.value) + _AS_NINETY * (usual.high - usual.value) >= smallest:
-            effect = usual
+    effect = _usual_effect(straight)
     ruled_out = _within(effect, smallest)
     if chance < SIGNIFICANCE:
         line = bent_line(partial, straight)
@@ -76,6 +71,17 @@ def judge(partial: Partial, chance: float, smallest: float, signed: bool) -> Jud
 
 def corners(line: Line, low: float, high: float) -> Array:
     return np.array([low, *(knot for knot in line.bends if low < knot < high), high])
+
+
+def _usual_effect(straight: Line) -> Estimate:
+    """A long tail sets the slope of a straight line, and can hide a rise among the usual values."""
+    partial, span = straight.partial, straight.partial.buckets.span
+    effect = partial.estimate(straight.rise(*span))
+    if inner := inner_line(partial):
+        usual = partial.estimate(inner.rise(*span))
+        if usual.high - usual.low > _LONG_TAIL * (effect.high - effect.low):
+            return usual
+    return effect
 
 
 def _within(effect: Estimate, smallest: float) -> bool:

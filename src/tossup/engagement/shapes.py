@@ -84,7 +84,7 @@ def straight_line(partial: Partial) -> Line | None:
 def inner_line(partial: Partial) -> Line | None:
     """Straight from about the 10th percentile to the 90th, and level beyond them."""
     starts, (low, high) = partial.buckets.starts, partial.buckets.span
-    first = starts[max(0, np.count_nonzero(starts <= low) - 1)]
+    first = starts[starts <= low].max(initial=starts[0])
     later = starts[starts > first]
     knots = [first, *later[np.argsort(np.abs(later - high))[:1]]]
     hinges, signs = (

@@ -187,7 +187,7 @@ def _mattering(finding: Finding, factor: str, outcome: str) -> str:
     if judged.limit is not None:
         said.append(f"Suggested limit: {short(judged.limit)}.")
     elif verb == "fall":
-        said.append("So it needs no upper limit.")
+        said.append("More of it does no harm, so it needs no upper limit.")
     return " ".join(said)
 
 
