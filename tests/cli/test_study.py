@@ -82,6 +82,12 @@ def test_a_tiny_history_has_not_enough_data(cli, write, tmp_path, matches):
     assert set(verdicts(done).values()) == {"not enough data"}
 
 
+def test_a_skill_that_is_no_number_is_counted_as_unknown(cli, write, rows):
+    spoilt = rows.head(800).with_columns(pl.col("skill").cast(pl.String))
+    spoilt[0, "skill"], spoilt[9, "skill"] = "inf", "#DIV/0!"
+    assert "skill is empty or not a number: 2." in cli("study", write(spoilt.write_csv())).out
+
+
 def test_a_lone_finding_is_the_headline(cli, write, tmp_path, rows):
     done = cli("study", write(rows.head(240).write_csv()), "-o", tmp_path / "report.html")
     assert "What matters is the " in done.out

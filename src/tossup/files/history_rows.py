@@ -154,8 +154,8 @@ def _compact(
         elif column in (*COUNTS, "team_score") or column.startswith(STAT):
             numbers[column] = part.numbers(column)
         elif column == "skill" or column.startswith(RATING):
-            # Only a comparison uses these, so a tier such as Gold is no reason to stop.
-            numbers[column] = replace(part, forgive=lambda *_: None).numbers(column)
+            # No rating is worked out from these, so a tier such as Gold is no reason to stop.
+            numbers[column] = part.readable_numbers(column)
     floats = {name: values.cast(pl.Float32).to_numpy() for name, values in numbers.items()}
     return {**codes, **floats, **(more(part) if more else {})}
 

@@ -1,7 +1,7 @@
 """The columns that a user names for a study, and those that it reads beside a history's own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -55,7 +55,7 @@ class Kinds:
 
 def holds_amounts(part: Table, column: str) -> bool:
     """A few cells of text among numbers are mistakes, which the reading then names."""
-    numbers = replace(part, forgive=lambda *_: None).numbers(column)
+    numbers = part.readable_numbers(column)
     different = numbers.drop_nulls().unique()
     if len(different) <= _FEW_KINDS and (different.abs() >= _LONG_NUMBER).all(ignore_nulls=True):
         return not part.labels(column).count()  # such as builds, which rounding would merge

@@ -229,8 +229,7 @@ class _SheetReader(_Reader):
             if name in part:
                 found[_BESIDE + name] = self.kinds.code(name, part.text(name))
         if "skill" in part:
-            lenient = replace(part, forgive=lambda *_: None)  # a tier such as Gold is unknown
-            found[_BESIDE + "skill"] = as_floats(lenient.numbers("skill"))
+            found[_BESIDE + "skill"] = as_floats(part.readable_numbers("skill"))
         if "started_at" in part:
             found[_BESIDE + "started_at"] = times_in(
                 part, "started_at", self.request.dates

@@ -115,6 +115,11 @@ class Table:
         self.refuse(column, values < least, f"it cannot be below {least:g}")
         return values
 
+    def readable_numbers(self, column: str) -> pl.Series:
+        """A cell that holds no usable number is unknown."""
+        values = replace(self, forgive=lambda *_: None).numbers(column)
+        return values.set((values.abs() > LARGEST_NUMBER).fill_null(False), None)
+
     def seconds(self, column: str) -> pl.Series:
         """A length of time: seconds, or a clock's 8:30 or 1:08:30."""
         cells = self.text(column) if self.frame.schema.get(column) == pl.String else None

@@ -54,6 +54,8 @@ def _ratings(
     known = np.count_nonzero(~np.isnan(recorded[SKILL])) if SKILL in recorded else 0
     if known >= len(history.rows) / 2:
         first = {SKILL: recorded.pop(SKILL)}
+        if unknown := len(history.rows) - known:
+            notes.append(f"Rows whose skill is empty or not a number: {unknown:,}.")
         if parameters:
             notes.append("--params is not used, as the history has skills; add --column skill=")
     else:
