@@ -57,8 +57,8 @@ def holds_amounts(part: Table, column: str) -> bool:
     """A few cells of text among numbers are mistakes, which the reading then names."""
     numbers = part.readable_numbers(column)
     different = numbers.drop_nulls().unique()
-    if len(different) <= _FEW_KINDS and (different.abs() >= _LONG_NUMBER).all(ignore_nulls=True):
-        return not part.labels(column).count()  # such as builds, which rounding would merge
+    if 0 < len(different) <= _FEW_KINDS and (different.abs() >= _LONG_NUMBER).all():
+        return False  # such as builds, which rounding would merge
     return numbers.count() >= _MOSTLY * part.labels(column).count()
 
 
