@@ -11,6 +11,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import select, text
+from sqlalchemy.exc import OperationalError
 
 import tossup
 from tests.conftest import ROOT
@@ -29,6 +30,7 @@ from tossup.service.errors import RefusalError
 from tossup.service.store import schema
 from tossup.service.store.database import Database
 from tossup.service.store.migrating import migrate
+from tossup.service.store.transaction import Transaction
 from tossup.service.worker.pool import Pool
 from tossup.service.worker.seating import as_proposal, who_is
 
@@ -249,3 +251,17 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
         again = NewResult(teams=teams, mode="duel", started_at=played.match.started_at)
         ((match, _),) = db.write(results.record, [results.Submission("new", again, True)], RULES)
         assert match.result.changes[0].before == pytest.approx(result.changes[0].after)
+
+
+def test_a_frozen_replicas_transactions_do_not_hold_a_lock_one_after_another(postgres):
+    with Database(postgres.new_database()) as db:
+        with db.engine.connect() as holder, db.engine.connect() as next_in_line:
+            for connection in (holder, next_in_line):
+                connection.exec_driver_sql("BEGIN")
+            Transaction(holder).lock("events")
+            with ThreadPoolExecutor() as pool:
+                living = pool.submit(db.write, Transaction.lock, "events")
+                with pytest.raises(OperationalError, match="lock timeout"):
+                    Transaction(next_in_line).lock("events")
+                living.result()  # it asks again until PostgreSQL ends the silent holder
+            holder.invalidate()

@@ -17,7 +17,8 @@ from tossup.service.store.transaction import RetryError, Transaction
 
 PATIENCE_S = 5
 _TRIES = 10
-_CLASHES = ("23505", "40001", "40P01")  # the same key twice, a serialisation failure, a deadlock
+# The same key twice, a serialisation failure, a deadlock, and a long wait for a lock.
+_CLASHES = ("23505", "40001", "40P01", "55P03")
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")

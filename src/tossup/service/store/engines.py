@@ -24,6 +24,8 @@ _SQLITE_SETTINGS = {
 _POSTGRES_SETTINGS = {
     "idle_in_transaction_session_timeout": FROZEN_AFTER_MS,
     "tcp_user_timeout": FROZEN_AFTER_MS,
+    # Or else a frozen replica's transactions would inherit a lock in turn, for 3 s each.
+    "lock_timeout": FROZEN_AFTER_MS // 3,
     "statement_timeout": 30_000,
     # Tables grow from nothing to millions of rows between two updates of the planner's
     # statistics, and every query here is meant to use an index.

@@ -92,8 +92,8 @@ class Transaction:
     def take_time(self) -> None:
         """Lift the limits that otherwise end a transaction whose client seems frozen."""
         if self.on_postgres:
-            for limit in ("idle_in_transaction_session_timeout", "statement_timeout"):
-                self.connection.exec_driver_sql(f"SET LOCAL {limit} = 0")
+            for limit in ("idle_in_transaction_session", "lock", "statement"):
+                self.connection.exec_driver_sql(f"SET LOCAL {limit}_timeout = 0")
 
     def announce(
         self,
