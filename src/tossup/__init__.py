@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tossup.matching.passes import match
     from tossup.matching.shapes import fair_playlist
     from tossup.matching.splitting import split_teams
+    from tossup.matching.traffic import Traffic
     from tossup.model.errors import InputError, TossupError
     from tossup.model.history import History
     from tossup.model.matches import Backfill, Match, Pass, Split, Waiting
@@ -44,6 +45,7 @@ __all__ = [
     "Split",
     "Ticket",
     "TossupError",
+    "Traffic",
     "Waiting",
     "fair_playlist",
     "fit_ratings",
@@ -67,6 +69,7 @@ _HOMES = {
     "matching.passes": ["match"],
     "matching.shapes": ["fair_playlist"],
     "matching.splitting": ["split_teams"],
+    "matching.traffic": ["Traffic"],
     "model.errors": ["InputError", "TossupError"],
     "model.history": ["History"],
     "model.matches": ["Backfill", "Match", "Pass", "Split", "Waiting"],

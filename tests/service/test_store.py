@@ -254,14 +254,14 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
 
 
 def test_a_frozen_replicas_transactions_do_not_hold_a_lock_one_after_another(postgres):
-    with Database(postgres.new_database()) as db:
-        with db.engine.connect() as holder, db.engine.connect() as next_in_line:
-            for connection in (holder, next_in_line):
-                connection.exec_driver_sql("BEGIN")
-            Transaction(holder).lock("events")
-            with ThreadPoolExecutor() as pool:
-                living = pool.submit(db.write, Transaction.lock, "events")
-                with pytest.raises(OperationalError, match="lock timeout"):
-                    Transaction(next_in_line).lock("events")
-                living.result()  # it asks again until PostgreSQL ends the silent holder
-            holder.invalidate()
+    db = Database(postgres.new_database())
+    with db, db.engine.connect() as holder, db.engine.connect() as next_in_line:
+        for connection in (holder, next_in_line):
+            connection.exec_driver_sql("BEGIN")
+        Transaction(holder).lock("events")
+        with ThreadPoolExecutor() as pool:
+            living = pool.submit(db.write, Transaction.lock, "events")
+            with pytest.raises(OperationalError, match="lock timeout"):
+                Transaction(next_in_line).lock("events")
+            living.result()  # it asks again until PostgreSQL ends the silent holder
+        holder.invalidate()

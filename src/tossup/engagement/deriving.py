@@ -44,7 +44,7 @@ def observe(
         waits = np.where(np.isnan(logged), waits, logged)
 
     started = lineups.match_to_rows(history.matches["time"])
-    left_at = started + _seconds_in_match(history, lineups, quits)
+    left_at = started + seconds_in_match(history, lineups, quits)
     wins = lineups.wins(history.teams["rank"])
     trails = follow_players(player, wins, quits, started - np.nan_to_num(waits), left_at, span_s)
     if tickets is not None:
@@ -119,7 +119,7 @@ def _each_its_own(ids: Array | None) -> Array | None:
     return None if ids is None else np.where(ids < 0, ids.max() + np.cumsum(ids < 0), ids)
 
 
-def _seconds_in_match(history: History, lineups: Lineups, quits: Array) -> Array:
+def seconds_in_match(history: History, lineups: Lineups, quits: Array) -> Array:
     whole, played = lineups.match_to_rows(history.matches["duration"]), history.rows["played"]
     left_early = (quits == 1) & ~np.isnan(played)
     seconds: Array = np.nan_to_num(np.where(left_early | np.isnan(whole), played, whole))

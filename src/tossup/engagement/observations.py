@@ -30,6 +30,7 @@ class Records:
     columns: Mapping[str, Array]  # of party, region, ping, waited_s, games_played and quit
     factors: Mapping[str, Column] = field(default_factory=dict)  # those that the user named
     outcomes: Mapping[str, Array] = field(default_factory=dict)
+    labels: Mapping[str, Column] = field(default_factory=dict)  # read only where asked for
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,6 +49,7 @@ def write_history(run: Run, target: Source) -> None:
         "games_played": rows["games_played"],
         "ping": _rounded(rows["ping"]),
         "waited_s": _rounded(rows["waited_s"]),
+        **_arms(run, run.start + rows["started_at"]),
         **{name: rows[name].astype(np.int32) for name in _WHOLE},
     }
     _write(pl.DataFrame(columns), target)
@@ -64,6 +65,7 @@ def write_ticket_log(run: Run, target: Source) -> None:
         "ended_at": _times(np.where(log.status == SEARCHING, np.nan, log.queued_at + log.waited_s)),
         "status": _texts(STATUSES, log.status),
         "match_id": _texts([None, *log.match_ids], log.match + 1),
+        **_arms(run, log.queued_at),
         "id": _texts(log.players, log.player),
         "skill": _rounded(log.skill),
         "party": tickets.set(pl.Series(log.party_sizes < 2), None),
@@ -91,6 +93,14 @@ def _write(frame: pl.DataFrame, target: Source) -> None:
             safe = frame.with_columns(guarded(c) for c in frame if c.dtype == pl.String)
             text = safe.write_csv(datetime_format=_ISO).encode()
             file.write(gzip.compress(text, 3, mtime=0) if suffix == ".csv.gz" else text)
+
+
+def _arms(run: Run, times: Array) -> dict[str, pl.Series]:
+    if not (plan := run.plan):
+        return {}
+    blocks = ((times - plan.starts_at) // plan.block_s).clip(-1, len(plan.schedule))
+    arms = _texts([None, *plan.schedule, None], blocks + 1)
+    return {"experiment": _texts([None, plan.name], arms.is_not_null().to_numpy()), "arm": arms}
 
 
 def _roles(run: Run) -> pl.Series:

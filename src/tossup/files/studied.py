@@ -25,7 +25,7 @@ from tossup.model.words import plain_name
 
 MAX_FACTORS, MAX_OUTCOMES = 24, 8
 
-_FACTOR, _OUTCOME, _BESIDE = "factor:", "outcome:", "beside:"
+_FACTOR, _OUTCOME, _BESIDE, _LABEL = "factor:", "outcome:", "beside:", "label:"
 _KNOWN_AFTER = ("duration_s", "played_s", "rank", "winner", "team_score", "hero", *COUNTS, "quit")
 _ONLY_TO_RATE = ("map", "hero", "role", "deaths", "assists")
 
@@ -34,6 +34,7 @@ _ONLY_TO_RATE = ("map", "hero", "role", "deaths", "assists")
 class Request:
     factors: Sequence[str] = ()
     outcomes: Sequence[str] = ()
+    labels: Sequence[str] = ()  # of a history's own columns, to be read as they are
     columns: Mapping[str, str] | None = None
     skip_bad: bool = False
     dates: DateOrder | None = None
@@ -161,6 +162,8 @@ class _HistoryReader(_Reader):
             found[_BESIDE + "ping"] = as_floats(part.numbers("ping", least=0))
         if "waited_s" in part:
             found[_BESIDE + "waited_s"] = as_floats(part.seconds("waited_s"))
+        for name in self.request.labels:
+            found[_LABEL + name] = self.kinds.code(_LABEL + name, part.text(name))
         return found
 
     def read(self, parts: Iterable[Table]) -> Studied:
@@ -174,7 +177,8 @@ class _HistoryReader(_Reader):
         for name, held in (("party", rows.codes), (QUIT, rows.numbers)):
             if name in held:
                 beside[name] = held[name]
-        records = Records(as_history(rows, times, heroes), beside, factors, outcomes)
+        labels = {n: self.kinds.column(_LABEL + n, rows.codes[_LABEL + n]) for n in request.labels}
+        records = Records(as_history(rows, times, heroes), beside, factors, outcomes, labels)
         return Studied(records, self.wanted, self.notes)
 
     def _needed(self, part: Table) -> Table:

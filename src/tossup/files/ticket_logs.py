@@ -98,6 +98,7 @@ def _read(source: Source, dates: DateOrder | None, choose: Callable[[Table], Tab
     player, players = _numbered(frame["id"])
     region, regions = _numbered(frame["region"])
     match, match_ids = _numbered(frame["match_id"])
+    wish, wishes = _numbered(frame["playlist"])
     ticket, named = _numbered(frame["ticket"])
     ticket = np.where(ticket < 0, len(named) + np.cumsum(ticket < 0) - 1, ticket)
     if len(np.unique(ticket << 32 | player)) < len(frame):
@@ -120,6 +121,8 @@ def _read(source: Source, dates: DateOrder | None, choose: Callable[[Table], Tab
         players=players,
         regions=regions,
         match_ids=match_ids,
+        wish=wish,
+        wishes=wishes,
     )
 
 
@@ -147,6 +150,7 @@ def _compact(part: Table, dates: DateOrder | None) -> pl.DataFrame:
             "match_id": match_ids.set(status != MATCHED, None),
             "skill": part.numbers("skill"),
             "region": _nearest_region(part),
+            "playlist": part.labels("playlist"),
         }
     )
 

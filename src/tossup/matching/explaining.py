@@ -19,6 +19,7 @@ from tossup.matching.problem import Problem
 from tossup.matching.queues import separate_queues
 from tossup.matching.reporting import inspect_lobbies, members
 from tossup.matching.solving import nearest_misses, seated, solve
+from tossup.matching.traffic import Traffics
 from tossup.model.kernels import Array
 from tossup.model.matches import Waiting
 from tossup.model.playlist import Playlist
@@ -32,10 +33,14 @@ Explained: TypeAlias = Iterator[tuple[int, reasons.Reason]]
 
 
 def explain_waiting(
-    tickets: Sequence[Ticket], playlists: Sequence[Playlist], seed: int, effort: float
+    tickets: Sequence[Ticket],
+    playlists: Sequence[Playlist],
+    seed: int,
+    effort: float,
+    traffic: Traffics = None,
 ) -> tuple[Waiting, ...]:
     found: dict[int, reasons.Reason] = {}
-    for numbers, problem in separate_queues(tickets, playlists):
+    for numbers, problem in separate_queues(tickets, playlists, traffic):
         explainer = _Explainer(problem, seed, effort * EFFORT_SHARE)
         found |= {int(numbers[ticket]): reason for ticket, reason in explainer.explain()}
     return tuple(

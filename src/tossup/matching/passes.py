@@ -12,6 +12,7 @@ from tossup.matching.explaining import explain_waiting
 from tossup.matching.queues import separate_queues
 from tossup.matching.reporting import describe_matches
 from tossup.matching.solving import seated, solve
+from tossup.matching.traffic import Traffics
 from tossup.model.errors import InputError
 from tossup.model.matches import Match, Pass
 from tossup.model.playlist import Playlist
@@ -30,12 +31,14 @@ def match(
     seed: int = 0,
     effort: float = 1.0,
     stop: Callable[[], bool] | None = None,
+    traffic: Traffics = None,
 ) -> Pass:
     """Form the matches that cost least in all, counting what it costs the others to wait.
 
     A bare player is a solo ticket that has just queued. The `running` matches choose first.
     `effort` scales the work done. The same arguments always give the same result, unless `stop`
     cuts the search short: it is asked between rounds, and the matches made are lawful either way.
+    A playlist whose patience follows the population needs its `traffic`, or else waits as usual.
     """
     queue, running = as_tickets(tickets), list(running)
     playlists = [playlists] if isinstance(playlists, Playlist) else list(playlists)
@@ -46,7 +49,7 @@ def match(
     matches: list[Match] = []
     waits = np.ones(len(queue), bool)
     wait_cost, exact = 0.0, not running
-    for numbers, problem in separate_queues(queue, playlists):
+    for numbers, problem in separate_queues(queue, playlists, traffic):
         pool = problem.pool()
         lobbies, solved_exactly = solve(pool, np.ones(len(numbers), bool), seed, effort, stop)
         matches += describe_matches(problem, pool, lobbies)
@@ -59,7 +62,7 @@ def match(
         backfills=tuple(backfills),
         cost=math.fsum(made.cost for made in matches) + float(wait_cost),
         exact=exact,
-        _explain=partial(explain_waiting, left, playlists, seed, effort),
+        _explain=partial(explain_waiting, left, playlists, seed, effort, traffic),
     )
 
 

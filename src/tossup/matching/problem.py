@@ -19,6 +19,7 @@ from tossup.matching.layout import (
 )
 from tossup.matching.roster import Roster
 from tossup.matching.rules import cost_on, level_off, pack_rules
+from tossup.matching.traffic import Traffics, outlook_of, traffic_for
 from tossup.model.kernels import Array
 from tossup.model.playlist import MEASURES, SIGNED_MEASURES, Playlist
 
@@ -29,7 +30,9 @@ class Problem:
     That is how explanations look into the future.
     """
 
-    def __init__(self, roster: Roster, playlists: Sequence[Playlist], wanted: Array) -> None:
+    def __init__(
+        self, roster: Roster, playlists: Sequence[Playlist], wanted: Array, traffic: Traffics = None
+    ) -> None:
         self.roster = roster
         self.playlists = playlists
         self.wanted = wanted  # [playlist, ticket]
@@ -46,6 +49,12 @@ class Problem:
         for eligible, grounds in zip(self.eligible, self.refusals, strict=True):
             for ground in grounds:
                 eligible &= ~ground.refused
+        self._outlooks = [
+            outlook_of(known, roster, playlist)
+            if playlist.patience.follow and (known := traffic_for(playlist, traffic))
+            else None
+            for playlist in playlists
+        ]
 
     def pool(self, waited: Array | None = None) -> Pool:
         roster = self.roster
@@ -60,9 +69,11 @@ class Problem:
         avoids = np.zeros((len(self.playlists), max(map(len, self._avoided))), AVOID)
         held = self._traits.copy()
         for number, playlist in enumerate(self.playlists):
-            _pack_entries(roster, playlist, waited, entries[number])
+            outlook = self._outlooks[number]
+            widened = waited + outlook.head_start_s if outlook else waited
+            _pack_entries(roster, playlist, widened, entries[number])
             if playlist.hosting == "dedicated":
-                reach[number] = _reach(roster, playlist, waited)
+                reach[number] = _reach(roster, playlist, widened)
             avoided = self._avoided[number]
             fading = avoids[number, : len(avoided)]
             fading["ticket"] = avoided
@@ -82,10 +93,13 @@ class Problem:
         """
         per_player = np.zeros(len(waited))
         counted = np.where(self.eligible.any(axis=0), self.eligible, self.wanted)
-        for playlist, counts in zip(self.playlists, counted, strict=True):
-            cost = cost_on(playlist.costs.get("wait"), waited)
+        for playlist, outlook, counts in zip(self.playlists, self._outlooks, counted, strict=True):
             if "wait" not in playlist.costs and not named_only:
                 cost = self.unaffordable()
+            elif "wait" in playlist.costs and outlook:
+                cost = outlook.wait_cost(playlist, waited)
+            else:
+                cost = cost_on(playlist.costs.get("wait"), waited)
             per_player = np.maximum(per_player, cost * counts)
         costs: Array = per_player * self.roster.sizes
         return costs

@@ -6,6 +6,7 @@ import numpy as np
 
 from tossup.matching.problem import Problem
 from tossup.matching.roster import Roster
+from tossup.matching.traffic import Traffics
 from tossup.model.groups import linked_groups
 from tossup.model.kernels import Array
 from tossup.model.playlist import Playlist, playlists_named
@@ -26,7 +27,7 @@ def wanted_playlists(tickets: Sequence[Ticket], playlists: Sequence[Playlist]) -
 
 
 def separate_queues(
-    tickets: Sequence[Ticket], playlists: Sequence[Playlist]
+    tickets: Sequence[Ticket], playlists: Sequence[Playlist], traffic: Traffics = None
 ) -> Iterator[tuple[Array, Problem]]:
     """Playlists that share no ticket are solved apart. Each comes with its tickets' numbers."""
     wanted = wanted_playlists(tickets, playlists)
@@ -39,7 +40,5 @@ def separate_queues(
         numbers = np.flatnonzero(wanted[group].any(axis=0))
         if len(numbers):
             roster = Roster([tickets[number] for number in numbers.tolist()])
-            yield (
-                numbers,
-                Problem(roster, [playlists[at] for at in group], wanted[group][:, numbers]),
-            )
+            theirs = [playlists[at] for at in group]
+            yield numbers, Problem(roster, theirs, wanted[group][:, numbers], traffic)

@@ -30,6 +30,15 @@ def level_off(points: Points | None, x: Array | float) -> Array:
     return np.asarray(np.interp(x, *_columns(points)))
 
 
+def first_reaching(points: Points | None, sizes: Array, never: float) -> Array:
+    """The least wait at which a limit allows each size."""
+    if points is None:
+        return np.zeros(np.shape(sizes))
+    waits, limits = _columns(points)
+    later = np.interp(sizes, np.maximum.accumulate(limits), waits)
+    return np.where(sizes <= limits[0], 0, np.where(sizes > limits.max(), never, later))
+
+
 def cost_on(points: Points | None, x: Array) -> Array:
     """A cost curve at each x. It keeps its last slope."""
     if points is None:

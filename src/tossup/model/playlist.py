@@ -87,6 +87,13 @@ class AttributeRule(Section):
         return self
 
 
+class Patience(Section):
+    """With `follow`, how long a ticket is held depends on who has come in the last `memory_s`."""
+
+    follow: bool = False
+    memory_s: float = Field(default=1200.0, ge=1, le=86_400)
+
+
 class Queue(Section):
     """How the service runs a playlist. A pass on its own takes no notice of it."""
 
@@ -117,6 +124,7 @@ class Playlist(Document):
     attributes: dict[str, AttributeRule] = Field(default={}, max_length=MAX_ATTRIBUTES)
     limits: dict[str, Limit] = Field(default={})
     costs: dict[str, CostCurve] = Field(default={})
+    patience: Patience = Patience()
     queue: Queue = Queue()
 
     @field_validator("teams", mode="before")
@@ -137,6 +145,7 @@ class Playlist(Document):
         _check_shape(self)
         _check_measures(self)
         _check_roles(self)
+        _check_patience(self)
         return self
 
 
@@ -210,6 +219,17 @@ def _check_measures(playlist: Playlist) -> None:
     for name, limit in playlist.limits.items():
         if name not in SIGNED_MEASURES and (limit.behind or limit.ahead):
             raise ValueError(f"limits.{name} has no sign, so it takes max, not behind or ahead")
+
+
+def _check_patience(playlist: Playlist) -> None:
+    curve = playlist.costs.get("wait")
+    if playlist.patience.follow and curve:
+        prices = [price for _, price in curve]
+        if prices != sorted(prices) or prices[0] == prices[-1]:
+            raise ValueError(
+                "patience.follow takes the price of a second from costs.wait, so that curve must "
+                "rise and never fall, such as [[0, 0.08], [60, 0.25]]"
+            )
 
 
 def _check_roles(playlist: Playlist) -> None:

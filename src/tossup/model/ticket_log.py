@@ -26,6 +26,8 @@ class TicketLog:
     players: Sequence[str]
     regions: Sequence[str]
     match_ids: Sequence[str]
+    wish: Array  # the cell that names the ticket's playlists
+    wishes: Sequence[str]
 
     def __len__(self) -> int:
         return len(self.ticket)

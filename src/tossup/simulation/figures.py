@@ -14,9 +14,10 @@ from tossup.simulation.outcome import Groups
 
 FIGURES = (
     *("players", "wait_s", "wait_p95_s", "gave_up", "team_gap", "true_team_gap", "personal_gap"),
-    *("ping", "quit", "stop", "matches_per_player"),
+    *("ping", "quit", "stop", "gap_quit", "harm", "matches_per_player"),
 )
-_FROM_ROWS = ("team_gap", "true_team_gap", "personal_gap", "ping", "quit", "stop")
+_SIZES = ("team_gap", "true_team_gap", "personal_gap", "ping")
+SHARES = ("gave_up", "quit", "stop", "gap_quit", "harm")
 
 Group: TypeAlias = tuple[str, int | str]  # ("overall", ""), ("decile", 1) or ("region", "eu")
 Figures: TypeAlias = dict[Group, dict[str, float]]
@@ -74,16 +75,17 @@ def _figures(tickets: TicketLog, rows: Mapping[str, Array], among: Array) -> dic
     waits, players = tickets.waited_s[queued], np.count_nonzero(np.bincount(tickets.player[queued]))
     figures = {
         "players": players,
+        "queued": len(waits),
         "wait_s": waits.mean(),
         "wait_p95_s": np.quantile(waits, 0.95),
         "gave_up": np.isin(tickets.status[queued], (CANCELLED, EXPIRED)).mean(),
         "matches_per_player": np.count_nonzero(tickets.status[queued] == MATCHED) / players,
     }
-    for name in _FROM_ROWS:
+    for name in (*_SIZES, *SHARES):
         if name in rows:
-            sizes = np.abs(rows[name][among[rows["player"]]].astype(float))
-            if not np.isnan(sizes).all():
-                figures[name] = np.nanmean(sizes)
+            values = rows[name][among[rows["player"]]].astype(float)
+            if not np.isnan(values).all():
+                figures[name] = np.nanmean(np.abs(values) if name in _SIZES else values)
     return {name: float(value) for name, value in figures.items()}
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tossup.model.experiments import Plan
 from tossup.model.kernels import Array
 from tossup.model.matches import Match
 from tossup.model.playlist import Playlist
@@ -31,6 +32,7 @@ class Run:
     rows: Mapping[str, Array]  # a cell for each player in each match
     matches: Sequence[Match]
     groups: Groups
+    plan: Plan | None = None
 
 
 def deciles(skills: Array) -> Array:
@@ -65,4 +67,6 @@ def ticket_log(
         players=ids,
         regions=groups.regions,
         match_ids=[f"m{number + 1}" for number in range(matches)],
+        wish=np.full(len(ticket), -1),
+        wishes=(),
     )

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from tossup.matching.passes import match
+from tossup.matching.watching import Watch
 from tossup.model.kernels import Array
 from tossup.model.lineups import Lineups
 from tossup.model.matches import Match
@@ -55,9 +56,12 @@ class Seating:
 
 
 class Queue:
-    def __init__(self, playlist: Playlist, passes: Passes, seed: int) -> None:
-        self.playlist, self._passes, self._seed = playlist, passes, seed
-        self._fewest = sum(least for least, _ in team_sizes(playlist))
+    """`playlist` may be set to any of the `versions` between two passes."""
+
+    def __init__(self, versions: Sequence[Playlist], passes: Passes, seed: int) -> None:
+        self.playlist, self._passes, self._seed = versions[0], passes, seed
+        self._fewest = min(sum(least for least, _ in team_sizes(one)) for one in versions)
+        self._watch = Watch(0.0) if any(one.patience.follow for one in versions) else None
         self._waiting: dict[int, Entry] = {}
         self._entry_of: dict[str, Entry] = {}
         self._matches = 0
@@ -74,6 +78,8 @@ class Queue:
         return self._entry_of.get(player)
 
     def join(self, entry: Entry) -> None:
+        if self._watch:
+            self._watch.arrived.append(Ticket(entry.players))
         entry.number = len(self.entries)
         self.entries.append(entry)
         self._waiting[entry.number] = entry
@@ -95,6 +101,8 @@ class Queue:
         return leaving
 
     def run_pass(self, now: float) -> list[Formed]:
+        if self._watch:
+            self._watch.update(now, self.playlist)
         if not self.could_match:
             return []
         tickets = [
@@ -102,7 +110,8 @@ class Queue:
             for entry in self._waiting.values()
         ]
         seed = self._seed + round(now / self._passes.interval_s)
-        made = match(tickets, self.playlist, seed=seed, effort=self._passes.effort)
+        traffic = self._watch.traffic if self._watch else None
+        made = match(tickets, self.playlist, seed=seed, effort=self._passes.effort, traffic=traffic)
         return [self._seat(one, now) for one in made.matches]
 
     def _seat(self, made: Match, now: float) -> Formed:
@@ -116,6 +125,8 @@ class Queue:
         for entry in entries.values():
             entry.match = self._matches
             self.end(entry, MATCHED, now)
+            if self._watch:
+                self._watch.matched.append(Ticket(entry.players, waited_s=now - entry.queued_at))
         self._matches += 1
         return Formed(self._matches - 1, now, made, [seat_of[player] for player in ids])
 

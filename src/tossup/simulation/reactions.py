@@ -23,8 +23,10 @@ def usual_chance(reaction: Reaction, habit: Array, local_hour: Array, greenness:
 
 def added_chance(reaction: Reaction, felt: Mapping[str, Array]) -> Array:
     """What the scenario's curves add. Unlike a playlist's costs, all of them keep the sign."""
-    added = np.zeros(len(felt["wait"]))
+    added = np.zeros(len(next(iter(felt.values()))))
     for factor, points in reaction.curves().items():
+        if factor not in felt:
+            continue
         signed = ((min(points[0][0], 0) - 1, points[0][1]), *points)
         added += np.nan_to_num(cost_on(signed, felt[factor]))
     return added

@@ -45,7 +45,7 @@ def replay(
     start = math.floor(log.queued_at.min())
     end = float((log.queued_at + log.waited_s).max()) - start + interval_s
     coming = _entries(demand, start, np.random.default_rng(seed))
-    queue, now = Queue(playlist, demand.passes, seed), 0.0
+    queue, now = Queue([playlist], demand.passes, seed), 0.0
     matches: list[Formed] = []
     while True:
         due = min(queue.next_departure(), coming[-1].queued_at if coming else 2 * end)

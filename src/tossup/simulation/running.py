@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 
 from tossup.model.errors import InputError
+from tossup.model.experiments import Plan
 from tossup.model.kernels import Array
 from tossup.model.matches import Match
 from tossup.model.playlist import Playlist, team_sizes
@@ -27,21 +28,28 @@ _TICKETS_A_VISIT = 1 << 20
 
 def simulate(
     scenario: Scenario,
-    playlist: Playlist,
+    playlist: Playlist | Plan,
     seed: int = 0,
     progress: Callable[[float], None] | None = None,
 ) -> Run:
-    """One scenario and seed give every playlist the same players, coming at the same times."""
+    """One scenario and seed give every playlist the same players, coming at the same times.
+
+    An experiment's plan runs by its own clock, so the scenario should be one `covering` it.
+    """
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
     return _Simulation(scenario, playlist, seed).run(progress or (lambda _: None))
 
 
 class _Simulation:
-    def __init__(self, scenario: Scenario, playlist: Playlist, seed: int) -> None:
-        self._scenario, self._playlist = scenario, playlist
+    def __init__(self, scenario: Scenario, playlist: Playlist | Plan, seed: int) -> None:
+        versions = [playlist.a, playlist.b] if isinstance(playlist, Plan) else [playlist]
+        self._scenario, self._playlist = scenario, versions[0]
+        self._plan = playlist if isinstance(playlist, Plan) else None
+        if len({(one.teams, one.team_size, one.players) for one in versions}) > 1:
+            raise InputError("the simulator needs the same teams and sizes in both versions")
         self._world = World(scenario, seed)
-        self._queue = Queue(playlist, scenario.passes, seed)
+        self._queue = Queue(versions, scenario.passes, seed)
         self._online = np.zeros(scenario.players, bool)
         # Who will queue: the time, a tie-break, the players, the occasion and their patience.
         self._coming: list[tuple[float, int, Sequence[int], int, float]] = []
@@ -57,6 +65,8 @@ class _Simulation:
             if self._unplayed and now >= self._unplayed[0].at + _BATCH_S:
                 self._play()
                 progress(now / end)
+            if plan := self._plan:
+                queue.playlist = plan.version(plan.arm_at(self._world.start + now))
             self._admit(now)
             for entry in queue.drop_impatient(now):
                 self._retry_or_leave(entry)
@@ -75,6 +85,7 @@ class _Simulation:
             joined(self._batches),
             self._matches,
             groups,
+            self._plan,
         )
 
     def _next_moment(self, now: float) -> float:

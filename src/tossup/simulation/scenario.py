@@ -7,12 +7,15 @@ from pydantic import Field, model_validator
 
 from tossup.model.curves import Points
 from tossup.model.errors import InputError
+from tossup.model.experiments import Plan
 from tossup.model.settings import Document, Section
 
 MAX_POPULATION = 2_000_000
 MAX_DAYS = 366
 MAX_PLAYER_DAYS = 5_000_000
 MAX_REGIONS = 30
+
+_DAY, _AFTERWARDS_S = 86_400, 7200
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Amount: TypeAlias = Annotated[float, Field(ge=0, le=10_000)]
@@ -132,6 +135,13 @@ class Scenario(Document):
         if self.players * self.days > MAX_PLAYER_DAYS:
             raise ValueError(f"players times days is {MAX_PLAYER_DAYS:,} at most; lower one")
         return self
+
+
+def covering(scenario: Scenario, plan: Plan) -> Scenario:
+    """From the plan's first midnight until its last stops are known."""
+    midnight = plan.starts_at // _DAY * _DAY
+    days = (plan.ends_at + plan.stop_s + _AFTERWARDS_S - midnight) / _DAY
+    return resized(scenario, days=days).model_copy(update={"start": plan.start.date()})
 
 
 def resized(

@@ -20,6 +20,7 @@ from tossup.simulation.scenario import Scenario
 _VETERAN_GAMES = 200
 _LEARNING_MATCHES = 15.0
 _WARM_UP_TEAM = 4
+_GAPS = ("team_gap", "personal_gap")
 
 
 class World:
@@ -71,7 +72,8 @@ class World:
         greenness = self._greenness(who)
 
         chance = usual_chance(scenario.quit, people.quit_habit[who], hour, greenness)
-        chance += added_chance(scenario.quit, felt)
+        to_quit, to_stop = (added_chance(one, felt) for one in (scenario.quit, scenario.stop))
+        chance += to_quit
         quits = self.dice.uniform(dice.QUIT, who, occasion) < chance
         share = np.where(quits, self._luck.uniform(0.15, 0.85, len(who)), 1.0)
         result = play(lineups, strength, share, offsets, scenario.match_s, self._luck)
@@ -79,7 +81,7 @@ class World:
         # Friends share one throw, so they tend to leave together.
         throw = self.dice.uniform(dice.STOP, people.circle[who], occasion)
         usual = usual_chance(scenario.stop, people.stop_habit[who], hour, greenness)
-        stops = throw < usual + added_chance(scenario.stop, felt)
+        stops = throw < usual + to_stop
         for_good = self.dice.uniform(dice.FOR_GOOD, who, occasion) < scenario.stop.for_good
         self.gone[who] |= stops & (throw >= usual) & for_good
 
@@ -107,6 +109,8 @@ class World:
             "team_gap": lineups.team_gaps(seats.skill),
             "personal_gap": lineups.personal_gaps(seats.skill),
             "true_team_gap": felt["team_gap"],
+            "gap_quit": added_chance(scenario.quit, {gap: felt[gap] for gap in _GAPS}),
+            "harm": to_quit + to_stop,
         }
         self._raters.learn(lineups, who, on_team, share, result, self.start + at)
         self._streak[who] = (self._streak[who] + 1) * (lineups.wins(result.rank) < 0.5)

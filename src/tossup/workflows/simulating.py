@@ -10,11 +10,13 @@ from functools import partial
 from typing import Any
 
 from tossup.files.run_logs import write_history, write_ticket_log
+from tossup.model.experiments import Plan
 from tossup.model.playlist import Playlist
 from tossup.simulation.figures import Figures, figures_of
 from tossup.simulation.replaying import Demand, replay
 from tossup.simulation.running import simulate
 from tossup.simulation.scenario import Scenario
+from tossup.workflows.workers import usable_cores
 
 Progress = Callable[[float], None]
 
@@ -28,6 +30,7 @@ class Trial:
     seed: int
     history: str | None = None
     ticket_log: str | None = None
+    plan: Plan | None = None  # it runs in the playlist's place
 
 
 def run_trials(
@@ -58,13 +61,9 @@ def run_trials(
             workers.shutdown(cancel_futures=True)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _run(source: Scenario | Demand, trial: Trial, progress: Progress) -> Figures:
     if isinstance(source, Scenario):
-        run = simulate(source, trial.playlist, trial.seed, progress)
+        run = simulate(source, trial.plan or trial.playlist, trial.seed, progress)
     else:
         run = replay(source, trial.playlist, trial.seed, progress)
     if trial.history:

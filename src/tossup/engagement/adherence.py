@@ -1,0 +1,86 @@
+"""Which part of a plan a history covers, and whether its arms are those that the plan drew."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from tossup.engagement.blocks import named, times_of
+from tossup.engagement.deriving import lineups_of
+from tossup.engagement.observations import Records
+from tossup.model.errors import InputError
+from tossup.model.experiments import Plan
+from tossup.model.kernels import Array
+from tossup.model.words import count_of, listed
+
+_LATE_START_S = 300.0  # a ready check and a server come between forming a match and its start
+_WHOLE = 0.9  # of the last block, as no match need start at its very end
+
+
+class Covered(NamedTuple):
+    rows: Array
+    blocks: range  # the whole ones
+    finished: bool
+
+
+def covered_by(records: Records, plan: Plan, notes: list[str]) -> Covered:
+    at, labels = times_of(records), records.labels
+    if np.isnan(at).all():
+        raise InputError("an experiment needs the time of each match, in the column started_at")
+    tagged = _rows_of(records, plan)
+    is_a, is_b = (named(labels.get("arm"), arm, len(at)) for arm in "AB")
+    late_s = min(plan.block_s / 2, max(_LATE_START_S, plan.washout_s))
+    on_time, late = (_planned(plan, at - lag, is_a, is_b) for lag in (0, late_s))
+    if (wrong := tagged & ~on_time & ~late).any():
+        raise _contradiction(records, plan, wrong)
+    rows = tagged & on_time
+    if not rows.any():
+        raise InputError(f"the history has no match within the blocks of {plan.name}")
+
+    first, last = at[rows].min(), at[rows].max()
+    others = named(labels.get("playlist"), plan.a.name, len(at)) & ~tagged
+    if strays := int(np.sum(others & (at > first) & (at < last))):
+        notes.append(f"Left out for having no arm: {count_of(strays, 'row')} of {plan.a.name}.")
+    stopped = (others & (at > last) & (at < plan.ends_at)).any()
+    known_until = last if stopped else min(np.nanmax(at), plan.ends_at)
+    end = plan.block_at(known_until + (1 - _WHOLE) * plan.block_s)
+    blocks = range(plan.block_at(first), min(end, len(plan.schedule)))
+    return Covered(rows, blocks, blocks.stop == len(plan.schedule))
+
+
+def spelt(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _rows_of(records: Records, plan: Plan) -> Array:
+    arms, experiments = records.labels.get("arm"), records.labels.get("experiment")
+    if arms is None or not arms.labels:
+        raise InputError(
+            f"no match of the history has an arm. Check that {plan.name} was started, and that "
+            f"the history reaches past {spelt(plan.starts_at)}"
+        )
+    if experiments is None or not experiments.labels:
+        return np.asarray(arms.values >= 0)
+    if not (rows := named(experiments, plan.name, len(arms.values))).any():
+        known = listed(experiments.labels[:10])
+        raise InputError(f"the history has matches of {known}, but none of {plan.name}")
+    return rows
+
+
+def _planned(plan: Plan, at: Array, is_a: Array, is_b: Array) -> Array:
+    block = np.nan_to_num((at - plan.starts_at) // plan.block_s, nan=-1)
+    arms = np.array([*plan.schedule, ""])[np.clip(block, -1, len(plan.schedule)).astype(int)]
+    agrees: Array = (is_a & (arms == "A")) | (is_b & (arms == "B"))
+    return agrees
+
+
+def _contradiction(records: Records, plan: Plan, wrong: Array) -> InputError:
+    history, arms = records.history, records.labels["arm"]
+    row, matches = int(wrong.argmax()), lineups_of(history).match_to_rows(np.arange(len(history)))
+    at, arm = times_of(records)[row], [*(arms.labels or ()), "none"][arms.values[row]]
+    planned = "no time" if np.isnan(at) else f"{plan.arm_at(at) or 'no block'} at {spelt(at)}"
+    return InputError(
+        f"the arms of {count_of(len(np.unique(matches[wrong])), 'match', 'matches')} contradict "
+        f"the plan: match {history.match_ids[matches[row]]!r:.60} has the arm {arm!r:.20}, and "
+        f"the plan has {planned}. Check that this is the plan that ran, and that times are in UTC"
+    )

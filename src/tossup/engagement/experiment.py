@@ -1,0 +1,122 @@
+"""The analysis of a switchback experiment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tossup.engagement.adherence import covered_by, spelt
+from tossup.engagement.blocks import Events, Grid, by_decile, events_of
+from tossup.engagement.observations import Records
+from tossup.engagement.switchback import FEWEST_OF_AN_ARM, LEVEL, Effect, Switchback, Totals
+from tossup.model.errors import InputError
+from tossup.model.experiments import FEWEST_BLOCKS, Arm, Outcome, Plan
+from tossup.model.kernels import Array
+from tossup.model.ticket_log import TicketLog
+from tossup.model.words import count_of
+
+_TRIMS = (0, 0.5, 1, 2)  # times the planned wash-out
+
+
+@dataclass(frozen=True)
+class Result:
+    """An effect is None where too few blocks have rows."""
+
+    outcome: Outcome
+    overall: Effect | None
+    deciles: Sequence[Effect | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    plan: Plan
+    blocks: range
+    finished: bool
+    main: Effect
+    results: Sequence[Result]  # the main outcome's first
+    tests: int  # what every effect but the main one is corrected for
+    by_washout: Sequence[tuple[float, Effect]]
+    times: Array
+    totals: Totals  # of the main outcome
+    warnings: Sequence[str]
+    notes: Sequence[str]
+
+    @property
+    def winner(self) -> Arm | None:
+        if self.main.p_value >= LEVEL:
+            return None
+        return "B" if is_better(self.plan.outcome, self.main) else "A"
+
+
+def is_better(outcome: Outcome, effect: Effect) -> bool:
+    return (effect.value > 0) == (outcome == "matches")
+
+
+def analyze(plan: Plan, records: Records, tickets: TicketLog | None = None) -> Analysis:
+    notes: list[str] = []
+    rows, blocks, finished = covered_by(records, plan, notes)
+    is_b = np.array([plan.schedule[block] == "B" for block in blocks], bool)
+    if len(blocks) < FEWEST_BLOCKS:
+        raise InputError(
+            f"the history covers {count_of(len(blocks), 'whole block')} of {plan.name}, and an "
+            f"analysis needs {FEWEST_BLOCKS}; the plan ends at {spelt(plan.ends_at)}"
+        )
+    events = events_of(records, rows, tickets, plan.a.name, plan.stop_s, notes)
+    if plan.outcome not in events:
+        raise InputError(f"the plan's main outcome is {plan.outcome}. {' '.join(notes)}")
+    start = plan.starts_at + blocks.start * plan.block_s
+    grid = Grid(start, plan.block_s, len(blocks), plan.washout_s)
+    switchback, totals = Switchback(grid.times, is_b, plan.seed), grid.totals(events[plan.outcome])
+    if (main := switchback.effect(totals)) is None:
+        raise InputError(
+            f"{plan.outcome} is known in {count_of(int(np.sum(totals.base > 0)), 'block')}, and "
+            f"an analysis needs {FEWEST_BLOCKS}, with {FEWEST_OF_AN_ARM} of each arm"
+        )
+
+    parts = {name: _split(grid, events[name], plan) for name in (plan.outcome, *events)}
+    tests = sum(map(len, parts.values())) - 1
+    if any(len(split) == 1 for split in parts.values()):
+        notes.append("An outcome whose rows have no skill is not split by decile.")
+    results = []
+    for outcome, (overall, *deciles) in parts.items():
+        effect = main if outcome == plan.outcome else switchback.effect(overall, tests)
+        results.append(Result(outcome, effect, [switchback.effect(one, tests) for one in deciles]))
+    trims = sorted({min(share * plan.washout_s, plan.block_s * 0.75) for share in _TRIMS})
+    trimmed = (replace(grid, washout_s=trim).totals(events[plan.outcome]) for trim in trims)
+    effects = zip(trims, map(switchback.effect, trimmed), strict=True)
+    return Analysis(
+        plan=plan,
+        blocks=blocks,
+        finished=finished,
+        main=main,
+        results=results,
+        tests=tests,
+        by_washout=[(trim, effect) for trim, effect in effects if effect],
+        times=grid.times,
+        totals=totals,
+        warnings=_warnings(plan, blocks, finished),
+        notes=notes + _on_late_stops(events, grid, plan),
+    )
+
+
+def _split(grid: Grid, events: Events, plan: Plan) -> list[Totals]:
+    """Overall, and then in each decile."""
+    deciles = by_decile(events, plan.deciles)
+    each = [grid.totals(events, deciles == at) for at in range(1, 11)] if deciles.any() else []
+    return [grid.totals(events), *each]
+
+
+def _warnings(plan: Plan, blocks: range, finished: bool) -> list[str]:
+    if finished:
+        return []
+    return [
+        f"The history ends before the plan does, at block {blocks.stop:,} of "
+        f"{len(plan.schedule):,}; the planned end is {spelt(plan.ends_at)}. Stopping as soon as a "
+        "result looks good finds effects that are not there, so decide nothing on these p-values."
+    ]
+
+
+def _on_late_stops(events: dict[Outcome, Events], grid: Grid, plan: Plan) -> list[str]:
+    if "stop" not in events or events["stop"].at.max() >= events["matches"].at.max() - grid.block_s:
+        return []
+    return [f"Stops are not yet known for the history's last {plan.stop_s / 3600:g} hours."]
