@@ -20,11 +20,10 @@ from tossup.matching.traffic import expected_waits
 from tossup.matching.watching import Watch
 from tossup.model.estimates import Estimate, mean_of
 from tossup.model.ticket_log import MATCHED
-from tossup.simulation.goals import Goal, read_goal, read_requirement
-from tossup.simulation.knobs import knobs_of
+from tossup.simulation.goals import Goal, read_goal
 from tossup.simulation.running import simulate
 from tossup.simulation.scenario import resized
-from tossup.simulation.tuned import Brief
+from tossup.simulation.tuned import Size, brief_of
 from tossup.workflows.scoring import Scorer
 from tossup.workflows.tuning import tune
 from tossup.workflows.workers import open_workers
@@ -40,19 +39,12 @@ def tuned(playlist, against, thin_bound, other_bound, workers, checkpoint):
     """The shortest wait in thin regions, at little cost to anyone."""
     wanted = [f"{figure} < {thin_bound} in {THIN}" for figure in FIGURES[1:]]
     wanted += [f"{figure} < {other_bound} in regions, deciles" for figure in FIGURES]
-    brief = Brief(
-        scenario=SCENARIO,
-        playlist=playlist,
-        reference=against,
-        knobs=knobs_of(playlist),
-        goal=read_goal(f"wait_s in {THIN}", SCENARIO),
-        fairness="harm",
-        requirements=[read_requirement(text, SCENARIO) for text in wanted],
-        fresh_runs=0,
-    )
+    goal = f"wait_s in {THIN}"
+    brief = brief_of(SCENARIO, playlist, against, goal, wanted, (), Size(fresh_runs=0))
     found = tune(brief, workers, checkpoint)
     print(
-        f"Trial {found.chosen + 1} of {brief.trials}:\n{as_toml(found.judged.playlist)}", flush=True
+        f"Trial {found.chosen + 1} of {brief.size.trials}:\n{as_toml(found.judged.playlist)}",
+        flush=True,
     )
     return found.judged.playlist
 

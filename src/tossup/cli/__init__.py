@@ -6,7 +6,20 @@ from typing import Annotated
 
 import typer
 
-from tossup.cli import db, keys, match, presets, ratings, serve, simulate, study, teams
+from tossup.cli import (
+    db,
+    experiment,
+    keys,
+    match,
+    presets,
+    ratings,
+    scenarios,
+    serve,
+    simulate,
+    study,
+    teams,
+    tune,
+)
 from tossup.cli.output import tell
 from tossup.model.errors import TossupError
 
@@ -23,11 +36,13 @@ app.command("teams")(teams.run)
 app.add_typer(ratings.app, name="ratings")
 app.command("study")(study.run)
 app.command("simulate")(simulate.run)
+app.command("tune")(tune.run)
+app.add_typer(experiment.app, name="experiment")
 app.command("serve")(serve.run)
 app.add_typer(keys.app, name="keys")
 app.add_typer(db.app, name="db")
 app.command("presets")(presets.run)
-app.command("scenarios")(simulate.scenarios)
+app.command("scenarios")(scenarios.run)
 
 
 def _print_version(wanted: bool) -> None:

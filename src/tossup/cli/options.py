@@ -30,6 +30,33 @@ Columns: TypeAlias = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=THEIRS", help="Read a column under another header."),
 ]
+ScenarioFile: TypeAlias = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="A file, or community (the default), midsize or launch."),
+]
+Players: TypeAlias = Annotated[
+    int | None, typer.Option(metavar="N", help="In place of the scenario's.")
+]
+Days: TypeAlias = Annotated[
+    float | None, typer.Option(metavar="N", help="In place of the scenario's; may be 0.5.")
+]
+Interval: TypeAlias = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="The time between passes.")
+]
+Effort: TypeAlias = Annotated[
+    float | None, typer.Option(metavar="X", help="The effort of each pass. [default: 0.03]")
+]
+Jobs: TypeAlias = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=1024, help="Runs at once. [default: every core]"),
+]
+Cluster: TypeAlias = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+TicketLogFile: TypeAlias = Annotated[
+    str | None,
+    typer.Option(metavar="LOG", help="The history's ticket log, for waits and give-ups."),
+]
 Db: TypeAlias = Annotated[
     str | None,
     typer.Option(metavar="URL", help="A SQLite file, or postgresql://... [default: tossup.db]"),

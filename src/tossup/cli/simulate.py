@@ -1,4 +1,4 @@
-"""tossup simulate, and tossup scenarios"""
+"""tossup simulate"""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tossup.cli.options import AsJson, Seed
+from tossup.cli.options import AsJson, Days, Effort, Interval, Jobs, Players, ScenarioFile, Seed
 from tossup.cli.output import print_json, print_lines, progress_bar, tell
 from tossup.cli.ratings.options import Dates
 from tossup.model.errors import InputError
@@ -24,9 +24,12 @@ _RUNS_TO_COMPARE = 4
 
 def run(
     playlist: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(metavar="FILE", help="A playlist or a preset. Repeat it to compare several."),
-    ],
+    ] = None,
+    experiment: Annotated[
+        str | None, typer.Option(metavar="PLAN", help="Run a switchback, in a playlist's place.")
+    ] = None,
     output: Annotated[
         str | None,
         typer.Option(
@@ -39,22 +42,11 @@ def run(
     tickets_out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write the ticket log here.")
     ] = None,
-    scenario: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="A file, or community (the default), midsize or launch."),
-    ] = None,
-    players: Annotated[
-        int | None, typer.Option(metavar="N", help="In place of the scenario's.")
-    ] = None,
-    days: Annotated[
-        float | None, typer.Option(metavar="N", help="In place of the scenario's; may be 0.5.")
-    ] = None,
-    interval: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="The time between passes.")
-    ] = None,
-    effort: Annotated[
-        float | None, typer.Option(metavar="X", help="The effort of each pass. [default: 0.03]")
-    ] = None,
+    scenario: ScenarioFile = None,
+    players: Players = None,
+    days: Days = None,
+    interval: Interval = None,
+    effort: Effort = None,
     tickets: Annotated[
         str | None,
         typer.Option(
@@ -71,9 +63,7 @@ def run(
             metavar="N", min=1, max=MAX_RUNS, help="Seeds to average. [default: 1, or 4 to compare]"
         ),
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Runs at once. [default: every core]")
-    ] = None,
+    jobs: Jobs = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -82,15 +72,20 @@ def run(
     Example: tossup simulate --playlist 4v4 --scenario community -o history.csv
     """
     from tossup.cli.simulate_output import Simulated
+    from tossup.files.plans import load_plan
     from tossup.files.playlists import load_playlist
     from tossup.files.scenarios import load_scenario
     from tossup.files.writing import check_outputs
     from tossup.matching.passes import check_playlists
-    from tossup.simulation.scenario import resized
+    from tossup.simulation.scenario import Scenario, covering, resized
     from tossup.workflows.simulating import Trial, run_trials
 
-    playlists = [load_playlist(source) for source in playlist]
-    playlists = _named_apart(playlists, playlist)
+    if bool(playlist) == bool(experiment):
+        raise InputError("give --playlist FILE, such as --playlist 4v4, or else --experiment PLAN")
+    if experiment and (tickets or days):
+        raise InputError("--experiment runs for its plan's days, so it takes no --days or --replay")
+    plan, sources = load_plan(experiment) if experiment else None, playlist or []
+    playlists = [plan.a] if plan else _named_apart(list(map(load_playlist, sources)), sources)
     check_playlists(playlists)
     if tickets:
         given = {"--scenario": scenario, "--players": players, "--days": days, "-o": output}
@@ -104,7 +99,7 @@ def run(
     histories = _one_each(output, playlists)
     beside = [history and _tagged(history, "tickets") for history in histories]
     logs = _one_each(tickets_out, playlists) if tickets_out else beside
-    check_outputs([*histories, *logs], [*playlist, scenario, tickets])
+    check_outputs([*histories, *logs], [*sources, experiment, scenario, tickets])
 
     service_interval = min(max(playlists[0].queue.interval_s, 0.1), 600)
     source = (
@@ -118,11 +113,16 @@ def run(
             effort=effort,
         )
     )
+    if plan and isinstance(source, Scenario):
+        source = covering(source, plan)
     runs = runs or (_RUNS_TO_COMPARE if len(playlists) > 1 else 1)
     trials = [
-        Trial(one, seed, *files) for one, *files in zip(playlists, histories, logs, strict=True)
+        Trial(one, seed, history, log, plan)
+        for one, history, log in zip(playlists, histories, logs, strict=True)
     ]
-    trials += [Trial(one, seed + number) for number in range(1, runs) for one in playlists]
+    trials += [
+        Trial(one, seed + number, plan=plan) for number in range(1, runs) for one in playlists
+    ]
     with progress_bar("Simulating") as progress:
         figures = run_trials(source, trials, jobs, progress)
     for name in filter(None, [*histories, *logs]):
@@ -133,21 +133,6 @@ def run(
         print_json(simulated.as_json())
     else:
         print_lines(simulated.as_lines())
-
-
-def scenarios(
-    name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="The scenario to print.")
-    ] = None,
-) -> None:
-    """List the simulator's scenarios, or print one to start your own from.
-
-    Example: tossup scenarios midsize > mine.toml
-    """
-    from tossup.cli.presets import list_or_print
-    from tossup.files.scenarios import scenario_files
-
-    list_or_print(scenario_files(), name, "scenario")
 
 
 def _demand(

@@ -6,6 +6,7 @@ from typing import Any
 
 from tossup.cli.output import aligned
 from tossup.model.words import count_of, short
+from tossup.reports.figure_words import SHOWN, group_name, star, with_margin
 from tossup.simulation.figures import (
     FIGURES,
     OVERALL,
@@ -19,21 +20,6 @@ from tossup.simulation.figures import (
 )
 from tossup.simulation.replaying import Demand, groups_in
 from tossup.simulation.scenario import Scenario
-
-# For each figure: its name, its heading where room is short, and its form.
-_SHOWN = {
-    "players": ("Players", "Players", ",.0f"),
-    "wait_s": ("Mean wait, s", "Wait", ".1f"),
-    "wait_p95_s": ("95th percentile of waits, s", "95%", ".0f"),
-    "gave_up": ("Gave up or expired", "Gave up", ".1%"),
-    "team_gap": ("Team gap, as rated", "Team gap", ".1f"),
-    "true_team_gap": ("Team gap, in hidden skill", "Hidden", ".1f"),
-    "personal_gap": ("Personal gap, as rated", "Personal", ".0f"),
-    "ping": ("Ping, ms", "Ping", ".1f"),
-    "quit": ("Quit the match", "Quit", ".2%"),
-    "stop": ("Stopped after it", "Stop", ".1%"),
-    "matches_per_player": ("Matches for each player", "Matches", ".2f"),
-}
 
 
 class Simulated:
@@ -58,9 +44,9 @@ class Simulated:
             "effort": source.passes.effort,
             "seed": self._seed,
             "runs": self._runs,
-            "playlists": [{"playlist": n, **_as_json(m)} for n, m in self._means.items()],
-            "differences": [{"playlist": n, **_as_json(m)} for n, m in self._changes.items()],
-            "logged": self._logged and _as_json(self._logged),
+            "playlists": [{"playlist": n, **means_as_json(m)} for n, m in self._means.items()],
+            "differences": [{"playlist": n, **means_as_json(m)} for n, m in self._changes.items()],
+            "logged": self._logged and means_as_json(self._logged),
         }
 
     def as_lines(self) -> Iterator[str]:
@@ -95,8 +81,8 @@ class Simulated:
                 columns.append(("Difference", self._changes[name], "+"))
         rows = [["", *(title for title, _, _ in columns)]]
         for figure in FIGURES[1:]:
-            name, _, form = _SHOWN[figure]
-            cells = [_with_margin(m[OVERALL].get(figure), sign, form) for _, m, sign in columns]
+            name, _, form = SHOWN[figure]
+            cells = [with_margin(m[OVERALL].get(figure), sign, form) for _, m, sign in columns]
             if any(cells):
                 rows.append([name, *cells])
         yield from aligned(rows, "<" + ">" * len(columns))
@@ -116,43 +102,27 @@ def _span(days: float) -> str:
 
 
 def _by_group(title: str, means: Means, signed: bool = False) -> Iterator[str]:
-    figures = [figure for figure in FIGURES[signed:] if figure in means[OVERALL]]
+    figures = [
+        figure for figure in FIGURES[signed:] if figure in means[OVERALL] and SHOWN[figure][1]
+    ]
     if not figures:
         yield f"{title}: nobody queued."
         return
-    rows = [[title, *(_SHOWN[figure][1] for figure in figures)]]
+    rows = [[title, *(SHOWN[figure][1] for figure in figures)]]
     for group, found in means.items():
         if found:
-            cells = [_brief(found.get(figure), _SHOWN[figure][2], signed) for figure in figures]
-            rows.append([_name(group), *cells])
+            cells = [_brief(found.get(figure), SHOWN[figure][2], signed) for figure in figures]
+            rows.append([group_name(group), *cells])
     yield from aligned(rows, "<" + ">" * len(figures))
-
-
-def _name(group: Group) -> str:
-    kind, name = group
-    return {"overall": "Everyone", "decile": f"Decile {name}"}.get(kind, str(name))
 
 
 def _brief(mean: Mean | None, form: str, signed: bool) -> str:
     if mean is None:
         return ""
-    return f"{mean.value:+{form}}{_star(mean) or ' '}" if signed else f"{mean.value:{form}}"
+    return f"{mean.value:+{form}}{star(mean) or ' '}" if signed else f"{mean.value:{form}}"
 
 
-def _with_margin(mean: Mean | None, sign: str, form: str) -> str:
-    if mean is None:
-        return ""
-    margin = "" if mean.high is None else f" ± {mean.high - mean.value:{form}}"
-    return f"{mean.value:{sign}{form}}{margin}{(_star(mean) or ' ') if sign else ''}"
-
-
-def _star(mean: Mean) -> str:
-    return (
-        "*" if mean.low is not None and mean.high is not None and mean.low * mean.high > 0 else ""
-    )
-
-
-def _as_json(means: Means) -> dict[str, Any]:
+def means_as_json(means: Means) -> dict[str, Any]:
     def figures(group: Group) -> dict[str, Any]:
         found = means[group]
         return {name: asdict(found[name]) if name in found else None for name in FIGURES}

@@ -62,6 +62,15 @@ class Client:
         body = {"id": id or _new_id(), "playlist": playlist, "players": players, "data": data}
         return TicketState(**self._transport.send("POST", "/v1/tickets", body))
 
+    def estimate(
+        self, playlist: str | Sequence[str], *players: str | Mapping[str, Any]
+    ) -> float | None:
+        """The seconds that they would wait if they queued now, or None while nothing is known."""
+        body = {"playlist": playlist, "players": players}
+        answer = self._transport.send("POST", "/v1/tickets/estimate", body)
+        seconds: float | None = answer["estimated_wait_s"]
+        return seconds
+
     def queue_many(self, tickets: Iterable[Mapping[str, Any]]) -> list[Queued]:
         """Each ticket is taken or refused on its own."""
         named = [{**ticket, "id": ticket.get("id") or _new_id()} for ticket in tickets]

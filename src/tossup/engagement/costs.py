@@ -61,6 +61,17 @@ def proposed_costs(findings: Sequence[Finding], playlist: Playlist) -> Costs:
     return Costs(curves, notes)
 
 
+def excess_curves(findings: Sequence[Finding]) -> dict[str, Points]:
+    """What each factor that matters adds to the chance of these findings' outcomes."""
+    mattering = [one for one in findings if one.judgement.verdict == MATTERS]
+    curves = {}
+    for factor in dict.fromkeys(one.factor for one in mattering):
+        parts = [p for one in mattering if one.factor == factor if (p := _credit(one, mattering))]
+        if points := _cost_curve(parts, factor in SIGNED_MEASURES):
+            curves[factor] = points
+    return curves
+
+
 def _can_price(factor: str, playlist: Playlist) -> bool:
     if factor == "host_latency":
         return playlist.hosting == "peer"

@@ -3,8 +3,11 @@
 import os
 from pathlib import Path
 
+import tomlkit
+
 from tossup.files.documents import read_document
 from tossup.files.sources import Source
+from tossup.files.toml_writing import as_keys
 from tossup.model.errors import InputError
 from tossup.simulation.scenario import Scenario
 
@@ -13,6 +16,13 @@ _SHIPPED = Path(__file__).with_name("presets") / "scenarios"
 
 def scenario_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def scenario_text(scenario: Scenario) -> str:
+    keys = as_keys(scenario)
+    regions = tomlkit.array().multiline(True)
+    regions.extend(keys.pop("regions", ()))
+    return tomlkit.dumps(keys | ({"regions": regions} if regions else {}))
 
 
 def load_scenario(source: Source) -> Scenario:

@@ -92,6 +92,8 @@ class MatchState(BaseModel):
     connection: Any = None
     attributes: dict[str, list[str]] | None = None
     measures: dict[str, float] | None = None
+    experiment: str | None = None
+    arm: str | None = None
     players: list[Seat]
     reason: str | None = None
     created_at: datetime | None = None

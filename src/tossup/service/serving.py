@@ -14,6 +14,7 @@ import uvicorn
 
 from tossup.files.parameters import load_parameters
 from tossup.model.errors import InputError, TossupError
+from tossup.model.playlist import Playlist
 from tossup.service.actions import rating
 from tossup.service.actions.events import start_webhooks
 from tossup.service.actions.keys import FROM_ENVIRONMENT, ensure_admin
@@ -21,6 +22,7 @@ from tossup.service.actions.playlists import load_playlists, store_playlists
 from tossup.service.actions.rebuilding import use_parameters
 from tossup.service.api.app import App
 from tossup.service.api.service import Service
+from tossup.service.errors import RefusalError
 from tossup.service.interpreter import tune_interpreter
 from tossup.service.logs import note, start_logging, warn
 from tossup.service.settings import Settings
@@ -40,7 +42,7 @@ def serve(read_settings: Callable[[], Settings], show_first_key: Callable[[str],
     chosen_key = os.environ.get(FROM_ENVIRONMENT, "").strip()
     with _listen(settings.host, settings.port) as listener, Database(settings.db) as db:
         migrate(db)
-        db.write(store_playlists, playlists)
+        remarks = _use_playlists(db, playlists)
         db.write(use_parameters, parameters)
         db.write(start_webhooks, settings.webhook_urls)
         if secret := db.write(ensure_admin, chosen_key):
@@ -49,10 +51,21 @@ def serve(read_settings: Callable[[], Settings], show_first_key: Callable[[str],
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         note("Listening", url=url, db=db.name, playlists=[playlist.name for playlist in playlists])
+        for remark in remarks:
+            warn(remark)
         if 0 < len(chosen_key) < _SHORT_KEY:
             warn(f"{FROM_ENVIRONMENT} is short enough to be guessed")
         _Replica(Service(settings, db, read_settings)).run([listener])
     note("Stopped")
+
+
+def _use_playlists(db: Database, playlists: list[Playlist]) -> list[str]:
+    """Says where the files are not what is served."""
+    try:
+        adopted = db.write(store_playlists, playlists)
+    except RefusalError as refusal:
+        return [f"The playlists' files were not used: {refusal}"]
+    return [f"An adopted arm is served for {name}, until its file changes" for name in adopted]
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -120,5 +120,8 @@ def _draw_pings(scenario: Scenario, region: Array, rng: np.random.Generator) -> 
     servers = centres[[place.server for place in scenario.regions]]
     km = _EARTH_KM * np.arccos(np.clip(homes @ servers.T, -1, 1))
     last_mile = LEAST_PING * rng.lognormal(0, 0.5, (len(region), 1))
-    pings: Array = np.round(last_mile + PING_PER_KM * km)
+    names = [place.name for place in scenario.regions if place.server]
+    given = np.array([[place.pings.get(n, np.nan) for n in names] for place in scenario.regions])
+    beyond = np.where(np.isnan(given[region]), PING_PER_KM * km, given[region] - LEAST_PING)
+    pings: Array = np.round(np.maximum(1, last_mile + beyond))
     return pings

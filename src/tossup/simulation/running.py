@@ -22,7 +22,7 @@ from tossup.simulation.world import World
 # Matches are played in batches, which is quicker and changes nothing: nobody is back this soon.
 _BATCH_S = 60.0
 _PAUSE_S, _RETRY_PAUSE_S = 35.0, 20.0
-_PATIENCE_SPREAD = 0.7
+PATIENCE_SPREAD = 0.7
 _TICKETS_A_VISIT = 1 << 20
 
 
@@ -158,5 +158,5 @@ class _Simulation:
             self._expect(time, players[low:high], occasion, patience)
 
     def _patience(self, circles: Array, occasions: Array) -> Array:
-        draws = self._world.dice.lognormal(dice.PATIENCE, circles, occasions, _PATIENCE_SPREAD)
+        draws = self._world.dice.lognormal(dice.PATIENCE, circles, occasions, PATIENCE_SPREAD)
         return self._scenario.patience.median_s * draws

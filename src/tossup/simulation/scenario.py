@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from tossup.model.curves import Points
-from tossup.model.errors import InputError
+from tossup.model.errors import InputError, suggest
 from tossup.model.experiments import Plan
 from tossup.model.settings import Document, Section
 
@@ -30,6 +30,7 @@ class Region(Section):
     longitude: float = Field(default=8.0, ge=-180, le=180)
     radius_km: Amount = 600.0
     server: bool = True
+    pings: dict[str, Amount] = Field(default={}, max_length=MAX_REGIONS)
 
 
 class Arrivals(Section):
@@ -130,6 +131,12 @@ class Scenario(Document):
             raise ValueError("regions: two have the same name")
         if not any(region.server for region in self.regions):
             raise ValueError("regions: at least one needs a server")
+        servers = [region.name for region in self.regions if region.server]
+        for name in (name for region in self.regions for name in region.pings):
+            if name not in servers:
+                raise ValueError(
+                    f"regions: pings names no server in {name!r}; {suggest(name, servers)}"
+                )
         if self.parties.stacks * self.parties.stack_size > self.players:
             raise ValueError("parties.stacks: they hold more players than the scenario has")
         if self.players * self.days > MAX_PLAYER_DAYS:

@@ -3,17 +3,39 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from tossup.model.errors import InputError
 from tossup.model.playlist import Playlist
 from tossup.simulation.figures import Figures
-from tossup.simulation.goals import Check, Goal, Requirement
+from tossup.simulation.goals import (
+    WAITING,
+    Check,
+    Goal,
+    Requirement,
+    read_goal,
+    read_requirement,
+    usual_fairness,
+    with_the_other_side,
+)
+from tossup.simulation.knobs import knobs_of
 from tossup.simulation.scenario import Scenario
 
 _MISS_WEIGHT = 3.0  # missing a requirement by 1% is as bad as a goal that is 3% worse
 _WORST = 1e6
 
 
-@dataclass(frozen=True, kw_only=True)
+class Size(NamedTuple):
+    """How much is simulated. `runs` are for each trial, and `fresh_runs` for the winner."""
+
+    trials: int = 48
+    batch: int = 8
+    runs: int = 1
+    fresh_runs: int = 6
+    seed: int = 0
+
+
+@dataclass(frozen=True)
 class Brief:
     """Relative requirements, and the final comparison, are against the `reference`."""
 
@@ -24,11 +46,27 @@ class Brief:
     goal: Goal
     fairness: str  # the figure that the chart sets against waiting
     requirements: Sequence[Requirement]
-    trials: int = 48
-    batch: int = 8
-    runs: int = 1
-    fresh_runs: int = 6
-    seed: int = 0
+    size: Size
+
+
+def brief_of(
+    scenario: Scenario,
+    playlist: Playlist,
+    reference: Playlist,
+    minimize: str | None,
+    require: Sequence[str],
+    keep: Sequence[str],
+    size: Size,
+) -> Brief:
+    if size.seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {size.seed}")
+    fairness = usual_fairness(scenario, playlist.teams != "ffa")
+    goal = read_goal(minimize or fairness, scenario)
+    fairness = fairness if goal.figure in WAITING else goal.figure
+    asked = [read_requirement(text, scenario) for text in require]
+    requirements = with_the_other_side(goal, asked, fairness)
+    knobs = knobs_of(playlist, keep)
+    return Brief(scenario, playlist, reference, knobs, goal, fairness, requirements, size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,43 +2,22 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from statistics import NormalDist
 
 from tossup.engagement.experiment import Analysis, analyze
-from tossup.engagement.observations import Records
 from tossup.engagement.power import Past, study_the_past
-from tossup.files.sources import Source, source_name
-from tossup.files.studied import Request, read_studied
-from tossup.files.ticket_logs import read_ticket_log
 from tossup.model.errors import InputError
 from tossup.model.experiments import FEWEST_BLOCKS, MAX_BLOCKS, Outcome, Plan, draw_schedule
 from tossup.model.playlist import Playlist
-from tossup.model.ticket_log import TicketLog
 from tossup.model.words import count_of
 from tossup.rating.layout import CENTRE, DAY
+from tossup.workflows.logs import Logs
 
 USUAL_DAYS = 14
 
 _USUAL_SPREAD = 250
-_READING = 0.8  # of the time
-
-
-@dataclass(frozen=True)
-class Logs:
-    history: Source
-    tickets: Source | None = None
-    request: Request = field(default_factory=Request)
-
-    def read(self, progress: Callable[[float], None]) -> tuple[Records, TicketLog | None]:
-        tickets = read_ticket_log(self.tickets, self.request.dates) if self.tickets else None
-        request = replace(self.request, labels=("playlist", "experiment", "arm", "region"))
-        records = read_studied(self.history, request, lambda x: progress(_READING * x)).table
-        if not isinstance(records, Records):
-            name = source_name(self.history)
-            raise InputError(f"{name} is not a history: it needs match_id, player, team and rank")
-        return records, tickets
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,13 +40,13 @@ def run_study(
     else:
         if skipped := table.history.skipped:
             notes.append(f"Left out for a bad row: {count_of(skipped, 'match', 'matches')}.")
-        ratings = _ratings(table.history, parameters, notes)
+        ratings = ratings_in(table.history, parameters, notes)
         study = study_history(table, ratings, rules, tickets, notes, studying)
     progress(1.0)
     return study
 
 
-def _ratings(
+def ratings_in(
     history: History, parameters: RatingParameters | None, notes: list[str]
 ) -> dict[str, Array]:
     """Each system's skills, with the one to study first."""

@@ -34,8 +34,6 @@ def tune(
     checkpoint: Checkpoint,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Tuned:
-    if brief.seed < 0:
-        raise InputError(f"the seed must be 0 or more, not {brief.seed}")
     done = 0
 
     def count(runs: int) -> None:
@@ -43,29 +41,29 @@ def tune(
         progress((done := done + runs) / planned_runs(brief))
 
     def seeds(stage: int, runs: int) -> range:
-        first = (3 * brief.seed + stage) * _SEEDS_APART
+        first = (3 * brief.size.seed + stage) * _SEEDS_APART
         return range(first, first + runs)
 
     scorer = Scorer(brief.scenario, workers, checkpoint, count)
-    trials = _search(brief, scorer, seeds(0, brief.runs))
+    trials = _search(brief, scorer, seeds(0, brief.size.runs))
     # The best of many noisy scores is partly luck, so the best few play again.
     *searched, averaged = range(len(trials))
     leaders = sorted(searched, key=lambda at: trials[at].loss)[:_LEADERS]
     lawful = min(searched, key=lambda at: _rank(trials[at]))
     finalists = list(dict.fromkeys([0, *leaders, lawful, averaged]))
     playlists = [trials[at].playlist for at in finalists]
-    again = _scored(brief, scorer, playlists, seeds(1, _PLAY_OFF_RUNS * brief.runs))
+    again = _scored(brief, scorer, playlists, seeds(1, _PLAY_OFF_RUNS * brief.size.runs))
     judged = {at: _joined(trials[at], more) for at, more in zip(finalists, again, strict=True)}
     chosen = min(judged, key=lambda at: _rank(judged[at]))
-    (fresh,) = _scored(brief, scorer, [trials[chosen].playlist], seeds(2, brief.fresh_runs))
+    (fresh,) = _scored(brief, scorer, [trials[chosen].playlist], seeds(2, brief.size.fresh_runs))
     progress(1.0)
     return Tuned(trials, chosen, judged[chosen], fresh)
 
 
 def planned_runs(brief: Brief) -> int:
-    batches = 2 + brief.trials // brief.batch  # each looks up the reference
-    choosing = brief.trials + batches + (_LEADERS + 4) * _PLAY_OFF_RUNS
-    return choosing * brief.runs + 2 * brief.fresh_runs
+    batches = 2 + brief.size.trials // brief.size.batch  # each looks up the reference
+    choosing = brief.size.trials + batches + (_LEADERS + 4) * _PLAY_OFF_RUNS
+    return choosing * brief.size.runs + 2 * brief.size.fresh_runs
 
 
 def _search(brief: Brief, scorer: Scorer, seeds: Sequence[int]) -> list[Scored]:
@@ -83,14 +81,14 @@ def _search(brief: Brief, scorer: Scorer, seeds: Sequence[int]) -> list[Scored]:
         leaders = [knobs for knobs, _ in sorted(tried, key=lambda pair: pair[1].loss)[:count]]
         return {knob: fmean(one.get(knob, 0) for one in leaders) for knob in brief.knobs}
 
-    _check_reference(attempt(_first_tries(brief)[: brief.trials - 1])[0])
+    _check_reference(attempt(_first_tries(brief)[: brief.size.trials - 1])[0])
     study, space = _study_around(best(2), brief)
-    while left := brief.trials - 1 - len(tried):
-        asked = [study.ask(dict(space)) for _ in range(min(brief.batch, left))]
+    while left := brief.size.trials - 1 - len(tried):
+        asked = [study.ask(dict(space)) for _ in range(min(brief.size.batch, left))]
         settings = [{knob: min(1, max(-1, x)) for knob, x in one.params.items()} for one in asked]
         for one, scored in zip(asked, attempt(settings), strict=True):
             study.tell(one, scored.loss)
-    attempt([best(max(2, brief.trials // 8))])  # the luck of the best trials averages out
+    attempt([best(max(2, brief.size.trials // 8))])  # the luck of the best trials averages out
     return [scored for _, scored in tried]
 
 
@@ -98,7 +96,7 @@ def _study_around(centre: Knobs, brief: Brief) -> tuple[optuna.Study, dict[str, 
     """CMA-ES moves by whole batches, so one lucky score misleads it less than it would TPE."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     space = {knob: FloatDistribution(x - _REACH, x + _REACH) for knob, x in centre.items()}
-    sampler = optuna.samplers.CmaEsSampler(seed=brief.seed % 2**32, popsize=brief.batch)
+    sampler = optuna.samplers.CmaEsSampler(seed=brief.size.seed % 2**32, popsize=brief.size.batch)
     study = optuna.create_study(sampler=sampler)
     # The sampler starts in the middle of the space, which it learns from a finished trial.
     study.add_trial(optuna.create_trial(params=centre, distributions=dict(space), value=1))

@@ -10,6 +10,7 @@ from tossup.service.actions.reports import Report
 from tossup.service.actions.stamps import iso
 from tossup.service.actions.tickets import StoredTicket, as_stored, query_tickets
 from tossup.service.store.database import Database
+from tossup.service.store.experiments import Experiment, all_experiments
 from tossup.service.store.schema import results, tickets
 from tossup.service.store.transaction import Transaction
 
@@ -41,9 +42,10 @@ def history_pages(db: Database, since_ms: int, until_ms: int) -> Iterator[Rows]:
 def ticket_pages(db: Database, since_ms: int, until_ms: int, status: str | None) -> Iterator[Rows]:
     order, after = (tickets.c.queued_ms, tickets.c.id), (since_ms, "")
     query = query_tickets(tickets.c.status == status) if status else query_tickets()
+    experiments = db.read(all_experiments)
     while found := as_stored(db.read(Transaction.rows, _page(query, order, after, until_ms))):
         page = list(found.values())
-        yield [row for ticket in page for row in ticket_rows(ticket)]
+        yield [row for ticket in page for row in ticket_rows(ticket, experiments)]
         after = page[-1].queued_ms, page[-1].id
 
 
@@ -56,7 +58,7 @@ def _page(
     return query.where(tuple_(*order) > after, order[0] < until_ms).order_by(*order).limit(_PAGE)
 
 
-def ticket_rows(ticket: StoredTicket) -> Rows:
+def ticket_rows(ticket: StoredTicket, experiments: Sequence[Experiment] = ()) -> Rows:
     entries = ticket.entries()
     head: dict[str, Any] = {
         "ticket": ticket.id,
@@ -69,6 +71,9 @@ def ticket_rows(ticket: StoredTicket) -> Rows:
         "playlist": list(ticket.playlists),
         "waited_s": round(max(0, (ticket.ended_at or time.time()) - ticket.waiting_since), 3),
     }
+    for one in experiments:
+        if one.plan.a.name in ticket.playlists and (arm := one.arm_at(ticket.queued_ms / 1000)):
+            head |= {"experiment": one.plan.name, "arm": arm}
     rows = []
     for entry in entries:
         row = head | entry

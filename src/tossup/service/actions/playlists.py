@@ -1,15 +1,24 @@
-"""The playlists that all replicas use: those that one of them loaded last."""
+"""The playlists that all replicas use: those that one of them loaded last.
+
+An experiment's arm takes a playlist's place while it runs. So does an adopted arm, for as long as
+the playlist's file stays as it was.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any, Self
 
 from pydantic_core import from_json
 
 from tossup.matching.passes import check_playlists
+from tossup.model.experiments import Arm
 from tossup.model.playlist import Playlist, Queue
 from tossup.model.words import plain_name
+from tossup.service.actions.stamps import iso
+from tossup.service.errors import RefusalError
 from tossup.service.store import shared
+from tossup.service.store.experiments import Experiment, latest_experiment
 from tossup.service.store.transaction import Transaction, as_json
 
 
@@ -20,6 +29,32 @@ class Rules:
     playlists: Mapping[str, Playlist] = field(default_factory=dict)
     has_allocator: bool = False
     waits: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    experiment: Experiment | None = None  # one that is running, or about to
+    arm: Arm | None = None
+    usual: Mapping[str, Playlist] | None = None  # the playlists without an arm
+
+    def at(self, now: float) -> Self:
+        """With the arm of that moment in its playlist's place."""
+        if not self.experiment:
+            return self
+        usual, plan, arm = (
+            self.usual or self.playlists,
+            self.experiment.plan,
+            self.experiment.arm_at(now),
+        )
+        tried = {plan.a.name: plan.version(arm)} if arm else {}
+        return replace(self, playlists={**usual, **tried}, arm=arm, usual=usual)
+
+    def trial_of(self, name: str) -> tuple[str, Arm] | tuple[None, None]:
+        """The experiment and the arm that a playlist is running, if any."""
+        if self.experiment and self.arm and self.experiment.plan.a.name == name:
+            return self.experiment.plan.name, self.arm
+        return None, None
+
+    def follows(self, name: str) -> bool:
+        """Traffic is watched through both arms, so that it is known when its arm comes."""
+        arms = (self.experiment.plan.a, self.experiment.plan.b) if self.experiment else ()
+        return any(one.patience.follow for one in (self.playlists[name], *arms) if one.name == name)
 
     def timing(self, name: str | None) -> Queue:
         """A match may outlive its playlist."""
@@ -33,6 +68,9 @@ class Rules:
     def patience(self, names: Iterable[str]) -> float:
         return max(self.timing(name).expire_s for name in names)
 
+    def typical_wait(self, name: str) -> float | None:
+        return waits[len(waits) // 2] if (waits := self.waits.get(name)) else None
+
 
 def load_playlists(sources: Sequence[str]) -> list[Playlist]:
     from tossup.files.playlists import load_playlist, preset_files
@@ -42,20 +80,54 @@ def load_playlists(sources: Sequence[str]) -> list[Playlist]:
     return playlists
 
 
-def store_playlists(tx: Transaction, playlists: Sequence[Playlist]) -> None:
-    shared.put(tx, {"playlists": [one.model_dump(exclude_unset=True) for one in playlists]})
+def lock_playlists(tx: Transaction) -> None:
+    tx.lock("playlists")
+
+
+def store_playlists(tx: Transaction, playlists: Sequence[Playlist]) -> list[str]:
+    """Gives the names of those for which an adopted arm is served."""
+    lock_playlists(tx)
+    if (experiment := latest_experiment(tx)) and experiment.is_live(tx.now):
+        raise RefusalError(
+            "wrong_state",
+            f"the playlists stay as they are while the experiment {experiment.plan.name} runs, "
+            f"until {iso(experiment.ends_at)}; wait or stop it, and then reload them",
+        )
+    documents, adopted = {one.name: _document(one) for one in playlists}, shared.get(tx, "adopted")
+    kept = {
+        name: one for name, one in (adopted or {}).items() if one["over"] == documents.get(name)
+    }
+    documents |= {name: one["playlist"] for name, one in kept.items()}
+    shared.put(tx, {"playlists": list(documents.values()), "adopted": kept})
+    return list(kept)
+
+
+def adopt_playlist(tx: Transaction, playlist: Playlist) -> None:
+    documents = {one["name"]: one for one in shared.get(tx, "playlists") or ()}
+    if (name := playlist.name) not in documents:
+        raise RefusalError("wrong_state", f"the playlist {name!r} is no longer served")
+    adopted = shared.get(tx, "adopted") or {}
+    from_file = adopted[name]["over"] if name in adopted else documents[name]
+    documents[name] = _document(playlist)
+    adopted[name] = {"over": from_file, "playlist": documents[name]}
+    shared.put(tx, {"playlists": list(documents.values()), "adopted": adopted})
 
 
 def read_rules(tx: Transaction, has_allocator: bool) -> Rules:
-    playlists = _parsed(as_json(shared.get(tx, "playlists") or []))
-    waits = shared.get_many(tx, (f"waits {name}" for name in playlists))
-    return Rules(
-        playlists, has_allocator, {name: waits.get(f"waits {name}", ()) for name in playlists}
-    )
+    playlists = _parsed(shared.get_text(tx, "playlists") or "[]")
+    stored = shared.get_many(tx, (f"waits {name}" for name in playlists))
+    waits = {name: stored.get(f"waits {name}", ()) for name in playlists}
+    latest = latest_experiment(tx)
+    live = latest if latest and latest.is_live(tx.now) else None
+    return Rules(playlists, has_allocator, waits, live).at(tx.now)
 
 
 def store_waits(tx: Transaction, waits: Mapping[str, Sequence[float]]) -> None:
     shared.put(tx, {f"waits {name}": sample for name, sample in waits.items()})
+
+
+def _document(playlist: Playlist) -> Any:
+    return from_json(as_json(playlist.model_dump(exclude_unset=True)))
 
 
 @lru_cache(maxsize=1)

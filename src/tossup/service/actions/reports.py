@@ -151,6 +151,8 @@ def make_report(match: MatchState, result: NewResult, now: float) -> Report:
         mode=result.mode or match.mode,
         map=result.map,
         region=match.region or result.region,
+        experiment=match.experiment,
+        arm=match.arm,
         duration_s=duration,
         rows=sorted(rows, key=lambda row: match.team_names.index(row["team"])),
     )

@@ -11,7 +11,15 @@ from starlette.types import Receive, Scope, Send
 from tossup.model.answers import Problem
 from tossup.service.api import problems
 from tossup.service.api.guard import GuardedRoute
-from tossup.service.api.routes import events, history, matches, operations, ratings, tickets
+from tossup.service.api.routes import (
+    events,
+    experiments,
+    history,
+    matches,
+    operations,
+    ratings,
+    tickets,
+)
 from tossup.service.api.service import Service
 
 _ROUTERS = (
@@ -21,6 +29,7 @@ _ROUTERS = (
     ratings.router,
     events.router,
     history.router,
+    experiments.router,
     operations.router,
 )
 

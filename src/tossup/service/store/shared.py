@@ -13,6 +13,11 @@ def get(tx: Transaction, name: str) -> Any:
     return get_many(tx, [name]).get(name)
 
 
+def get_text(tx: Transaction, name: str) -> str | None:
+    """For callers that keep what they have parsed."""
+    return next((text for _, text in tx.find(state, ("name", "document"), [name])), None)
+
+
 def get_many(tx: Transaction, names: Iterable[str]) -> dict[str, Any]:
     return {name: from_json(text) for name, text in tx.find(state, ("name", "document"), names)}
 

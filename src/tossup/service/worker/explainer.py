@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from tossup.matching.explaining import explain_waiting
+from tossup.matching.traffic import Traffics
 from tossup.model.errors import InputError
 from tossup.model.matches import Waiting
 from tossup.model.playlist import Playlist
@@ -23,20 +24,20 @@ _SAME_TIME_S = 2
 class Explainer:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._latest: dict[tuple[str, ...], tuple[list[Playlist], list[Waiter]]] = {}
+        self._latest: dict[tuple[str, ...], tuple[list[Playlist], list[Waiter], Traffics]] = {}
 
-    def offer(self, playlists: list[Playlist], left: list[Waiter]) -> None:
-        self._latest[tuple(playlist.name for playlist in playlists)] = playlists, left
+    def offer(self, playlists: list[Playlist], left: list[Waiter], traffic: Traffics) -> None:
+        self._latest[tuple(playlist.name for playlist in playlists)] = playlists, left, traffic
 
     def step(self) -> float:
         started = time.thread_time()
         for names in list(self._latest):
-            playlists, left = self._latest.pop(names)
+            playlists, left, traffic = self._latest.pop(names)
             now = time.time()
             try:
                 if left:
                     tickets = [waiter.as_ticket(now, names) for waiter in left]
-                    self._store(left, explain_waiting(tickets, playlists, 0, 1.0), now)
+                    self._store(left, explain_waiting(tickets, playlists, 0, 1.0, traffic), now)
             except InputError as error:
                 warn("Some tickets cannot be matched together", cause=str(error))
         return max(0.05, _REST * (time.thread_time() - started))

@@ -7,12 +7,13 @@ import math
 import random
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from tossup.matching.passes import match
 from tossup.model.answers import MatchState
 from tossup.model.errors import InputError
-from tossup.model.matches import Match
+from tossup.model.matches import Match, Pass
 from tossup.model.playlist import Playlist
 from tossup.model.tickets import Ticket
 from tossup.service.actions.claiming import claim, prepare_claim
@@ -27,6 +28,7 @@ from tossup.service.worker.explainer import Explainer
 from tossup.service.worker.pool import Pool, Waiter, linked_queues
 from tossup.service.worker.regions import in_common_regions
 from tossup.service.worker.seating import as_proposal, who_is
+from tossup.service.worker.watcher import Watcher
 
 _PLAYERS_PER_CLAIM = 1000
 _RECENT_WAITS = 1000
@@ -38,6 +40,7 @@ _STEPS_PER_FULL_COLLECTION = 200
 class Matchmaker:
     def __init__(self, context: Context, explainer: Explainer) -> None:
         self._context, self._explainer, self._pool = context, explainer, Pool()
+        self._watcher = Watcher(context.db)
         self._last_tick: dict[str, int] = {}
         self._began, self._steps = 0.0, itertools.count(1)
         # The share of the effort that fits the deadline, for each group of playlists.
@@ -47,12 +50,14 @@ class Matchmaker:
         )
 
     def step(self) -> float:
-        rules, now = self._context.rules, time.time()
+        now = time.time()
+        rules = self._context.rules.at(now)
         ours = {n: rules.timing(n).interval_s for n in rules.playlists if self._context.matches(n)}
         # Ticks follow the clock, so playlists with the same interval are due together.
         ticks = {name: math.floor(now / interval) for name, interval in ours.items()}
         due = tuple(name for name in ours if ticks[name] != self._last_tick.get(name))
         self._last_tick, self._began = ticks, now
+        self._watcher.keep_to(ours, rules, now)
         if not ours:
             self._pool.clear()
         if due:
@@ -64,6 +69,7 @@ class Matchmaker:
 
     def _run(self, due: tuple[str, ...], served: tuple[str, ...], rules: Rules) -> None:
         waiters = self._context.db.read(self._pool.refresh, due, served)
+        self._watcher.see(waiters, due, rules, self._began)
         for names, theirs in linked_queues(self._backfill(waiters, due, rules), due):
             self._pass(names, in_common_regions(theirs), rules)
 
@@ -90,13 +96,17 @@ class Matchmaker:
             proposals = [
                 as_proposal(next(ids), one, rules.playlists[one.playlist], who, now) for one in part
             ]
+            for proposal in proposals if rules.arm else ():
+                proposal.experiment, proposal.arm = rules.trial_of(proposal.playlist or "")
             claims = [prepare_claim(proposal, rules, time.time()) for proposal in proposals]
             seated.update(*(one.seating.tickets for one in claims))
             made += self._context.db.write(claim, claims)
         for waiter in waiters:
             if waiter.told and waiter.id in seated:
                 waiter.told = None  # if it comes back, its row in the queue is a new one
-        self._explainer.offer(playlists, [waiter for waiter in waiters if waiter.id not in seated])
+        left = [waiter for waiter in waiters if waiter.id not in seated]
+        self._explainer.offer(playlists, left, self._watcher.traffic)
+        self._watcher.seated(made, who, now)
         self._pace(names, playlists, search_s, time.time() - self._began - search_s)
         if made:
             self._measure(made)
@@ -108,7 +118,14 @@ class Matchmaker:
         deadline_s = min(playlist.queue.deadline_s for playlist in playlists)
         haste, started = self._haste.get(names, 1.0), time.monotonic()
         effort = haste * max(playlist.queue.effort for playlist in playlists)
-        found = _match_around_faults(tickets, playlists, effort, started + deadline_s)
+        search = partial(
+            match,
+            playlists=playlists,
+            effort=effort,
+            stop=lambda: time.monotonic() > started + deadline_s,
+            traffic=self._watcher.traffic,
+        )
+        found = _match_around_faults(tickets, search)
         took = time.monotonic() - started
         for name in names:
             self._context.metrics.passes.labels(name).observe(took)
@@ -144,22 +161,16 @@ class Matchmaker:
         self._context.db.write(store_waits, samples)
 
 
-def _match_around_faults(
-    tickets: list[Ticket], playlists: list[Playlist], effort: float, until: float
-) -> list[Match]:
+def _match_around_faults(tickets: list[Ticket], search: Callable[..., Pass]) -> list[Match]:
     """Where a pass refuses the pool, as after a new rule on an attribute, parts still match."""
     try:
         seed = time.time_ns()  # a ticket that one search missed gets another chance in the next
-        return list(
-            match(
-                tickets, playlists, seed=seed, effort=effort, stop=lambda: time.monotonic() > until
-            ).matches
-        )
+        return list(search(tickets, seed=seed).matches)
     except InputError as error:
         warn("Some tickets cannot be matched together", cause=str(error))
     tickets = random.sample(tickets, len(tickets))  # so that no two are parted in every pass
     halves = (tickets[: len(tickets) // 2], tickets[len(tickets) // 2 :]) if tickets[1:] else ()
-    return [one for half in halves for one in _match_around_faults(half, playlists, effort, until)]
+    return [one for half in halves for one in _match_around_faults(half, search)]
 
 
 def _in_parts(found: Sequence[Match]) -> Iterator[Sequence[Match]]:

@@ -33,12 +33,15 @@ class Waiter:
     playlists: tuple[str, ...]
     since: float
     data: Any
+    queued_at: float = 0.0
     told: Told | None = None
+    counted_in: tuple[str, ...] = ()  # the playlists whose traffic has it
 
     @classmethod
     def of(cls, stored: StoredTicket) -> Self:
         data = stored.request.get("data")
-        return cls(stored.id, stored.players(), stored.playlists, stored.waiting_since, data)
+        since, queued_at = stored.waiting_since, stored.queued_ms / 1000
+        return cls(stored.id, stored.players(), stored.playlists, since, data, queued_at)
 
     def as_ticket(self, now: float, playlists: tuple[str, ...]) -> Ticket:
         waited_s = max(0.0, now - self.since)

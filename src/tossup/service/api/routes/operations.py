@@ -42,7 +42,7 @@ async def playlists(service: Serving) -> Playlists:
         ServedPlaylist(
             name=name,
             searching=depths[name],
-            typical_wait_s=waits[len(waits) // 2] if (waits := rules.waits[name]) else None,
+            typical_wait_s=rules.typical_wait(name),
             settings=playlist.model_dump(exclude_unset=True),
         )
         for name, playlist in rules.playlists.items()

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from tossup.model.answers import Queued, TicketState, has_news
 from tossup.service.actions.queueing import same_again
+from tossup.service.actions.traffic import ExpectedWait, expected_wait
 from tossup.service.api.guard import BACKENDS, READERS, new_router
 from tossup.service.api.news import hear
 from tossup.service.api.routes.parameters import LONGEST_POLL_S, Id, Wait
@@ -42,6 +43,12 @@ async def queue_many(batch: NewTickets, service: Serving) -> Response:
     """Queue up to 1,000 tickets. Each is taken or refused on its own."""
     results = await service.enqueue(batch.tickets)
     return Response(to_json({"results": results}), media_type="application/json")
+
+
+@router.post("/v1/tickets/estimate", **READERS)
+async def estimate(ticket: NewTicket, service: Serving) -> ExpectedWait:
+    """How long this ticket would wait. It queues nothing."""
+    return await service.read(expected_wait, ticket, service.rules, service.settings.max_party)
 
 
 @router.post("/v1/tickets/{id:path}/requeue", **_MAKES_A_TICKET, **BACKENDS)

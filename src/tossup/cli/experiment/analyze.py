@@ -1,0 +1,114 @@
+"""tossup experiment analyze"""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tossup.cli.logs import logs_of
+from tossup.cli.options import AsJson, Columns, TicketLogFile
+from tossup.cli.output import aligned, print_json, print_lines, progress_bar, tell
+from tossup.cli.ratings.options import Dates, HistoryFile, SkipBad
+
+if TYPE_CHECKING:
+    from tossup.engagement.experiment import Analysis
+    from tossup.engagement.switchback import Effect
+
+
+def run(
+    plan: Annotated[str, typer.Argument(metavar="PLAN", help="From `tossup experiment plan`.")],
+    history: HistoryFile,
+    tickets: TicketLogFile = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="REPORT.html", help="Write a report.")
+    ] = None,
+    skip_bad: SkipBad = False,
+    dates: Dates = None,
+    column: Columns = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say what the change did, overall and by skill decile.
+
+    Example: tossup experiment analyze plan.toml history.csv --tickets tickets.csv -o result.html
+    """
+    from tossup.files.plans import load_plan
+    from tossup.files.writing import check_outputs, write_text
+    from tossup.reports.experiment import experiment_page
+    from tossup.workflows.experimenting import analyze_experiment
+
+    check_outputs([output], [plan, history, tickets])
+    planned, logs = load_plan(plan), logs_of(history, tickets, column, skip_bad, dates)
+    with progress_bar("Analyzing") as progress:
+        analysis = analyze_experiment(planned, logs, progress)
+    for warning in analysis.warnings:
+        tell(f"Warning: {warning}")
+    if output:
+        write_text(output, experiment_page(analysis))
+        tell(f"Wrote {output}")
+    if as_json:
+        print_json(_as_json(analysis))
+    else:
+        print_lines(_as_lines(analysis))
+
+
+def _as_lines(analysis: Analysis) -> Iterator[str]:
+    from tossup.reports import experiment_words as words
+
+    def wrapped(*paragraphs: str) -> list[str]:
+        return [line for one in paragraphs for line in textwrap.wrap(one, 100)]
+
+    yield from (*wrapped(words.setting(analysis)), "")
+    yield from (*wrapped(words.verdict(analysis), *words.side_effects(analysis)), "")
+    for rows in (words.overall(analysis), words.by_decile(analysis), words.by_washout(analysis)):
+        if rows[1:]:
+            yield from (*aligned(rows, "<" + ">" * len(rows[0][1:])), "")
+    yield from wrapped(words.correction(analysis), *analysis.notes)
+    if analysis.finished and analysis.winner:
+        yield f"To serve the winner: tossup experiment adopt {analysis.plan.name} {analysis.winner}"
+
+
+def _as_json(analysis: Analysis) -> dict[str, Any]:
+    plan = analysis.plan
+    return {
+        "experiment": plan.name,
+        "outcome": plan.outcome,
+        "winner": analysis.winner if analysis.finished else None,
+        "finished": analysis.finished,
+        "blocks": len(analysis.blocks),
+        "planned_blocks": len(plan.schedule),
+        "comparisons": analysis.tests,
+        "main": _effect(analysis.main),
+        "outcomes": [
+            {
+                "outcome": result.outcome,
+                **_effect(result.overall),
+                "deciles": [{"decile": at, **_effect(e)} for at, e in enumerate(result.deciles, 1)],
+            }
+            for result in analysis.results
+        ],
+        "washouts": [{"washout_s": trim, **_effect(one)} for trim, one in analysis.by_washout],
+        "warnings": analysis.warnings,
+        "notes": analysis.notes,
+    }
+
+
+def _effect(effect: Effect | None) -> dict[str, float | None]:
+    names = ("a", "b", "effect", "low", "high", "p_value", "blocks")
+    if effect is None:
+        return dict.fromkeys(names)
+    values = (
+        effect.a,
+        effect.b,
+        effect.value,
+        effect.low,
+        effect.high,
+        effect.p_value,
+        effect.blocks,
+    )
+    return {
+        n: value if math.isfinite(value) else None for n, value in zip(names, values, strict=True)
+    }
