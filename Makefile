@@ -21,6 +21,8 @@ bench: .venv/.test
 	$(BIN)/python -m benchmarks.rating
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.engagement
+	$(BIN)/python -m benchmarks.experiments
+	$(BIN)/python -m benchmarks.following
 
 .venv/.run: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tossup needs Python 3.11 or later; try make PYTHON=python3.11")'

@@ -20,6 +20,7 @@ from tossup.matching.traffic import expected_waits
 from tossup.matching.watching import Watch
 from tossup.model.estimates import Estimate, mean_of
 from tossup.model.ticket_log import MATCHED
+from tossup.simulation import knobs
 from tossup.simulation.goals import Goal, read_goal
 from tossup.simulation.running import simulate
 from tossup.simulation.scenario import resized
@@ -121,7 +122,7 @@ def judge_estimates(playlist, workers):
 
 def main():
     checkpoint = Checkpoint(*sys.argv[1:2])
-    follower = tossup.Playlist(**PRESET.model_dump(exclude_unset=True), patience={"follow": True})
+    follower = knobs.following(PRESET)
     with open_workers(None, None) as workers:
         fixed = tuned(PRESET, PRESET, "1.1x", "1.1x", workers, checkpoint)
         following = tuned(follower, fixed, "1x", "1.05x", workers, checkpoint)

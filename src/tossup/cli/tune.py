@@ -54,6 +54,9 @@ def run(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="KEY", help="Leave costs, limits.ping or the like.")
     ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Let the playlist's patience follow the population.")
+    ] = False,
     report: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="The page with the chart. [default: OUT.html]"),
@@ -96,6 +99,7 @@ def run(
     from tossup.files.scenarios import load_scenario
     from tossup.files.writing import check_outputs, write_text
     from tossup.reports.tuning import tuning_page
+    from tossup.simulation.knobs import following
     from tossup.simulation.scenario import resized
     from tossup.simulation.tuned import Size, brief_of
     from tossup.workflows.tuning import tune
@@ -118,7 +122,15 @@ def run(
     )
     world = resized(world, players=players, days=days, interval_s=interval, effort=effort)
     size = Size(trials, batch, runs, fresh_runs, seed)
-    brief = brief_of(world, given, reference, minimize, require or (), keep or (), size)
+    brief = brief_of(
+        world,
+        following(given) if follow else given,
+        reference,
+        minimize,
+        require or (),
+        keep or (),
+        size,
+    )
 
     done = Checkpoint(runs_file)
     if done.results:

@@ -27,11 +27,11 @@ def write_with_costs(
 
 
 def write_changed(text: str, playlist: Playlist, changed: Playlist, target: Source) -> None:
-    """`playlist` is what the text holds, and `changed` has other costs or limits."""
+    """`playlist` is what the text holds, and `changed` has other costs, limits or patience."""
     document, old, new = tomlkit.parse(text), as_keys(playlist), as_keys(changed)
     document.setdefault("name", playlist.name)  # or it would take the new file's
-    for section in ("limits", "costs"):
-        for measure, value in new.get(section, {}).items():
-            if value != old.get(section, {}).get(measure):
-                document.setdefault(section, tomlkit.table())[measure] = value
+    for section in ("limits", "costs", "patience"):
+        for key, value in new.get(section, {}).items():
+            if value != old.get(section, {}).get(key):
+                document.setdefault(section, tomlkit.table())[key] = value
     write_text(target, tomlkit.dumps(document))

@@ -7,7 +7,7 @@ import tomlkit
 
 from tossup.files.documents import read_document
 from tossup.files.sources import Source
-from tossup.files.toml_writing import as_keys
+from tossup.files.toml_writing import as_keys, inline
 from tossup.model.errors import InputError
 from tossup.simulation.scenario import Scenario
 
@@ -19,10 +19,13 @@ def scenario_files() -> dict[str, Path]:
 
 
 def scenario_text(scenario: Scenario) -> str:
+    """With each region on a line."""
     keys = as_keys(scenario)
-    regions = tomlkit.array().multiline(True)
-    regions.extend(keys.pop("regions", ()))
-    return tomlkit.dumps(keys | ({"regions": regions} if regions else {}))
+    if "regions" in keys:
+        regions = tomlkit.array().multiline(True)
+        regions.extend(map(inline, keys["regions"]))
+        keys["regions"] = regions
+    return tomlkit.dumps(keys)
 
 
 def load_scenario(source: Source) -> Scenario:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import tomlkit
+from tomlkit.items import InlineTable
 
 from tossup.model.settings import Document
 
@@ -26,16 +27,21 @@ def tidied(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        key: {name: short_limit(limit) for name, limit in tidied(item).items()}
+        key: {name: _short_limit(limit) for name, limit in tidied(item).items()}
         if key == "limits"
         else tidied(item)
         for key, item in value.items()
     }
 
 
-def short_limit(limit: dict[str, Any]) -> Any:
+def inline(keys: dict[str, Any]) -> InlineTable:
+    table = tomlkit.inline_table()
+    table.update({key: inline(one) if isinstance(one, dict) else one for key, one in keys.items()})
+    return table
+
+
+def _short_limit(limit: dict[str, Any]) -> Any:
     if list(limit) != ["max"]:
-        table = tomlkit.inline_table()
-        table.update(limit)
-        return table
-    return limit["max"][0][1] if len(limit["max"]) == 1 else limit["max"]
+        return inline(limit)
+    (wait, size), *later = limit["max"]
+    return limit["max"] if later or wait else size

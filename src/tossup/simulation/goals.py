@@ -32,10 +32,12 @@ class Goal:
     groups: Sequence[Group] = (OVERALL,)
 
     def of(self, runs: Sequence[Figures]) -> float:
-        """NaN if nobody had it."""
-        found = [run[group] for run in runs for group in self.groups if self.figure in run[group]]
-        values, weights = [one[self.figure] for one in found], [one["queued"] for one in found]
-        return fmean(values, weights) if found else math.nan
+        """Over the runs in which anybody had it, and NaN if there are none."""
+        means = []
+        for run in runs:
+            if found := [run[group] for group in self.groups if self.figure in run[group]]:
+                means.append(fmean([f[self.figure] for f in found], [f["queued"] for f in found]))
+        return fmean(means) if means else math.nan
 
 
 class Check(NamedTuple):

@@ -39,6 +39,12 @@ def knobs_of(playlist: Playlist, keep: Sequence[str] = ()) -> list[str]:
     return knobs
 
 
+def following(playlist: Playlist) -> Playlist:
+    keys = playlist.model_dump(exclude_unset=True)
+    keys["patience"] = keys.get("patience", {}) | {"follow": True}
+    return Playlist(**keys)
+
+
 def turned(playlist: Playlist, knobs: Mapping[str, float]) -> Playlist:
     """Its numbers are rounded, so that what is simulated is what is written."""
     costs, limits = dict(playlist.costs), {}
