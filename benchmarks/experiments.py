@@ -1,4 +1,4 @@
-"""Switchbacks, and the loop that leads to one: python -m benchmarks.experiments [errors] [loop] [split]
+"""Switchbacks, and the whole loop: python -m benchmarks.experiments [errors] [loop] [split]
 
 The last two run the commands of docs/loop.md.
 """

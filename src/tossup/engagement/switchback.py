@@ -76,8 +76,8 @@ class Switchback:
         milder = np.count_nonzero(np.abs(own) < abs(value) - _ROUNDING * abs(usual))
         low, high = _not_rejected(value, own, overlap, LEVEL / tests)
         a = usual - value * float(np.average(self._is_b, weights=totals.base))
-        chance = 1 - milder / (len(own) + 1)
-        return Effect(a, a + value, low, high, min(1.0, chance * tests), len(arms))
+        chance = tests * (len(own) + 1 - milder) / (len(own) + 1)
+        return Effect(a, a + value, low, high, min(1.0, float(chance)), len(arms))
 
 
 def rhythm_of(times: Array) -> Array:

@@ -37,7 +37,8 @@ class Outlook(NamedTuple):
         """Time already spent is sunk, until it is twice the mean and the plan has failed."""
         curve = playlist.costs["wait"]
         priced = cost_on(curve, np.maximum(self.gather_s, waited - self.gather_s)) - curve[0][1]
-        return np.where(np.isnan(self.cost), cost_on(curve, waited), self.cost + priced)
+        hopeless = cost_on(curve, waited + self.head_start_s)  # so it takes what is lawful
+        return np.where(np.isnan(self.cost), hopeless, self.cost + priced)
 
 
 class Plans:

@@ -84,7 +84,8 @@ def _cluster(address: str) -> Iterator[Workers]:
     def run(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         places = {client.submit(job, pure=False): at for at, job in enumerate(jobs)}
         try:
-            yield from ((places[done], done.result()) for done in distributed.as_completed(places))
+            for done in distributed.as_completed(places, loop=client.loop):
+                yield places[done], done.result()
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
             raise TossupError(f"the cluster at {address} failed: {error}") from None
 
