@@ -3,11 +3,14 @@
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
+import typer
 
 import tossup
 from tests.conftest import ROOT
+from tossup.cli import app
 from tossup.files.scenarios import load_scenario
 from tossup.service.settings import load_settings
 
@@ -37,6 +40,17 @@ def test_commands_succeed(cli, block):
     for line in re.findall(COMMAND, block, re.M):
         done = cli(*shlex.split(line, comments=True))
         assert done.code == 0, done.err
+
+
+@pytest.mark.parametrize("block", blocks("shell"))
+def test_long_commands_are_understood(block):
+    """They take minutes. benchmarks/experiments.py runs those of the whole loop."""
+    for line in re.findall(COMMAND, block.replace("\\\n", ""), re.M):
+        command, words = typer.main.get_command(app), shlex.split(line)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert all(Path(word).exists() for word in words if word.startswith("examples/"))
+        command.make_context("tossup", words)
 
 
 @pytest.mark.parametrize("block", blocks("python"))

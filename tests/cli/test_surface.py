@@ -93,8 +93,28 @@ def test_the_public_surface_changes_only_on_purpose(cli, write):
     db = ["--db", pool.with_name("tossup.db")]
     played, log = pool.with_name("played.csv"), pool.with_name("played.tickets.csv")
     small = ["--scenario", "launch", "--players", 400, "--days", 0.5, "--interval", 120]
+    plan, trial = pool.with_name("plan.toml"), pool.with_name("trial.csv")
+    cli("experiment", "plan", "duel", "duel", "--days", 2, "--start", "2027-01-04", "-o", plan)
+    cli("simulate", "--experiment", plan, "--players", 300, "--interval", 300, "-o", trial)
     commands = {
         "simulate": ["--playlist", "4v4", *small, "-o", played],
+        "tune": [
+            "--playlist",
+            "duel",
+            *small,
+            "--players",
+            60,
+            "--trials",
+            2,
+            "--fresh-runs",
+            2,
+            "--jobs",
+            1,
+            "-o",
+            pool.with_name("tuned.toml"),
+        ],
+        "experiment plan": ["duel", "duel", "-o", pool.with_name("other.toml")],
+        "experiment analyze": [plan, trial],
         "study": [played, "--tickets", log],
         "match": [pool, "--playlist", "duel", "--running", running, "--ratings", HISTORY],
         "teams": [pool, "--ratings", HISTORY],
@@ -104,6 +124,7 @@ def test_the_public_surface_changes_only_on_purpose(cli, write):
         "ratings record": [pool.with_name("club.csv"), "a", "b"],
         "keys create": ["lobby", "--role", "backend", *db],
         "keys list": db,
+        "experiment status": db,
         "db import": [HISTORY, *db],
         "db backup": [pool.with_name("backup.db"), *db],
     }

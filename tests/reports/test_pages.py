@@ -1,5 +1,6 @@
 """The pages, in a real browser."""
 
+import json
 import os
 import re
 import shutil
@@ -85,3 +86,26 @@ def test_a_study_has_a_chart_under_each_sentence_and_keeps_names_as_text(shown, 
     assert "matches per month" in body
     assert "&lt;b&gt;x&lt;/b&gt;</text>" in body
     assert "<img" not in re.sub('aria-label="[^"]*"', "", body)
+
+
+def test_tuning_and_experiments_draw_their_charts_and_keep_names_as_text(
+    shown, cli, write, tmp_path
+):
+    name = json.dumps(MARKUP)
+    playlist = write(f"name = {name}\nteam_size = 1\nlimits.team_gap = 500\n", "duel.toml")
+    few, plan, played = (
+        ["--players", 200, "--interval", 300],
+        tmp_path / "plan.toml",
+        tmp_path / "h.csv",
+    )
+    size = ["--days", 0.5, "--trials", 3, "--fresh-runs", 2, "--jobs", 1]
+    cli("tune", "--playlist", playlist, *few, *size, "-o", tmp_path / "tuned.toml")
+    body = shown((tmp_path / "tuned.html").read_text("utf-8"))
+    assert body.count('class="point"') == 3 + 2 and "<img" not in body
+
+    cli("experiment", "plan", playlist, playlist, "--days", 3, "-o", plan)
+    cli("simulate", "--experiment", plan, *few, "-o", played)
+    cli("experiment", "analyze", plan, played, "-o", tmp_path / "result.html")
+    body = shown((tmp_path / "result.html").read_text("utf-8"))
+    assert body.count('class="chart js-plotly-plot"') == body.count("<h3>") + 1 > 1
+    assert "<img" not in body
