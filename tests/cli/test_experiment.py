@@ -122,9 +122,26 @@ def test_an_early_look_is_warned_of_and_names_no_winner(plan, analyze, stopped):
     assert (done.json["blocks"], done.json["winner"]) == (40, None)
 
 
-def test_a_match_that_starts_just_after_its_block_is_no_contradiction(plan, analyze):
-    rows = duels(plan).with_columns(pl.col("started_at") + timedelta(seconds=45))
+def test_a_stop_shows_even_if_only_other_playlists_go_on(plan, analyze):
+    early = pl.col("started_at") < START + timedelta(hours=30)
+    rows = duels(plan).with_columns(pl.when(early).then(name) for name in ("experiment", "arm"))
+    result = analyze(rows.drop("playlist"), "--json").json
+    assert (result["blocks"], result["finished"]) == (30, False)
+
+
+@pytest.mark.parametrize("seconds", [45, -45])
+def test_a_match_that_starts_just_outside_its_block_is_no_contradiction(plan, analyze, seconds):
+    rows = duels(plan).with_columns(pl.col("started_at") + timedelta(seconds=seconds))
     assert analyze(rows, "--json").json["blocks"] == 72
+
+
+def test_one_wrong_arm_is_refused_unless_it_is_to_be_skipped(plan, analyze):
+    flipped = pl.col("arm").replace({"A": "B", "B": "A"})
+    rows = duels(plan).with_columns(
+        arm=pl.when(pl.col("match_id") == 120).then(flipped).otherwise("arm")
+    )
+    assert "match '120'" in analyze(rows).err
+    assert "contradicts the plan: 2 rows" in analyze(rows, "--skip-bad").out
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,27 @@ def test_the_expected_wait_learns_from_real_waits_of_like_tickets():
     assert Traffic().expected_wait(ada, FOLLOWING) is None
 
 
-def test_a_wait_curve_that_puts_no_price_on_a_second_is_refused():
+@pytest.mark.parametrize("curve", [[[0, 0.1]], [[0, 0.1], [60, 0.2], [120, 0.2]]])
+def test_a_wait_curve_that_could_hold_a_ticket_for_ever_is_refused(curve):
     with pytest.raises(tossup.InputError, match="must rise"):
-        Playlist(**KEYS | {"costs": {"wait": [[0, 0.1]]}}, patience={"follow": True})
+        Playlist(**KEYS | {"costs": {"wait": curve}}, patience={"follow": True})
+
+
+def test_wanting_a_thin_playlist_too_does_not_hurry_a_ticket_in_a_busy_one():
+    thin = Playlist(**KEYS | {"name": "fives", "team_size": 5}, patience={"follow": True})
+    traffic = {"duel": traffic_of(eu=6000), "fives": traffic_of(thin, eu=3)}
+    assert not plays(pair(80), traffic, [FOLLOWING, thin])
+
+
+def test_arrivals_without_pings_count_for_a_player_who_has_them():
+    traffic = Traffic().after(
+        600, FOLLOWING, [Player(str(at), 1400 + at % 200) for at in range(6000)]
+    )
+    assert traffic.expected_wait(Player("ada", 1500, pings=EU), FOLLOWING) < 10
+
+
+def test_in_peer_play_nobody_waits_for_a_better_host_than_there_are():
+    costs = KEYS["costs"] | {"host_latency": [[0, 0], [100, 0.3]]}
+    peer = Playlist(**KEYS | {"costs": costs}, hosting="peer", patience={"follow": True})
+    players = [Player(str(at), 1500, latency=60, can_host=True) for at in range(600)]
+    assert plays(players[:2], Traffic().after(600, peer, players), peer, waited_s=1)

@@ -43,11 +43,13 @@ def served(replica):
 
 
 def play_both_arms(game, plan):
-    seen = set()
+    seen, patience = set(), time.time() + 5
     while seen != {"A", "B"}:
         before = time.time()
         match = game.matched("duel", [f"a{before}", f"b{before}"])[0].match
         first, last = max(0, plan.block_at(before - 1)), plan.block_at(time.time())
+        if not (seen or match.arm) and time.time() < patience:
+            continue  # the matchmaker has yet to hear of the start
         assert match.experiment == plan.name
         assert match.arm in plan.schedule[first : last + 1]
         assert ("red" in match.team_names) == (match.arm == "B")
@@ -81,7 +83,6 @@ def test_an_experiment_runs_through_a_restart_and_its_winner_stays(
         ):
             assert refusal(http.post(f"/v1/{path}", json=sent))[:2] == (409, "wrong_state")
         until(lambda: http.get("/v1/experiments/trial").json()["status"] == "running")
-        time.sleep(0.5)
         matches = list(play_both_arms(game, plan))
 
         replica.kill()
@@ -144,7 +145,6 @@ def test_replicas_agree_on_the_arm_and_share_the_traffic(
         save_plan(plan := plan_of(starts_in=2), tmp_path / "trial.toml")
         assert cli("experiment", "start", tmp_path / "trial.toml", "--db", db).code == 0
         until(lambda: "running: arm" in cli("experiment", "status", "--db", db).out)
-        time.sleep(0.5)
         for client in (game, elsewhere):
             list(play_both_arms(client, plan))
             state = client.http.get("/v1/experiments/trial").json()

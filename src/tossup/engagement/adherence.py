@@ -13,26 +13,30 @@ from tossup.model.experiments import Plan
 from tossup.model.kernels import Array
 from tossup.model.words import count_of, listed
 
-_LATE_START_S = 300.0  # a ready check and a server come between forming a match and its start
+_LATE_S = 300.0  # a game server comes between forming a match and its start
+_EARLY_S = 60.0  # and has a clock of its own
+_MOST_SKIPPED = 0.01
 _WHOLE = 0.9  # of the last block, as no match need start at its very end
 
 
 class Covered(NamedTuple):
     rows: Array
     blocks: range  # the whole ones
-    finished: bool
 
 
-def covered_by(records: Records, plan: Plan, notes: list[str]) -> Covered:
+def covered_by(records: Records, plan: Plan, skip_bad: bool, notes: list[str]) -> Covered:
     at, labels = times_of(records), records.labels
     if np.isnan(at).all():
         raise InputError("an experiment needs the time of each match, in the column started_at")
     tagged = _rows_of(records, plan)
     is_a, is_b = (named(labels.get("arm"), arm, len(at)) for arm in "AB")
-    late_s = min(plan.block_s / 2, max(_LATE_START_S, plan.washout_s))
-    on_time, late = (_planned(plan, at - lag, is_a, is_b) for lag in (0, late_s))
-    if (wrong := tagged & ~on_time & ~late).any():
-        raise _contradiction(records, plan, wrong)
+    late_s = _LATE_S + max(plan.a.queue.ready_check_s, plan.b.queue.ready_check_s)
+    lags = 0, min(plan.block_s / 2, max(late_s, plan.washout_s)), -min(plan.block_s / 10, _EARLY_S)
+    on_time, late, early = (_planned(plan, at - lag, is_a, is_b) for lag in lags)
+    if wrong := int(np.sum(contrary := tagged & ~(on_time | late | early))):
+        if not skip_bad or wrong > _MOST_SKIPPED * tagged.sum():
+            raise _contradiction(records, plan, contrary, wrong <= _MOST_SKIPPED * tagged.sum())
+        notes.append(f"Left out for an arm that contradicts the plan: {count_of(wrong, 'row')}.")
     rows = tagged & on_time
     if not rows.any():
         raise InputError(f"the history has no match within the blocks of {plan.name}")
@@ -41,11 +45,17 @@ def covered_by(records: Records, plan: Plan, notes: list[str]) -> Covered:
     others = named(labels.get("playlist"), plan.a.name, len(at)) & ~tagged
     if strays := int(np.sum(others & (at > first) & (at < last))):
         notes.append(f"Left out for having no arm: {count_of(strays, 'row')} of {plan.a.name}.")
-    stopped = (others & (at > last) & (at < plan.ends_at)).any()
-    known_until = last if stopped else min(np.nanmax(at), plan.ends_at)
-    end = plan.block_at(known_until + (1 - _WHOLE) * plan.block_s)
-    blocks = range(plan.block_at(first), min(end, len(plan.schedule)))
-    return Covered(rows, blocks, blocks.stop == len(plan.schedule))
+    until = min(np.nanmax(at), plan.ends_at)
+    went_on_without = (others & (at > last) & (at < plan.ends_at - plan.block_s)).any()
+    if went_on_without or not reaches(at[rows], until, plan.block_s):
+        until = last
+    end = plan.block_at(until + (1 - _WHOLE) * plan.block_s)
+    return Covered(rows, range(plan.block_at(first), min(end, len(plan.schedule))))
+
+
+def reaches(times: Array, end: float, block_s: float) -> bool:
+    """Whether the silence before the end is no longer than these rows' quietest hours explain."""
+    return bool(end - times.max() <= block_s + 1.5 * np.diff(np.sort(times)).max(initial=0))
 
 
 def spelt(time: float) -> str:
@@ -74,7 +84,7 @@ def _planned(plan: Plan, at: Array, is_a: Array, is_b: Array) -> Array:
     return agrees
 
 
-def _contradiction(records: Records, plan: Plan, wrong: Array) -> InputError:
+def _contradiction(records: Records, plan: Plan, wrong: Array, few: bool) -> InputError:
     history, arms = records.history, records.labels["arm"]
     row, matches = int(wrong.argmax()), lineups_of(history).match_to_rows(np.arange(len(history)))
     at, arm = times_of(records)[row], [*(arms.labels or ()), "none"][arms.values[row]]
@@ -83,4 +93,6 @@ def _contradiction(records: Records, plan: Plan, wrong: Array) -> InputError:
         f"the arms of {count_of(len(np.unique(matches[wrong])), 'match', 'matches')} contradict "
         f"the plan: match {history.match_ids[matches[row]]!r:.60} has the arm {arm!r:.20}, and "
         f"the plan has {planned}. Check that this is the plan that ran, and that times are in UTC"
+        + "; --skip-bad leaves these out"
+        * bool(few)
     )

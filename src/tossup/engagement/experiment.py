@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tossup.engagement.adherence import covered_by, spelt
+from tossup.engagement.adherence import covered_by, reaches, spelt
 from tossup.engagement.blocks import Events, Grid, by_decile, events_of
 from tossup.engagement.observations import Records
 from tossup.engagement.switchback import FEWEST_OF_AN_ARM, LEVEL, Effect, Switchback, Totals
@@ -16,6 +16,7 @@ from tossup.model.ticket_log import TicketLog
 from tossup.model.words import count_of
 
 _TRIMS = (0, 0.5, 1, 2)  # times the planned wash-out
+_LATE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ def is_better(outcome: Outcome, effect: Effect) -> bool:
     return (effect.value > 0) == (outcome == "matches")
 
 
-def analyze(plan: Plan, records: Records, tickets: TicketLog | None = None) -> Analysis:
+def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: bool) -> Analysis:
     notes: list[str] = []
-    rows, blocks, finished = covered_by(records, plan, notes)
+    rows, blocks = covered_by(records, plan, skip_bad, notes)
     is_b = np.array([plan.schedule[block] == "B" for block in blocks], bool)
     if len(blocks) < FEWEST_BLOCKS:
         raise InputError(
@@ -73,6 +74,8 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None = None) -> A
             f"an analysis needs {FEWEST_BLOCKS}, with {FEWEST_OF_AN_ARM} of each arm"
         )
 
+    known = reaches(events[plan.outcome].at, plan.ends_at, plan.block_s)
+    finished = known and blocks.stop == len(plan.schedule)
     parts = {name: _split(grid, events[name], plan) for name in (plan.outcome, *events)}
     tests = sum(map(len, parts.values())) - 1
     if any(len(split) == 1 for split in parts.values()):
@@ -107,13 +110,22 @@ def _split(grid: Grid, events: Events, plan: Plan) -> list[Totals]:
 
 
 def _warnings(plan: Plan, blocks: range, finished: bool) -> list[str]:
-    if finished:
-        return []
-    return [
-        f"The history ends before the plan does, at block {blocks.stop:,} of "
-        f"{len(plan.schedule):,}; the planned end is {spelt(plan.ends_at)}. Stopping as soon as a "
-        "result looks good finds effects that are not there, so decide nothing on these p-values."
-    ]
+    warnings, planned = [], len(plan.schedule)
+    if not finished:
+        lack = f"{plan.outcome} is not yet known up to the end"
+        if blocks.stop < planned:
+            lack = f"its matches end at block {blocks.stop:,} of {planned:,}"
+        warnings.append(
+            f"The experiment is planned until {spelt(plan.ends_at)}, but {lack}. Stopping as soon "
+            "as a result looks good finds effects that are not there, so decide nothing on these "
+            "p-values."
+        )
+    if blocks.start > _LATE_SHARE * planned:
+        warnings.append(
+            f"The history lacks the first {blocks.start:,} of {planned:,} blocks. If the "
+            "experiment did not start late, export all of it."
+        )
+    return warnings
 
 
 def _on_late_stops(events: dict[Outcome, Events], grid: Grid, plan: Plan) -> list[str]:

@@ -7,7 +7,7 @@ only while the matches on offer cost more than that.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -84,27 +84,34 @@ class Plans:
 
     def _connections(self, roster: Roster) -> tuple[Array, Array]:
         """[region, ticket]: what the pings cost one player, and when the limits allow them."""
-        playlist = self.playlist
-        if playlist.hosting == "peer":
-            pings = np.tile(roster.latency[:, None], len(self._regions))
-        else:
-            unmeasured = np.where(np.isnan(roster.pings[:, 0]), 0, np.inf)
-            columns = dict(zip(roster.regions, roster.pings.T, strict=False))
-            columns.pop(ANYWHERE, None)
-            pings = np.array([columns.get(name, unmeasured) for name in self._regions]).T
-            pings = np.where(np.isnan(pings), 0, pings)
-        open_s = np.where(np.isinf(pings), _NEVER, 0)
-        pings = np.where(open_s, 0, pings)
-        best = 0 if playlist.hosting == "peer" else np.fmin(roster.pings.min(axis=1), _NEVER)
-        excess = np.maximum(0, pings - np.reshape(best, (-1, 1))) * (playlist.hosting != "peer")
-        cost = np.zeros(pings.shape)
-        for name, size in (("ping", pings), ("ping_excess", excess)):
+        playlist, peer = self.playlist, self.playlist.hosting == "peer"
+        sizes = _to_hosts(roster) if peer else _to_servers(roster, self._regions)
+        shape = len(roster.players), len(self._regions)
+        cost, open_s = np.zeros(shape), np.where(np.isinf(sizes["ping"]), _NEVER, np.zeros(shape))
+        for name, size in sizes.items():
+            size = np.nan_to_num(size, posinf=0)
             if curve := playlist.costs.get(name):
                 cost += cost_on(curve, size)
             if limit := playlist.limits.get(name):
                 open_s = np.maximum(open_s, first_reaching(limit.max, size, _NEVER))
         mean_cost = roster.per_ticket(np.add, cost).T / roster.sizes
         return mean_cost, roster.per_ticket(np.maximum, open_s).T
+
+
+def _to_servers(roster: Roster, regions: Sequence[str]) -> dict[str, Array]:
+    """[player, region]. Arrivals without pings can be met at one's best region."""
+    pings = np.where(np.isnan(roster.pings), 0, roster.pings)
+    best, elsewhere = pings.min(axis=1), np.where(np.isnan(roster.pings[:, 0]), 0, np.inf)
+    columns = dict(zip(roster.regions, pings.T, strict=False)) | {ANYWHERE: best}
+    ping = np.array([columns.get(name, elsewhere) for name in regions]).T
+    return {"ping": ping, "ping_excess": ping - np.nan_to_num(best, posinf=0)[:, None]}
+
+
+def _to_hosts(roster: Roster) -> dict[str, Array]:
+    """The hosts to come are taken to be like those who wait."""
+    willing = roster.latency[roster.can_host]
+    host = np.median(willing if len(willing) else roster.latency, keepdims=True)
+    return {"ping": roster.latency[:, None] + host, "ping_excess": host, "host_latency": host}
 
 
 def _company(sample: Array, skills: Array) -> Array:

@@ -89,18 +89,21 @@ class Problem:
     def wait_costs(self, waited: Array, *, named_only: bool = False) -> Array:
         """What it costs to leave each ticket waiting: the most that any of its playlists says.
 
-        Without a wait curve it costs more than any match could, so that all who can play do.
+        Of those that follow their traffic only the best outlook counts, as the ticket can wait for
+        that one. Without a wait curve it costs more than any match could, so all who can play do.
         """
-        per_player = np.zeros(len(waited))
+        per_player, followed = np.zeros(len(waited)), np.full(len(waited), np.inf)
         counted = np.where(self.eligible.any(axis=0), self.eligible, self.wanted)
         for playlist, outlook, counts in zip(self.playlists, self._outlooks, counted, strict=True):
-            if "wait" not in playlist.costs and not named_only:
-                cost = self.unaffordable()
-            elif "wait" in playlist.costs and outlook:
-                cost = outlook.wait_cost(playlist, waited)
+            curve = playlist.costs.get("wait")
+            if curve and outlook:
+                np.minimum(
+                    followed, outlook.wait_cost(playlist, waited), out=followed, where=counts
+                )
             else:
-                cost = cost_on(playlist.costs.get("wait"), waited)
-            per_player = np.maximum(per_player, cost * counts)
+                cost = cost_on(curve, waited) if curve or named_only else self.unaffordable()
+                per_player = np.maximum(per_player, cost * counts)
+        per_player = np.maximum(per_player, np.where(np.isinf(followed), 0, followed))
         costs: Array = per_player * self.roster.sizes
         return costs
 

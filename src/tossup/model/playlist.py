@@ -225,10 +225,10 @@ def _check_patience(playlist: Playlist) -> None:
     curve = playlist.costs.get("wait")
     if playlist.patience.follow and curve:
         prices = [price for _, price in curve]
-        if prices != sorted(prices) or prices[0] == prices[-1]:
+        if prices != sorted(prices) or len(prices) < 2 or prices[-2] == prices[-1]:
             raise ValueError(
                 "patience.follow takes the price of a second from costs.wait, so that curve must "
-                "rise and never fall, such as [[0, 0.08], [60, 0.25]]"
+                "rise to its end, such as [[0, 0.08], [60, 0.25]]"
             )
 
 

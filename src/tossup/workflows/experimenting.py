@@ -92,7 +92,7 @@ def plan_experiment(wish: Wish, logs: Logs | None, progress: Callable[[float], N
 
 def analyze_experiment(plan: Plan, logs: Logs, progress: Callable[[float], None]) -> Analysis:
     records, tickets = logs.read(progress)
-    analysis = analyze(plan, records, tickets)
+    analysis = analyze(plan, records, tickets, logs.request.skip_bad)
     progress(1.0)
     if skipped := records.history.skipped:
         left_out = f"Left out for a bad row: {count_of(skipped, 'match', 'matches')}."

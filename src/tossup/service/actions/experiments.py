@@ -80,6 +80,11 @@ def start(tx: Transaction, plan: Plan) -> tuple[ExperimentState, bool]:
     if plan.a.name not in (served := read_rules(tx, False).playlists):
         hint = suggest(plan.a.name, served) if served else "run tossup serve on this database first"
         raise RefusalError("invalid", f"the playlist {plan.a.name!r} is not served; {hint}")
+    if (mode := plan.a.mode or plan.a.name) != (usual := served[plan.a.name].mode or plan.a.name):
+        detail = (
+            f"the plan would rate players in the mode {mode!r}, but they are rated in {usual!r}"
+        )
+        raise RefusalError("invalid", f"{detail}; plan again with the playlist that is served as A")
     missed = max(0, math.ceil((tx.now + _NOTICE_S - plan.starts_at) / plan.block_s))
     if len(plan.schedule) - missed < FEWEST_BLOCKS:
         detail = f"the plan ends at {iso(plan.ends_at)}, which leaves too few blocks; plan again"
