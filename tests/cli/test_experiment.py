@@ -135,6 +135,12 @@ def test_a_match_that_starts_just_outside_its_block_is_no_contradiction(plan, an
     assert analyze(rows, "--json").json["blocks"] == 72
 
 
+def test_a_first_block_without_a_match_counts_if_the_nights_are_as_quiet(plan, analyze):
+    by_day = duels(plan).filter(pl.col("started_at").dt.hour() >= 2)
+    assert analyze(by_day, "--json").json["blocks"] == 72
+    assert "lacks the first 12" in analyze(duels(plan).tail(-12 * 480)).err
+
+
 def test_one_wrong_arm_is_refused_unless_it_is_to_be_skipped(plan, analyze):
     flipped = pl.col("arm").replace({"A": "B", "B": "A"})
     rows = duels(plan).with_columns(
@@ -202,7 +208,20 @@ def test_the_simulator_runs_each_arm_in_its_blocks(cli, write, tmp_path):
     even = write('name = "duel"\nteam_size = 1\nlimits.team_gap = 40\n', "even.toml")
     wild = write('name = "other"\nteam_size = 1\n', "wild.toml")
     plan, played = tmp_path / "plan.toml", tmp_path / "played.csv"
-    cli("experiment", "plan", wild, even, "--days", 2, "--outcome", "wait_s", "-o", plan)
+    cli(
+        "experiment",
+        "plan",
+        wild,
+        even,
+        "--days",
+        2,
+        "--start",
+        "2027-01-04T18:00",
+        "--outcome",
+        "wait_s",
+        "-o",
+        plan,
+    )
     assert (
         cli("simulate", "--experiment", plan, "--players", 300, "--interval", 60, "-o", played).code
         == 0

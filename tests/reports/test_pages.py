@@ -103,7 +103,7 @@ def test_tuning_and_experiments_draw_their_charts_and_keep_names_as_text(
     body = shown((tmp_path / "tuned.html").read_text("utf-8"))
     assert body.count('class="point"') == 3 + 2 and "<img" not in body
 
-    cli("experiment", "plan", playlist, playlist, "--days", 3, "-o", plan)
+    cli("experiment", "plan", playlist, playlist, "--days", 3, "--start", "2027-01-04", "-o", plan)
     cli("simulate", "--experiment", plan, *few, "-o", played)
     cli("experiment", "analyze", plan, played, "-o", tmp_path / "result.html")
     body = shown((tmp_path / "result.html").read_text("utf-8"))

@@ -4,8 +4,6 @@ import shutil
 import time
 from datetime import UTC, datetime
 
-import pytest
-
 import tossup
 from tests.servers import until
 from tests.service.game import PLAYLISTS, Game, refusal
@@ -131,14 +129,11 @@ def test_replicas_agree_on_the_arm_and_share_the_traffic(
         assert elsewhere.estimate("duel", near) is None
         for number in range(3):
             game.matched("duel", [f"a{number}", f"b{number}"], pings={"eu": 20})
-        for client in (game, elsewhere):
+        for client in (game, elsewhere):  # without the traffic, all get the typical wait
+            until(lambda client=client: client.estimate("duel", near) is not None)
             unreachable = game.entry("x", pings={"mars": 20})
-            until(
-                lambda client=client, one=unreachable: (
-                    client.estimate("duel", one) == pytest.approx(600, abs=1)
-                )
-            )
-            assert client.estimate("duel", near) < 60
+            until(lambda client=client, one=unreachable: client.estimate("duel", one) is None)
+            assert until(lambda client=client: client.estimate("duel", near)) < 60
         # Widening alone would take 280 s, and no nearer server will come.
         assert game.matched("duel", "yz", pings=far["pings"])[0].match.region == "eu"
 

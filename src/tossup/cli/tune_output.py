@@ -50,6 +50,7 @@ def as_json(tuned: Tuned, written: str) -> dict[str, Any]:
         ],
         "fresh": {
             "runs": len(fresh.runs),
+            "met": fresh.meets_all,
             "requirements": [
                 {
                     "requirement": check.requirement.text,

@@ -50,6 +50,9 @@ def covered_by(records: Records, plan: Plan, skip_bad: bool, notes: list[str]) -
     if went_on_without or not reaches(at[rows], until, plan.block_s):
         until = last
     end = plan.block_at(until + (1 - _WHOLE) * plan.block_s)
+    began_without = (others & (at > plan.starts_at + lags[1]) & (at < first)).any()
+    if not began_without and reaches(-at[rows], -plan.starts_at, plan.block_s):
+        first = plan.starts_at  # blocks in which nobody got a match count too
     return Covered(rows, range(plan.block_at(first), min(end, len(plan.schedule))))
 
 

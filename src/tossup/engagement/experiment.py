@@ -87,6 +87,7 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: b
     trims = sorted({min(share * plan.washout_s, plan.block_s * 0.75) for share in _TRIMS})
     trimmed = (replace(grid, washout_s=trim).totals(events[plan.outcome]) for trim in trims)
     effects = zip(trims, map(switchback.effect, trimmed), strict=True)
+    foreign = [note for note in notes if note.startswith("The ticket log")]
     return Analysis(
         plan=plan,
         blocks=blocks,
@@ -97,8 +98,8 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: b
         by_washout=[(trim, effect) for trim, effect in effects if effect],
         times=grid.times,
         totals=totals,
-        warnings=_warnings(plan, blocks, finished),
-        notes=notes + _on_late_stops(events, grid, plan),
+        warnings=_warnings(plan, blocks, finished) + foreign,
+        notes=[note for note in notes if note not in foreign] + _on_late_stops(events, grid, plan),
     )
 
 

@@ -47,7 +47,8 @@ class Traffic:
         fading = math.exp(-seconds / memory_s)
         if seated := as_tickets(matched)[-_WAITS_KEPT:]:
             roster = Roster(seated)
-            if (traits := _traits(self, roster, playlist)) is not None:
+            if outlook := outlook_of(self, roster, playlist):
+                traits = _traits(outlook, roster, playlist)
                 waits = np.vstack([waits, np.column_stack([traits, roster.waited])])[-_WAITS_KEPT:]
         return Traffic(
             self._watched_s * fading + min(seconds, memory_s),
@@ -56,7 +57,9 @@ class Traffic:
         )
 
     def expected_wait(self, ticket: Ticket | Player, playlist: Playlist) -> float | None:
-        """The seconds within which half of such tickets get a match, or None if none has come."""
+        """The seconds within which half of such tickets get a match, or None if nobody whom
+        the final limits allow has come lately.
+        """
         (seconds,) = expected_waits(self, as_tickets([ticket]), playlist)
         return None if math.isnan(seconds) else float(seconds)
 
@@ -86,9 +89,10 @@ def expected_waits(traffic: Traffic, tickets: Sequence[Ticket], playlist: Playli
     """A plan knows nothing of parties, roles or passes, so real waits correct it: the answer is
     the median wait of the recent tickets whose outlook was most alike, scaled by the difference.
     """
-    traits = _traits(traffic, Roster(tickets), playlist)
-    if traits is None:
+    roster = Roster(tickets)
+    if (outlook := outlook_of(traffic, roster, playlist)) is None:
         return np.full(len(tickets), np.nan)
+    traits = _traits(outlook, roster, playlist)
     known, waits = traffic._waits[:, :-1], traffic._waits[:, -1]
     if len(waits) < _ALIKE:
         seconds = np.exp(traits[:, 0]) - _SOON_S + playlist.queue.interval_s / 2
@@ -96,12 +100,10 @@ def expected_waits(traffic: Traffic, tickets: Sequence[Ticket], playlist: Playli
         distance = np.abs(traits[:, None] - known).sum(axis=-1)
         alike = np.argpartition(distance, _ALIKE - 1)[:, :_ALIKE]
         seconds = np.median(waits[alike] * np.exp(traits[:, :1] - known[alike, 0]), axis=1)
-    return np.asarray(np.clip(seconds, 0, playlist.queue.expire_s))
+    return np.where(np.isnan(outlook.cost), np.nan, np.clip(seconds, 0, playlist.queue.expire_s))
 
 
-def _traits(traffic: Traffic, roster: Roster, playlist: Playlist) -> Array | None:
-    if (outlook := outlook_of(traffic, roster, playlist)) is None:
-        return None
+def _traits(outlook: Outlook, roster: Roster, playlist: Playlist) -> Array:
     newcomers = roster.per_ticket(np.maximum, roster.games_played < playlist.newcomer_games)
     times = np.minimum([outlook.gather_s, outlook.head_start_s], playlist.queue.expire_s)
     return np.column_stack([*np.log(times + _SOON_S), np.log(roster.sizes) / 2, newcomers / 2])

@@ -12,6 +12,7 @@ from tossup.model.words import count_of, short
 
 class Shown(NamedTuple):
     name: str
+    heading: str
     form: str
     unit: str = ""  # of a difference
 
@@ -24,12 +25,12 @@ class Shown(NamedTuple):
 
 
 SHOWN: dict[Outcome, Shown] = {
-    "quit": Shown("Quits", ".2%", " points"),
-    "stop": Shown("Stops", ".2%", " points"),
-    "stops_per_hour": Shown("Stops per player-hour", ".3f"),
-    "wait_s": Shown("Mean wait, s", ".1f", " s"),
-    "gave_up": Shown("Give-ups", ".2%", " points"),
-    "matches": Shown("Player-matches an hour", ",.1f"),
+    "quit": Shown("Quits", "Quits", ".2%", " points"),
+    "stop": Shown("Stops", "Stops", ".2%", " points"),
+    "stops_per_hour": Shown("Stops per player-hour", "Per hour", ".3f"),
+    "wait_s": Shown("Mean wait, s", "Wait, s", ".1f", " s"),
+    "gave_up": Shown("Give-ups", "Give-ups", ".2%", " points"),
+    "matches": Shown("Player-matches an hour", "Matches", ",.1f"),
 }
 
 
@@ -45,7 +46,7 @@ def setting(analysis: Analysis) -> str:
 
 def verdict(analysis: Analysis) -> str:
     main, shown = analysis.main, SHOWN[analysis.plan.outcome]
-    result = f"{analysis.winner} wins" if analysis.winner else "No difference is shown"
+    result = f"{analysis.winner} wins" if analysis.winner else "No winner on the main outcome"
     result = result if analysis.finished else "Too early to say"
     return (
         f"{result}. {shown.name}: {shown.level(main.a)} under A and {shown.level(main.b)} under B, "
@@ -86,7 +87,7 @@ def overall(analysis: Analysis) -> list[list[str]]:
 
 def by_decile(analysis: Analysis) -> list[list[str]]:
     split = [result for result in analysis.results if result.deciles]
-    rows = [["B less A", *(SHOWN[result.outcome].name for result in split)]]
+    rows = [["B less A; * is p < 0.05", *(SHOWN[result.outcome].heading for result in split)]]
     for at in range(10 * bool(split)):
         pairs = ((result.deciles[at], SHOWN[result.outcome]) for result in split)
         marks = [
@@ -112,7 +113,7 @@ def cells(effect: Effect | None, shown: Shown) -> list[str]:
 def correction(analysis: Analysis) -> str:
     return (
         f"Every interval and p-value but the main one is corrected for {analysis.tests} "
-        "comparisons. Shares differ in points. Decile 1 is weakest, and * marks p < 0.05."
+        "comparisons. Shares differ in points. Decile 1 is weakest."
     )
 
 

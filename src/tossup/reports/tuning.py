@@ -45,8 +45,8 @@ def _trade_off(tuned: Tuned) -> dict[str, Any]:
     traces = [
         dots("Best trade-offs", tuned.front)
         | {"mode": "lines", "line": {"color": _GREY, "width": 1}},
-        dots("Meets the requirements", lawful, color=COLOURS[0]),
-        dots("Misses one", others, color=_GREY, symbol="circle-open"),
+        dots("Met the requirements at first", lawful, color=COLOURS[0]),
+        dots("Missed one", others, color=_GREY, symbol="circle-open"),
         dots("Before", (), color=INK, symbol="diamond", size=13)
         | {"x": [waiting.of(before)], "y": [fairness.of(before)]},
         dots("Chosen", [tuned.chosen], color=COLOURS[1], symbol="star", size=17),

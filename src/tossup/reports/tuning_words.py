@@ -17,7 +17,7 @@ Table: TypeAlias = list[list[str]]  # the first row is its heading
 MARGINS = (
     "All figures are simulated. ± is half of a 95% interval; * marks one that leaves out zero."
 )
-BY_GROUP = ("wait_s", "wait_p95_s", "gave_up", "team_gap", "personal_gap", "ping", "harm")
+BY_GROUP = ("harm", "wait_s", "wait_p95_s", "gave_up", "team_gap", "personal_gap", "ping")
 
 
 def title_of(goal: Goal) -> str:
@@ -40,9 +40,10 @@ def verdict(tuned: Tuned) -> list[str]:
     sentences = [_finding(tuned)]
     if not tuned.judged.meets_all:
         missed = [f"'{one.requirement.text}'" for one in tuned.judged.checks if one.miss > 0]
+        lucky = " once the finalists had played again" * any(one.meets_all for one in tuned.trials)
         sentences.append(
-            f"No version met {listed(missed or ['the goal'])}; this is the nearest. Loosen that, "
-            "widen the playlist's final limits, or run it again with more --trials."
+            f"No version met {listed(missed or ['the goal'])}{lucky}; this is the nearest. Give a "
+            "looser --require, widen the playlist's final limits, or run it again with more --trials."
         )
     elif missed := [f"'{one.requirement.text}'" for one in fresh.checks if one.miss > 0]:
         sentences.append(
@@ -108,7 +109,7 @@ def changes(tuned: Tuned) -> Table:
 
 def _finding(tuned: Tuned) -> str:
     fresh, brief = tuned.fresh, tuned.fresh.brief
-    if fresh.playlist == brief.reference:
+    if fresh.runs == fresh.reference:
         return "No version did better than the playlist as it is."
     goal, form = brief.goal, SHOWN[brief.goal.figure][2]
     pairs = zip(fresh.runs, fresh.reference, strict=True)

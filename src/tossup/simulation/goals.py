@@ -120,7 +120,10 @@ def with_the_other_side(
     if any((one.figure in WAITING) != (goal.figure in WAITING) for one in requirements):
         return list(requirements)
     held = fairness if goal.figure in WAITING else "wait_s"
-    return [*requirements, Requirement(f"{held} < 1x", held, [OVERALL], 1.0, relative=True)]
+    return [
+        *requirements,
+        Requirement(f"{held} < 1x (by default)", held, [OVERALL], 1.0, relative=True),
+    ]
 
 
 def _tidied(text: str) -> str:

@@ -10,7 +10,7 @@ from tossup.engagement.experiment import Analysis, analyze
 from tossup.engagement.power import Past, study_the_past
 from tossup.model.errors import InputError
 from tossup.model.experiments import FEWEST_BLOCKS, MAX_BLOCKS, Outcome, Plan, draw_schedule
-from tossup.model.playlist import Playlist
+from tossup.model.playlist import Playlist, team_sizes
 from tossup.model.words import count_of
 from tossup.rating.layout import CENTRE, DAY
 from tossup.workflows.logs import Logs
@@ -87,6 +87,8 @@ def plan_experiment(wish: Wish, logs: Logs | None, progress: Callable[[float], N
     plan = _plan(wish, blocks, (past and past.deciles) or deciles)
     if plan.a == plan.b:
         notes.append("The two versions are the same, so any effect that is found is chance.")
+    if team_sizes(plan.a) != team_sizes(plan.b):
+        notes.append(f"B has other teams than A, so {plan.a.name} would change size by the hour.")
     return Planned(plan, past, effect, notes)
 
 

@@ -31,10 +31,14 @@ def start(
     """
     from tossup.files.plans import load_plan
     from tossup.service.actions import experiments
+    from tossup.service.actions.playlists import read_rules
 
     planned = load_plan(plan)
     with open_database(db, settings) as database:
-        state, _ = database.write(experiments.start, planned)
+        served = database.read(read_rules, False).playlists.get(planned.a.name)
+        state, new = database.write(experiments.start, planned)
+    if new and served != planned.a:
+        tell(f"A differs from the {planned.a.name} that is served now, so both arms are a change.")
     if missed := round((state.begins_at - planned.start).total_seconds() / planned.block_s):
         tell(f"The plan's start has passed, so it misses its first {count_of(missed, 'block')}.")
     _show(state, as_json)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from tossup.cli.logs import logs_of, need_history
-from tossup.cli.options import AsJson, Columns, Seed, TicketLogFile
+from tossup.cli.options import AsJson, Columns, TicketLogFile
 from tossup.cli.output import print_json, print_lines, progress_bar, tell
 from tossup.cli.ratings.options import Dates, SkipBad
 from tossup.model.errors import InputError
@@ -64,7 +64,9 @@ def run(
     skip_bad: SkipBad = False,
     dates: Dates = None,
     column: Columns = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Draws the schedule. [default: from the start]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Fix the main outcome, the deciles and the schedule, and see how many days it takes.
@@ -89,16 +91,17 @@ def run(
     block_s = round(block_minutes * 60)
     washout_s = block_s * _WASHOUT_SHARE if washout_minutes is None else washout_minutes * 60
     size, relative = _effect(effect) if effect else (None, False)
+    begins = _start(start, block_s)
     wish = Wish(
         name=name or re.sub(r"[^A-Za-z0-9._]+", "-", Path(output).stem).strip("-._")[:64] or "plan",
         a=load_playlist(a),
         b=load_playlist(b),
         outcome=outcome,
-        start=_start(start, block_s),
+        start=begins,
         block_s=block_s,
         washout_s=round(washout_s, 3),
         stop_s=stop_hours * 3600,
-        seed=seed,
+        seed=abs(int(begins.timestamp())) if seed is None else seed,
         days=days,
         effect=size,
         relative=relative,
@@ -107,7 +110,10 @@ def run(
     with progress_bar("Reading") as progress:
         planned = plan_experiment(wish, logs, progress)
     save_plan(planned.plan, output)
-    for message in (*planned.notes, f"Wrote {output}"):
+    over = ["This plan has already ended, so it can only be simulated."] * (
+        planned.plan.ends_at < time.time()
+    )
+    for message in (*planned.notes, *over, f"Wrote {output}"):
         tell(message)
     if as_json:
         print_json(_as_json(planned))

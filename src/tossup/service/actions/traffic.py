@@ -17,7 +17,7 @@ from tossup.service.store.transaction import Transaction
 
 
 class ExpectedWait(BaseModel):
-    """The least of the playlists' waits. A wait is null while nothing is known."""
+    """The least of the playlists' waits. A wait is null where there is nothing to go on."""
 
     estimated_wait_s: float | None
     playlists: dict[str, float | None]
@@ -46,8 +46,9 @@ def expected_wait(
     for name in stored.playlists:
         playlist = rules.playlists[name]
         traffic = load_traffic(tx, playlist)
-        own = traffic.expected_wait(Ticket(stored.players()), playlist) if traffic else None
-        wait = rules.typical_wait(name) if own is None else own
+        wait = rules.typical_wait(name)
+        if traffic:
+            wait = traffic.expected_wait(Ticket(stored.players()), playlist)
         waits[name] = None if wait is None else round(wait, 1)
     soonest = min((wait for wait in waits.values() if wait is not None), default=None)
     return ExpectedWait(estimated_wait_s=soonest, playlists=waits)
