@@ -43,7 +43,7 @@ def verdict(tuned: Tuned) -> list[str]:
         lucky = " once the finalists had played again" * any(one.meets_all for one in tuned.trials)
         sentences.append(
             f"No version met {listed(missed or ['the goal'])}{lucky}; this is the nearest. Give a "
-            "looser --require, widen the playlist's final limits, or run it again with more --trials."
+            "looser --require, widen the final limits, or run it again with more --trials."
         )
     elif missed := [f"'{one.requirement.text}'" for one in fresh.checks if one.miss > 0]:
         sentences.append(
