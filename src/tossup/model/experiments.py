@@ -1,8 +1,9 @@
 """A switchback experiment as it is planned: all that must be fixed before anyone looks."""
 
 import hashlib
+import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import AwareDatetime, Field, field_validator, model_validator
 
@@ -17,7 +18,6 @@ Arm: TypeAlias = Literal["A", "B"]
 Outcome: TypeAlias = Literal["quit", "stop", "stops_per_hour", "wait_s", "gave_up", "matches"]
 ARMS: tuple[Arm, ...] = get_args(Arm)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-Name: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 
 
 def draw_schedule(seed: int, blocks: int) -> str:
@@ -29,7 +29,7 @@ def draw_schedule(seed: int, blocks: int) -> str:
 class Plan(Document):
     """The keys of a plan's file. `deciles` holds the nine skills that part the tenths."""
 
-    name: Name
+    name: str
     outcome: Outcome
     start: AwareDatetime
     block_s: float = Field(ge=1, le=86_400)
@@ -40,6 +40,15 @@ class Plan(Document):
     schedule: str = Field(min_length=FEWEST_BLOCKS, max_length=MAX_BLOCKS)
     a: Playlist
     b: Playlist
+
+    @field_validator("name")
+    @classmethod
+    def _fits_in_a_route(cls, given: str) -> str:
+        if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9._-]{0,63}", given):
+            raise ValueError(
+                "use up to 64 letters from A to Z, digits and hyphens, such as trial-2"
+            )
+        return given
 
     @field_validator("schedule", mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from tossup.model.experiments import Arm, Plan
+from tossup.model.words import plain_name
 from tossup.service.store import shared
 from tossup.service.store.transaction import Transaction
 
@@ -54,7 +55,7 @@ def save_experiment(tx: Transaction, experiment: Experiment) -> None:
 
 
 def _key(name: str) -> str:
-    return f"experiment {name.lower()}"  # histories are read without regard to letter case
+    return f"experiment {plain_name(name.lower())}"  # as a history's reader tells names apart
 
 
 @lru_cache(maxsize=8)
