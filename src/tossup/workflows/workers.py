@@ -73,7 +73,7 @@ def _hold(line: Connection) -> None:
 @contextmanager
 def _cluster(address: str) -> Iterator[Workers]:
     if not find_spec("distributed"):
-        raise InputError("--cluster needs Dask: pip install 'tossup[cluster]'")
+        raise InputError("--cluster needs Dask: pip install 'dask[distributed]'")
     import distributed
 
     try:

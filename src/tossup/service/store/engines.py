@@ -46,7 +46,7 @@ def parse_address(address: str) -> URL:
     kind = url.get_backend_name()
     if kind in ("postgres", "postgresql"):
         if not find_spec("psycopg"):
-            raise InputError("PostgreSQL needs a driver: pip install 'tossup[postgres]'")
+            raise InputError("PostgreSQL needs a driver: pip install 'psycopg[binary]'")
         return url.set(drivername="postgresql+psycopg")
     if kind != "sqlite":
         raise InputError(f"db is a SQLite file or postgresql://..., and {kind!r} is neither")
