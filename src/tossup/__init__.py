@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tossup.files.playlists import load_playlist
     from tossup.files.pools import read_pool
     from tossup.files.saved_ratings import load_ratings, save_ratings
+    from tossup.handicap.keeping import Handicaps
+    from tossup.handicap.rules import HandicapRule
     from tossup.matching.passes import match
     from tossup.matching.shapes import fair_playlist
     from tossup.matching.splitting import split_teams
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Backfill",
     "Change",
+    "HandicapRule",
+    "Handicaps",
     "History",
     "InputError",
     "Match",
@@ -66,6 +70,8 @@ _HOMES = {
     "files.playlists": ["load_playlist"],
     "files.pools": ["read_pool"],
     "files.saved_ratings": ["load_ratings", "save_ratings"],
+    "handicap.keeping": ["Handicaps"],
+    "handicap.rules": ["HandicapRule"],
     "matching.passes": ["match"],
     "matching.shapes": ["fair_playlist"],
     "matching.splitting": ["split_teams"],

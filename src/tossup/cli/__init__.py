@@ -9,9 +9,11 @@ import typer
 from tossup.cli import (
     db,
     experiment,
+    handicap,
     keys,
     match,
     presets,
+    quake,
     ratings,
     scenarios,
     serve,
@@ -38,6 +40,8 @@ app.command("study")(study.run)
 app.command("simulate")(simulate.run)
 app.command("tune")(tune.run)
 app.add_typer(experiment.app, name="experiment")
+app.add_typer(handicap.app, name="handicap")
+app.add_typer(quake.app, name="quake")
 app.command("serve")(serve.run)
 app.add_typer(keys.app, name="keys")
 app.add_typer(db.app, name="db")

@@ -112,6 +112,14 @@ class Client:
     def backfill(self, match_id: str, *, left: Sequence[str] = ()) -> MatchState:
         return self._tell(match_id, "backfill", {"left": left})
 
+    def handicaps(
+        self, match_id: str, players: Sequence[Mapping[str, Any]] = (), **keys: Any
+    ) -> dict[str, dict[str, float]]:
+        """Each attacker's damage scale on each other player. `keys` are such as rule and factor."""
+        path, body = _path("matches", match_id, "handicaps"), {"players": players, **keys}
+        scales: dict[str, dict[str, float]] = self._transport.send("POST", path, body)["scale"]
+        return scales
+
     def abort(self, match_id: str) -> MatchState:
         """Close a running match without a result."""
         return MatchState(**self._transport.send("DELETE", _path("matches", match_id)))

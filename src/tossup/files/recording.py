@@ -1,12 +1,14 @@
-"""Adds one match to a history in the file's own words, and only if it then reads back right."""
+"""Adds matches to a history in the file's own words, and only if they then read back right."""
 
 import gzip
 import hashlib
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from filelock import FileLock, Timeout
 
@@ -22,6 +24,9 @@ from tossup.files.writing import replacing
 from tossup.model.errors import InputError
 from tossup.model.history import History
 from tossup.model.words import spelt_as_known
+
+Rows: TypeAlias = Sequence[Mapping[str, Any]]
+_Save: TypeAlias = Callable[[Sequence[Mapping[str, str]], Callable[[History], object]], History]
 
 _LOCK_WAIT_S = 60
 
@@ -42,21 +47,47 @@ def record_match(
     name: str, entry: Entry, columns: Mapping[str, str], dates: DateOrder | None
 ) -> tuple[History, int]:
     """Gives the history with the match in it, and the match's place there."""
+    with _opened(name, columns, dates) as (table, old, save):
+        match_id = _match_id(entry, old.match_ids if old else [], name)
+        rows = _rows(entry, match_id, table, old.names.players if old else [])
+        new = save(rows, lambda read: _place_if_read_back(read, match_id, entry, name))
+        return new, new.match_ids.index(match_id)
+
+
+def record_matches(name: str, matches: Sequence[Rows], dates: DateOrder | None) -> list[str]:
+    """Add those that the history lacks, and give their ids. Their rows have our columns."""
+    with _opened(name, {}, dates) as (table, old, save):
+        known = set(old.match_ids if old else ())
+        new = {rows[0]["match_id"]: rows for rows in matches if rows[0]["match_id"] not in known}
+        headers = _headers(table)
+        worded = [row for rows in new.values() for row in _in_its_words(rows, table, headers)]
+        if worded:
+            save(worded, lambda read: _check_ranks(read, new, name))
+        return list(new)
+
+
+@contextmanager
+def _opened(
+    name: str, columns: Mapping[str, str], dates: DateOrder | None
+) -> Iterator[tuple[Table | None, History | None, _Save]]:
+    """The file as it is, and a way to add rows that must pass a check once they are read back."""
     path, vocabulary = Path(name), history_vocabulary(columns)
     key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+
+    def save(rows: Sequence[Mapping[str, str]], check: Callable[[History], object]) -> History:
+        longer = appended(content, name, rows, vocabulary)
+        with replacing(path) as draft:
+            draft.write_bytes(gzip.compress(longer) if _is_gzip(path) else longer)
+            check(new := _read_back(draft, name, columns, dates))
+            return new
+
     try:
         with FileLock(Path(tempfile.gettempdir(), f"tossup-{key}.lock"), _LOCK_WAIT_S):
             content = read_bytes(path, MAX_WHOLE_MIB) if path.exists() else b""
             check_appendable(content, name)
             table = read_table(path, vocabulary, MAX_WHOLE_MIB) if content.strip() else None
             old = read_named(path, name, columns, False, dates) if table is not None else None
-            match_id = _match_id(entry, old.match_ids if old else [], name)
-            rows = _rows(entry, match_id, table, old.names.players if old else [])
-            content = appended(content, name, rows, vocabulary)
-            with replacing(path) as draft:
-                draft.write_bytes(gzip.compress(content) if _is_gzip(path) else content)
-                new = _read_back(draft, name, columns, dates)
-                return new, _place_if_read_back(new, match_id, entry, name)
+            yield table, old, save
     except Timeout:
         raise InputError(f"another command is writing {name}; try again when it is done") from None
 
@@ -98,10 +129,7 @@ def _match_id(entry: Entry, known: Sequence[str], name: str) -> str:
 def _rows(
     entry: Entry, match_id: str, table: Table | None, players: Sequence[str]
 ) -> list[dict[str, str]]:
-    headers = dict(table.headers) if table is not None else {"started_at": "started_at"}
-    for ours, stand_in in {"mode": "playlist", "started_at": "time"}.items():
-        if stand_in in headers:
-            headers.setdefault(ours, headers[stand_in])
+    headers = _headers(table)
     if entry.scores and headers.get("team_score", "").casefold() == "score":
         _refuse_personal_scores(table)
     details = {**entry.details, "match_id": match_id}
@@ -117,6 +145,40 @@ def _rows(
             cells["quit"] = "1" if player in entry.quitters else None
             rows.append({headers.get(ours, ours): cell for ours, cell in cells.items() if cell})
     return rows
+
+
+def _headers(table: Table | None) -> dict[str, str]:
+    headers = dict(table.headers) if table is not None else {"started_at": "started_at"}
+    for ours, stand_in in {"mode": "playlist", "started_at": "time"}.items():
+        if stand_in in headers:
+            headers.setdefault(ours, headers[stand_in])
+    return headers
+
+
+def _in_its_words(
+    rows: Rows, table: Table | None, headers: Mapping[str, str]
+) -> Iterator[dict[str, str]]:
+    ranks = {row["team"]: row["rank"] for row in rows}
+    column, results = _results(list(ranks.values()), table)
+    if column == "winner" and len(set(results)) == 1 and results[0].isdecimal():
+        results = [list(ranks)[int(results[0]) - 1]] * len(ranks)
+    result_of = dict(zip(ranks, results, strict=True))
+    for row in rows:
+        cells = {
+            column if k == "rank" else k: result_of[row["team"]] if k == "rank" else v
+            for k, v in row.items()
+        }
+        yield {
+            headers.get(ours, ours): str(cell) for ours, cell in cells.items() if cell is not None
+        }
+
+
+def _check_ranks(history: History, added: Mapping[str, Rows], name: str) -> None:
+    for place, match_id in enumerate(history.match_ids):
+        if rows := added.get(match_id):
+            places = len(set(history[place : place + 1].teams["rank"].tolist()))
+            if places != len({row["rank"] for row in rows}):
+                raise InputError(f"{name} says only who won, so it cannot hold these places")
 
 
 def _refuse_personal_scores(table: Table | None) -> None:

@@ -32,7 +32,7 @@ def suffix_of(target: Source) -> str:
 def write_history(run: Run, target: Source) -> None:
     rows, playlist = run.rows, run.playlist
     if not rows:
-        _write(pl.DataFrame(schema=["match_id", "player", "team", "rank"]), target)
+        write_frame(pl.DataFrame(schema=["match_id", "player", "team", "rank"]), target)
         return
     players = _texts(run.tickets.players, rows["player"])
     columns = {
@@ -52,7 +52,7 @@ def write_history(run: Run, target: Source) -> None:
         **_arms(run, run.start + rows["started_at"]),
         **{name: rows[name].astype(np.int32) for name in _WHOLE},
     }
-    _write(pl.DataFrame(columns), target)
+    write_frame(pl.DataFrame(columns), target)
 
 
 def write_ticket_log(run: Run, target: Source) -> None:
@@ -79,10 +79,10 @@ def write_ticket_log(run: Run, target: Source) -> None:
             for region in regions
         },
     }
-    _write(pl.DataFrame(columns), target)
+    write_frame(pl.DataFrame(columns), target)
 
 
-def _write(frame: pl.DataFrame, target: Source) -> None:
+def write_frame(frame: pl.DataFrame, target: Source) -> None:
     suffix = suffix_of(target).lower()
     with replacing(target) as draft, draft.open("wb") as file:
         if suffix == ".parquet":

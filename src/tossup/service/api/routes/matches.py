@@ -4,11 +4,13 @@ from fastapi import Response
 
 from tossup.model.answers import MatchState
 from tossup.service.actions import results, running, starting
+from tossup.service.actions.handicaps import Scales, scales_for
 from tossup.service.actions.matches import no_match
 from tossup.service.api.guard import ADMINS, BACKENDS, EVERY_ROLE, REPORTERS, new_router
 from tossup.service.api.routes.parameters import Id
 from tossup.service.api.routes.ratings import await_rebuild
 from tossup.service.api.service import Serving
+from tossup.service.bodies.handicaps import Scoreboard
 from tossup.service.bodies.matches import Answer, BackfillRequest, Leavers, NewResult
 from tossup.service.errors import RefusalError
 
@@ -52,6 +54,12 @@ async def report(id_: Id, result: NewResult, service: Serving) -> MatchState:
     """End a match and rate it. The same result again changes nothing, and another gets 409."""
     match, _ = await service.record(results.Submission(id_, result, elsewhere=False))
     return match
+
+
+@router.post("/v1/matches/{id:path}/handicaps", **REPORTERS)
+async def handicaps(id_: Id, service: Serving, board: Scoreboard | None = None) -> Scales:
+    """The damage scales for this scoreboard. Ask again whenever it changes."""
+    return await service.read(scales_for, id_, board or Scoreboard())
 
 
 @router.put("/v1/matches/{id:path}/result", **ADMINS)

@@ -1,0 +1,95 @@
+"""tossup quake import"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tossup.cli.options import AsJson
+from tossup.cli.output import print_json, print_lines
+from tossup.cli.quake.options import Alias, Aliases, NoBots, Output
+from tossup.cli.ratings.options import Dates
+from tossup.model.errors import InputError
+from tossup.model.words import count_of, listed
+
+if TYPE_CHECKING:
+    from tossup.workflows.quake_import import Imported
+
+_HINTS_SHOWN = 10
+
+
+def run(
+    logs: Annotated[
+        list[str],
+        typer.Argument(metavar="LOG...", help="games.log, also gzipped; - reads standard input."),
+    ],
+    output: Output,
+    append: Annotated[
+        bool, typer.Option("--append", help="Add the games that the history lacks.")
+    ] = False,
+    date: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When the logs began, for games that do not say."),
+    ] = None,
+    alias: Alias = None,
+    aliases: Aliases = None,
+    no_bots: NoBots = False,
+    unfinished: Annotated[
+        bool, typer.Option("--unfinished", help="Keep games that a vote or a crash cut short.")
+    ] = False,
+    dates: Dates = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn a server's logs into a history. A game that is read twice counts once.
+
+    Example: tossup quake import games.log -o history.csv --append --date 2026-03-14
+    """
+    from tossup.files.aliases import alias_pairs
+    from tossup.files.run_logs import suffix_of
+    from tossup.files.writing import check_outputs
+    from tossup.games.quake_lines import time_in
+    from tossup.workflows.quake_import import import_logs, naming_of
+
+    check_outputs([output], [*logs, aliases])
+    if not append:
+        suffix_of(output)
+    if (start := time_in(date) if date else None) is None and date:
+        raise InputError(
+            f"--date takes a day such as 2026-03-14, or '2026-03-14 20:30', not {date!r}"
+        )
+    naming = naming_of(alias_pairs(aliases, alias or ()), not no_bots, unfinished)
+    report = import_logs(logs, output, naming, start, append, dates)
+    if as_json:
+        print_json(
+            {
+                "added": report.added,
+                "known": report.known,
+                "players": len(report.players),
+                "undated": report.undated,
+                "skipped": [{"reason": why, "games": n} for why, n in report.skipped.most_common()],
+                "damaged_lines": report.damaged_lines,
+                "same_client": report.same_client,
+            }
+        )
+    else:
+        print_lines(_as_lines(report, output))
+
+
+def _as_lines(report: Imported, output: str) -> Iterator[str]:
+    if report.added:
+        matches = count_of(report.added, "match", "matches")
+        yield f"Wrote {matches} of {count_of(len(report.players), 'player')} to {output}."
+    else:
+        yield f"Found no new match, so {output} was not written."
+    if report.known:
+        yield f"Counted once, though read again: {count_of(report.known, 'game')}."
+    for why, games in report.skipped.most_common():
+        yield f"Left out {count_of(games, 'game')} that {why}."
+    if report.damaged_lines:
+        yield f"Skipped {count_of(report.damaged_lines, 'damaged line')}."
+    if report.undated:
+        yield f"Without a date: {count_of(report.undated, 'match', 'matches')}. --date gives them one."
+    for names in report.same_client[:_HINTS_SHOWN]:
+        yield f"{listed(names)} played from one copy of the game. If they are one person, add --alias."

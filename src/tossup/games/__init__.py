@@ -1,0 +1,1 @@
+"""The games that Tossup talks to: their logs, their consoles and their code."""

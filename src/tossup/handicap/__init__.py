@@ -1,0 +1,1 @@
+"""Damage scales that let everybody score, while the better player still wins."""

@@ -1,0 +1,150 @@
+"""Follows a running server's log, records its matches, and calls the referee between them."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tossup.files.histories import read_history
+from tossup.files.recording import record_matches
+from tossup.files.tailing import Tail
+from tossup.files.times import DateOrder
+from tossup.games.games import Game
+from tossup.games.quake_logs import LogReader
+from tossup.games.results import EMPTY, Naming, Rows, rows_of
+from tossup.model.errors import InputError
+from tossup.model.words import count_of
+from tossup.rating.ratings import Ratings
+from tossup.workflows.quake_referee import Referee
+
+_POLL_S = 0.1
+_SCORES_S = 0.5  # in which all of a game's final scores are written
+_ARRIVALS_S = 1.0  # in which the players of the last game enter the next
+_RETRY_S = 30.0
+
+
+@dataclass(frozen=True)
+class Recording:
+    history: str
+    naming: Naming
+    dry_run: bool
+    dates: DateOrder | None = None
+
+
+class Watcher:
+    """`say` gets a line for each thing that it does, and `warn` one for each that goes wrong."""
+
+    def __init__(
+        self,
+        tail: Tail,
+        recording: Recording,
+        referee: Referee | None,
+        say: Callable[[str], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._tail, self._recording, self._referee = tail, recording, referee
+        self._say, self._warn = say, warn
+        self._reader, self._ratings = LogReader(), self._rated()
+        self._unsaved: list[Rows] = []
+        self._save_at = 0.0
+        self._settle_at: float | None = None
+        self._arrange_at: float | None = None
+
+    def catch_up(self) -> None:
+        """What the log holds already shows who is playing, and any match that was missed."""
+        games: list[Game] = []
+        while (chunk := self._tail.read()).data:
+            games += self._reader.feed(chunk.data)
+        found = [rows_of(game, self._recording.naming) for game in (*games, *self._reader.settle())]
+        matches = [rows for rows in found if not isinstance(rows, str)]
+        self._unsaved = [rows for rows in matches if rows[0]["started_at"]]
+        if undated := len(matches) - len(self._unsaved):
+            self._warn(
+                f"The log has {count_of(undated, 'earlier match', 'earlier matches')} without a date; "
+                "tossup quake import --date DAY --append adds any that the history lacks."
+            )
+        self._save()
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        while not stopping():
+            if not self.step():
+                time.sleep(_POLL_S)
+        while self._read():
+            pass
+        self._finished(self._reader.settle())
+        self._save_at = 0.0
+        self._save()
+
+    def step(self) -> bool:
+        """Whether the log had more."""
+        begun, more, now = self._reader.games_begun, self._read(), time.monotonic()
+        game = self._reader.game
+        if self._reader.games_begun > begun:
+            self._settle_at, self._arrange_at = None, now + _ARRIVALS_S
+        if game and game.has_exit and self._settle_at is None:
+            self._settle_at = now + _SCORES_S
+        settled = self._settle_at is not None and now > self._settle_at and not more
+        between = settled and self._finished(self._reader.settle())
+        self._save()
+        arrived = self._arrange_at is not None and now > self._arrange_at
+        if self._referee:
+            if game and (between or arrived):
+                self._referee.arrange(game.clients, self._skill_of, advise=not game.has_exit)
+            self._referee.step(game.clients if game else {})
+        self._arrange_at = None if arrived else self._arrange_at
+        return more
+
+    def _read(self) -> bool:
+        chunk = self._tail.read()
+        if chunk.afresh:
+            self._reader.break_line()
+        self._finished(self._reader.feed(chunk.data))
+        return bool(chunk.data)
+
+    def _finished(self, games: Iterable[Game]) -> bool:
+        ended = list(games)
+        for game in ended:
+            if game.started_at is None:
+                game = replace(game, started_at=time.time() - (game.duration_s or 0))
+            if not isinstance(rows := rows_of(game, self._recording.naming), str):
+                self._unsaved.append(rows)
+                if self._referee:
+                    self._referee.after(game)
+            elif rows != EMPTY:
+                self._say(f"Left out a game on {game.map} that {rows}.")
+        return bool(ended)
+
+    def _save(self) -> None:
+        """A history that cannot be written, as while a spreadsheet has it open, is tried again."""
+        if not self._unsaved or time.monotonic() < self._save_at:
+            return
+        recording = self._recording
+        try:
+            added = None
+            if not recording.dry_run:
+                added = record_matches(recording.history, self._unsaved, recording.dates)
+                self._ratings = self._rated()
+        except InputError as error:
+            self._warn(
+                f"{count_of(len(self._unsaved), 'match', 'matches')} not recorded yet: {error}"
+            )
+            self._save_at = time.monotonic() + _RETRY_S
+            return
+        for first, *others in self._unsaved:
+            if added is None or first["match_id"] in added:
+                winner = first["team"] if first["team"] in ("red", "blue") else first["player"]
+                result = "drawn" if others[-1]["rank"] == 1 else f"led by {winner}"
+                self._say(
+                    f"{'Would record' if added is None else 'Recorded'} {first['mode']} on "
+                    f"{first['map']}: {1 + len(others)} players, {result}."
+                )
+        self._unsaved = []
+
+    def _rated(self) -> Ratings:
+        ratings, path = Ratings(), Path(self._recording.history)
+        if path.is_file() and path.stat().st_size:
+            ratings.replay(read_history(path, dates=self._recording.dates))
+        return ratings
+
+    def _skill_of(self, name: str) -> float:
+        return self._ratings.rating(self._recording.naming.name_of(name)).skill
