@@ -77,3 +77,16 @@ def test_an_aborted_match_rates_nobody(game):
     match = game.matched("duel", "ab")[0].match
     assert (game.abort(match.id).status, game.abort(match.id).reason) == ("abandoned", "aborted")
     assert game.player(game.id("a")).games == 0
+
+
+def test_handicaps_follow_a_scoreboard_and_spare_teammates(game):
+    match = game.matched("squads", "abcd")[0].match
+    (star, mate), (foe, _) = match.teams
+    scale = game.handicaps(match.id, [{"player": star, "frags": 7}])
+    assert (scale[foe][star], scale[star][foe], scale[mate][star]) == pytest.approx((2, 0.5, 1))
+    essay = game.handicaps(
+        match.id, [{"id": star, "frags": 7}], rule="zscore", options={"cap": 1.1}
+    )
+    assert essay[foe][star] == pytest.approx(1.1)
+    for body in ({"players": [{"id": "nobody"}]}, {"factor": 0}, {"options": {"kap": 2}}):
+        assert refusal(game.http.post(f"/v1/matches/{match.id}/handicaps", json=body))[0] == 422

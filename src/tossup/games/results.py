@@ -55,7 +55,7 @@ def rows_of(game: Game, naming: Naming) -> Rows | str:
     sides = {one.team or one.name for one in players}
     if len(sides) < 2:
         return ALONE
-    rows = []
+    rows: Rows = []
     for one in sorted(
         players, key=lambda one: (-scores[one.team or one.name], one.team or "", -one.score)
     ):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tossup.handicap.fights import Collusion, Outcome, play
+from tossup.handicap.fights import Collusion, Outcome, Tactic, play
 from tossup.handicap.rules import HandicapRule
 from tossup.model.errors import InputError
 from tossup.model.kernels import Array
@@ -18,7 +18,7 @@ WINS_KEPT, SCORING, WEAKEST_SHARE = 0.9, 0.95, 0.25
 
 # A favourite by 200 points wins three duels to 20 in four, which takes odds of 1.24 in each fight.
 _SKILL_PER_LOG_ODDS = 200 / math.log(1.24)
-_THROWN_SHARES = (0.25, 0.5)
+_PLOTS: Sequence[tuple[Tactic, float]] = (("feed", 0), ("suicide", 0.25), ("feed", 0.25))
 
 
 class Tried(NamedTuple):
@@ -27,12 +27,13 @@ class Tried(NamedTuple):
 
 
 class Colluded(NamedTuple):
-    """The pair's share of the wins, when honest and with the best of the tactics."""
+    """The pair's share of the wins: honest, softening, and doing either trick beside that."""
 
     rule: HandicapRule | None
     honest: float
-    colluding: float
-    tactic: str
+    softening: float
+    suicides: float
+    feeding: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +75,7 @@ def advise(
     def run(rule: HandicapRule | None, collusion: Collusion | None = None) -> Outcome:
         return play(strengths, rule, frag_limit, matches, seed, skills, collusion)
 
-    versions = [
-        HandicapRule(**rule.model_dump() | {"factor": x}) for rule in rules for x in factors
-    ]
+    versions = [_with_factor(rule, x) for rule in rules for x in factors]
     tried = []
     for rule in (None, *versions):
         tried.append(Tried(rule, run(rule)))
@@ -88,20 +87,24 @@ def advise(
         partner, helper = (len(players) - 1) // 2, (len(players) + 1) // 2
         pair = players[helper], players[partner]
         for rule in (None, recommended.rule or rules[0], *rules[1:]):
-            plots = [Collusion(helper, partner, "feed", 0.0)]
-            plots += [Collusion(helper, partner, "suicide", share) for share in _THROWN_SHARES]
-            plots += [Collusion(helper, partner, "feed", share) for share in _THROWN_SHARES]
-            wins = {plot: run(rule, plot).wins[partner] for plot in plots}
-            best, honest = max(wins, key=wins.__getitem__), run(rule).wins[[helper, partner]].sum()
-            collusion.append(
-                Colluded(rule, honest, wins[best], best.tactic if best.share else "soften")
+            honest = run(rule).wins[[helper, partner]].sum()
+            gains = (
+                run(rule, Collusion(helper, partner, tactic, share)).wins[partner]
+                for tactic, share in _PLOTS
             )
+            collusion.append(Colluded(rule, honest, *gains))
     progress(1.0)
     return Advice(players, strengths, tried, recommended, enough, pair, collusion)
 
 
+def _with_factor(rule: HandicapRule, factor: float) -> HandicapRule:
+    keys = rule.model_dump()
+    keys["factor"] = factor
+    return HandicapRule(**keys)
+
+
 def _recommended(tried: Sequence[Tried], frag_limit: int) -> tuple[Tried, bool]:
-    """The mildest that lets the weakest score enough, or else the strongest that spares the best."""
+    """The mildest that lets the weakest score enough, or else the best that spares the best."""
     fair = [one for one in tried if one.outcome.wins[0] >= WINS_KEPT * tried[0].outcome.wins[0]]
     for one in fair:
         if (

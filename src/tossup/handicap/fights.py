@@ -4,13 +4,15 @@ Random pairs fight until somebody reaches the frag limit. The odds of a fight ar
 two strengths times the ratio of the two damage scales. It is not fitted to people.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tossup.handicap.rules import HandicapRule
 from tossup.handicap.scales import Board, scale_for, standings
 from tossup.model.kernels import Array
+
+Tactic: TypeAlias = Literal["suicide", "feed"]
 
 _DAMAGE_PER_KILL = 100
 _FIGHTS_A_MINUTE = 5  # for each player
@@ -23,7 +25,7 @@ class Collusion(NamedTuple):
 
     helper: int
     partner: int
-    tactic: Literal["suicide", "feed"]
+    tactic: Tactic
     share: float
 
 

@@ -27,7 +27,7 @@ class _Tally:
 
 
 class Handicaps:
-    """Tell it who joins, leaves and kills, or else the scoreboard. One thread may use it at a time."""
+    """Tell it who joins, leaves and kills, or else the scoreboard. It is for one thread."""
 
     def __init__(self, rule: HandicapRule | str = STEADY) -> None:
         self._rule = rule if isinstance(rule, HandicapRule) else HandicapRule(name=rule)
@@ -37,7 +37,7 @@ class Handicaps:
         self._table: dict[str, dict[str, float]] = {}  # empty while it is out of date
 
     def scale(self, attacker: str | None, target: str | None) -> float:
-        """What to multiply the damage by. It is 1 for oneself, a teammate, the world or a stranger."""
+        """What to multiply the damage by. It is 1 for oneself, a teammate or the world."""
         try:
             return (self._table or self._refreshed())[attacker][target]  # type: ignore[index]
         except KeyError:
@@ -87,7 +87,7 @@ class Handicaps:
         damage: float | None = None,
         accuracy: float | None = None,
     ) -> None:
-        """Set a player's totals as a scoreboard shows them: each suicide is a frag less and a death."""
+        """Set totals as a scoreboard shows them, where a suicide is a frag less and a death."""
         told = {"minutes": minutes, "damage": damage, "accuracy": accuracy}
         for name, number in (
             told | {"frags": frags, "deaths": deaths, "suicides": suicides}

@@ -1,4 +1,4 @@
-"""From a scoreboard to damage scales. Players lie along the last axis, so many boards go at once."""
+"""From a scoreboard to damage scales. Players lie along the last axis of any number of boards."""
 
 from dataclasses import dataclass
 
@@ -74,7 +74,8 @@ def _measured(rule: HandicapRule, board: Board) -> Array:
     minutes, fair = board.minutes, rule.latecomers == "credit"
     if rule.measure == "net" and deaths is not None:
         # Halved, so that in a duel it is the lead in frags.
-        return (frags - deaths) / 2 + (board.credit if fair and board.credit is not None else 0)
+        credit = board.credit if fair and board.credit is not None else 0
+        return np.asarray((frags - deaths) / 2 + credit)
     if rule.measure in ("frags", "net"):
         return _with_time_missed(frags, minutes) if fair else frags
     if rule.measure == "damage" and board.damage is not None:

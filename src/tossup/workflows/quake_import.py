@@ -96,8 +96,8 @@ def _games_in(log: Source, report: Imported) -> Iterator[Game]:
     yield from last
     if not (found or last or reader.games_begun or reader.skipped):
         raise InputError(
-            f"{source_name(log)} holds no game. Give the games.log of a Quake 3, OpenArena or Urban "
-            "Terror server, or the console's output of one with Tossup's QuakeC module"
+            f"{source_name(log)} holds no game. Give the games.log of a Quake 3, OpenArena or "
+            "Urban Terror server, or the console's output of one with Tossup's QuakeC module"
         )
     report.skipped += reader.skipped
     report.damaged_lines += reader.damaged

@@ -60,7 +60,7 @@ class Watcher:
         self._unsaved = [rows for rows in matches if rows[0]["started_at"]]
         if undated := len(matches) - len(self._unsaved):
             self._warn(
-                f"The log has {count_of(undated, 'earlier match', 'earlier matches')} without a date; "
+                f"The log has {count_of(undated, 'match', 'matches')} from before, without a date; "
                 "tossup quake import --date DAY --append adds any that the history lacks."
             )
         self._save()

@@ -69,7 +69,7 @@ def run(
 
     if bool(strengths) == bool(group or players):
         raise InputError("say who plays: give a file, --players, or else --strengths")
-    keys = {"measure": measure, "gaps": gaps, "step": step, "suicides": suicides}
+    keys: dict[str, Any] = {"measure": measure, "gaps": gaps, "step": step, "suicides": suicides}
     keys |= {"dead_zone": dead_zone, "curve": curve, "cap": cap}
     rules = [
         options.rule_of(keys | {"name": name}) for name in ([rule] if rule else [STEADY, ZSCORE])
@@ -106,17 +106,15 @@ def _as_lines(advice: Advice) -> Iterator[str]:
     yield from aligned(rows, "<>>>>>")
     if advice.pair:
         helper, partner = advice.pair
-        rows = [["The pair wins", "Honestly", "Colluding", "Best tactic"]]
-        rows += [
-            [_named(r), f"{a:.1%}", f"{b:.1%}", tactic] for r, a, b, tactic in advice.collusion
-        ]
+        rows = [["The pair wins", "Honestly", "Softening", "And suicides", "Or feeding"]]
+        rows += [[_named(rule), *(f"{x:.1%}" for x in wins)] for rule, *wins in advice.collusion]
         yield ""
         yield from textwrap.wrap(
-            f"Suppose that {helper} softens opponents up for {partner} to finish, and may also "
-            f"commit suicide, or feed {partner} frags, to get a larger handicap. No rule stops that.",
+            f"Suppose that {helper} softens opponents up for {partner} to finish, and gives one "
+            f"fight in four to a suicide, or to feeding {partner} a frag. No rule stops that.",
             100,
         )
-        yield from aligned(rows, "<>><")
+        yield from aligned(rows, "<>>>>")
 
 
 def _recommendation(advice: Advice) -> str:
@@ -152,9 +150,5 @@ def _as_json(advice: Advice) -> dict[str, Any]:
         "results": [rule_keys(one.rule) | {"players": players(one)} for one in advice.tried],
         "recommended": rule_keys(advice.recommended.rule),
         "pair": advice.pair,
-        "collusion": [
-            rule_keys(one.rule)
-            | {"honest": one.honest, "colluding": one.colluding, "tactic": one.tactic}
-            for one in advice.collusion
-        ],
+        "collusion": [one._asdict() | rule_keys(one.rule) for one in advice.collusion],
     }

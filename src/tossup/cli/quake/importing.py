@@ -90,6 +90,6 @@ def _as_lines(report: Imported, output: str) -> Iterator[str]:
     if report.damaged_lines:
         yield f"Skipped {count_of(report.damaged_lines, 'damaged line')}."
     if report.undated:
-        yield f"Without a date: {count_of(report.undated, 'match', 'matches')}. --date gives them one."
+        yield f"Without a date: {count_of(report.undated, 'match', 'matches')}; see --date."
     for names in report.same_client[:_HINTS_SHOWN]:
-        yield f"{listed(names)} played from one copy of the game. If they are one person, add --alias."
+        yield f"{listed(names)} used one copy of the game. If they are one person, add --alias."

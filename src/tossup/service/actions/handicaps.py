@@ -1,5 +1,7 @@
 """The damage scales of a match, from its scoreboard. Nothing is stored."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
 from tossup.handicap.keeping import Handicaps
@@ -19,7 +21,7 @@ class Scales(BaseModel):
 def scales_for(tx: Transaction, match_id: str, board: Scoreboard) -> Scales:
     if not (match := load_matches(tx, [match_id]).get(match_id)):
         raise no_match(match_id)
-    named = {"name": board.rule, "factor": board.factor}
+    named: dict[str, Any] = {"name": board.rule, "factor": board.factor}
     keys = board.options | {key: value for key, value in named.items() if value is not None}
     handicaps, scores = Handicaps(HandicapRule(**keys)), {one.id: one for one in board.players}
     if len(scores) < len(board.players):
