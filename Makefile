@@ -21,6 +21,7 @@ bench: .venv/.test
 	$(BIN)/python -m benchmarks.rating
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.engagement
+	$(BIN)/python -m benchmarks.handicaps
 	$(BIN)/python -m benchmarks.experiments
 	$(BIN)/python -m benchmarks.following
 

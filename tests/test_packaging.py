@@ -32,6 +32,7 @@ def test_the_wheel_works_from_a_read_only_install_outside_the_checkout(tmp_path)
     assert site / "tossup/py.typed" in installed
     assert site / "tossup/service/store/migrations/env.py" in installed
     templates = [path.relative_to(ROOT / "src") for path in ROOT.glob("src/**/templates/*")]
+    templates += [path.relative_to(ROOT / "src") for path in ROOT.glob("src/**/*.qc")]
     assert templates
     assert {site / path for path in templates} <= set(installed)
     assert sorted(site.rglob("*")) == installed  # the superuser ignores permissions

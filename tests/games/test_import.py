@@ -113,12 +113,12 @@ def test_9_slots_are_reused_people_rename_and_the_unnamed_are_anybody(imported):
         + kill(0, 1)
         + kill(2, 1)
     )
-    lines += (
-        info(0, "xXaXx", at="1:10")
-        + ["2:00 ClientDisconnect: 1"]
-        + enter(1, "Cy", at="2:30")
-        + kill(0, 1, "3:00")
-    )
+    lines += [
+        *info(0, "xXaXx", at="1:10"),
+        "2:00 ClientDisconnect: 1",
+        *enter(1, "Cy", at="2:30"),
+        *kill(0, 1, "3:00"),
+    ]
     found = imported(lines + finish(2, 0, 1), "--alias", "XXAXX=Ada")
     assert found.scores == [("Ada", 2, 2, 0), ("Bo", 0, 0, 2), ("Cy", 0, 0, 1)]
     assert (found.column("quit"), found.column("played_s")) == (
@@ -134,7 +134,7 @@ def test_10_userinfo_comes_in_any_order_repeats_and_has_empty_values(imported):
         + ["0:00 ClientConnect: 0", "0:00 ClientBegin: 0"]
         + enter(1, "Bo")
     )
-    lines += info(0, "Ada", "", "\\skill\\") + ["0:30 ClientBegin: 0"] + duel()[7:]
+    lines += [*info(0, "Ada", "", "\\skill\\"), "0:30 ClientBegin: 0", *duel()[7:]]
     found = imported(lines, "--no-bots")
     assert (found.scores, found.column("played_s")) == (DUEL, ["300", "300"])
 
@@ -186,8 +186,9 @@ def test_14_a_score_is_the_final_line_or_the_last_running_one_or_a_count(importe
 
 
 def test_15_urban_terror_has_rounds_and_two_exits(imported):
-    lines = start(7, "\\gamename\\q3urt42") + [
-        "0:00 ClientUserinfo: 0 \\ip\\192.0.2.7:27960\\name\\Ada\\cl_guid\\ABC"
+    lines = [
+        *start(7, "\\gamename\\q3urt42"),
+        "0:00 ClientUserinfo: 0 \\ip\\192.0.2.7:27960\\name\\Ada\\cl_guid\\ABC",
     ]
     lines += (
         enter(0, "Ada", 1)

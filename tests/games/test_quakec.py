@@ -90,7 +90,8 @@ def test_it_agrees_with_python(server, rule, flags, settings):
 
 def test_its_final_scores_become_a_history(server, cli, tmp_path):
     joins = "".join(f"Tossup_Join({p});" for p in PLAYERS[:3])
-    kills = 'Tossup_Kill(p1, p0); Tossup_Kill(p0, p0); p1.frags = 1; p0.frags = -1; p1.netname = "=Bo b";'
+    kills = "Tossup_Kill(p1, p0); Tossup_Kill(p0, p0); Tossup_Kill(world, p2);"
+    kills += 'p1.frags = 1; p0.frags = -1; p1.netname = "=Bo b";'
     (log := tmp_path / "console.log").write_bytes(
         server([joins, kills, "Tossup_Finish(); Tossup_Finish();"])
     )
@@ -100,7 +101,7 @@ def test_its_final_scores_become_a_history(server, cli, tmp_path):
         (r["map"], r["player"], r["rank"], r["team_score"], r["kills"], r["deaths"]) for r in rows
     ] == [
         ("void", "'=Bo b", "1", "1", "1", "0"),
-        ("void", "p2", "2", "0", "0", "0"),
+        ("void", "p2", "2", "0", "0", "1"),
         ("void", "p0", "3", "-1", "0", "2"),
     ]
 

@@ -1,6 +1,9 @@
 """Hosts, backfill, and matches that never report."""
 
+import pytest
+
 from tests.servers import until
+from tests.service.game import refusal
 
 
 def test_when_the_host_leaves_the_next_best_is_named(game):

@@ -30,7 +30,7 @@ _NOT_TYPED = {
     "ClientBegin",
     "ClientConnect",
 }
-_CHAT_ON_A_CONSOLE = "\x19"
+_CHAT_ON_A_CONSOLE = "\x19:"
 _COLOURS = re.compile(r"\^{2,}(\d)\1?|\^[0-9A-Za-z]", re.ASCII)
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]")
 _LONGEST_NAME = 64
@@ -54,7 +54,7 @@ def parse_line(raw: bytes) -> Line | None:
     if body.startswith(MARK) and clock is None:
         return Line(SCORES, _plain_quake(raw.partition(MARK.encode())[2]), None, time)
     event = _EVENT.fullmatch(body)
-    if clock is None and _CHAT_ON_A_CONSOLE in body:
+    if _CHAT_ON_A_CONSOLE in body:
         return None
     # After a crash the next run's first line follows what there was of the last one.
     cut_short = clock is not None and (not event or event[1] in _NOT_TYPED)

@@ -108,7 +108,7 @@ entity(entity player) Tossup_Next =
 	return world;
 };
 
-float(entity one, entity other) Tossup_Teammates =
+float(entity one, entity peer) Tossup_Teammates =
 {
 {% if quakeworld %}
 	local string side;
@@ -118,9 +118,9 @@ float(entity one, entity other) Tossup_Teammates =
 	side = infokey(one, "team");
 	if (side == "")
 		return 0;
-	return side == infokey(other, "team");
+	return side == infokey(peer, "team");
 {% else %}
-	return cvar("teamplay") != 0 && one.team > 0 && one.team == other.team;
+	return cvar("teamplay") != 0 && one.team > 0 && one.team == peer.team;
 {% endif %}
 };
 
@@ -155,26 +155,26 @@ float(float about) Tossup_Spread =
 
 float(float gap, float usual_factor, float dead_zone, float cap) Tossup_Curve =
 {
-	local float factor, growth, most, size;
+	local float factor, growth, most, amount;
 
 	factor = cvar("tossup_factor");
 	if (factor < 1)  // an unset cvar reads 0
 		factor = usual_factor;
 	if (factor > 100)
 		factor = 100;
-	size = gap;
+	amount = gap;
 	if (gap < 0)
-		size = 0 - gap;
-	if (size <= dead_zone)
+		amount = 0 - gap;
+	if (amount <= dead_zone)
 		return 1;
-	growth = (size - dead_zone) * Tossup_Log(factor);
+	growth = (amount - dead_zone) * Tossup_Log(factor);
 	most = Tossup_Log(cap);
 	if (growth > most)
 		growth = most;
-	size = Tossup_Exp(growth);
+	amount = Tossup_Exp(growth);
 	if (gap < 0)
-		return 1 / size;
-	return size;
+		return 1 / amount;
+	return amount;
 };
 
 // What to multiply damage by. It is 1 for oneself, a teammate, a trap and the world.
@@ -232,25 +232,25 @@ entity(entity player) Tossup_Memory =
 // just after it was left is taken to have reconnected.
 void(entity player) Tossup_Join =
 {
-	local entity other;
+	local entity peer;
 	local float players, sum;
 
 	player.tossup_here = 0;
 	players = 0;
 	sum = 0;
-	other = Tossup_Next(world);
-	while (other)
+	peer = Tossup_Next(world);
+	while (peer)
 	{
 		players = players + 1;
-		sum = sum + other.tossup_standing;
-		other = Tossup_Next(other);
+		sum = sum + peer.tossup_standing;
+		peer = Tossup_Next(peer);
 	}
 	if (players)
 		sum = sum / players;
-	other = Tossup_Memory(player);
-	if (other)
-		if (time < other.tossup_joined + TOSSUP_RETURN_S)
-			sum = other.tossup_standing;
+	peer = Tossup_Memory(player);
+	if (peer)
+		if (time < peer.tossup_joined + TOSSUP_RETURN_S)
+			sum = peer.tossup_standing;
 	player.tossup_standing = sum;
 	player.tossup_kills = 0;
 	player.tossup_deaths = 0;
