@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import tossup
 from tests.games.logs import as_bytes, duel, enter, finish, info, kill, shut, start
 from tossup.games.quake_logs import LogReader
+from tossup.games.quakec import MARK
 from tossup.games.results import Naming, rows_of
 
 DUEL = [("Ada", 2, 2, 1), ("Bo", 1, 1, 2)]
@@ -45,6 +46,7 @@ def test_1_from_minute_1000_the_space_is_gone(imported):
     log = re.sub(rb"  (\d):(\d\d) ", rb"110\1:\2", as_bytes(duel()))
     found = imported(log)
     assert (found.scores, found.column("duration_s")) == (DUEL, ["300", "300"])
+    assert imported(re.sub(rb"  (\d):(\d)\d ", rb"1000\1:\2", as_bytes(duel()))).scores == DUEL
 
 
 def test_2_the_clock_resets_or_runs_on(imported):
@@ -263,6 +265,28 @@ def test_a_game_counts_once_however_it_comes_and_nothing_is_overwritten(cli, wri
         and ";Cy;win;2026-03-14T00:05:10Z" in history.read_text()
     )
     assert "Cy" in cli("teams", "--ratings", history, "--players", "Ada,Bo,Cy,Di").out
+
+
+def test_a_last_minute_change_of_team_wins_nothing(imported):
+    lines = start(3) + enter(0, "Ada", 1) + enter(1, "Bo", 2) + enter(2, "Total", 2) + kill(0, 1)
+    found = imported(lines + info(1, "Bo", 1, at="4:58") + finish(1, 0, 0, teams=(1, 0)))
+    assert found.column("team") == ["red", "blue", "blue"]
+
+
+def test_a_console_and_a_log_give_one_game_and_other_players_another(imported):
+    log = start(0, "\\g_timestamp\\2026-03-14 20:00:00") + duel()[1:]
+    console = [line.partition(" ")[2] for line in log]
+    assert imported(log).column("match_id") == imported(console).column("match_id")
+    assert imported(duel() + duel("Cy", "Di")).report["added"] == 2
+
+
+def test_chat_on_a_quake_console_forges_no_scores(imported):
+    said = [
+        MARK + words
+        for words in ("map dm4", "player Eve", "frags 50", "player Bo", "frags 1", "end 9")
+    ]
+    forged = [f"{name}: {line}" for name in ("123456789", "[clanname: x]") for line in said]
+    assert imported(duel() + forged).scores == DUEL
 
 
 def test_a_real_servers_log(imported, shared):

@@ -1,6 +1,7 @@
 """The QuakeC module, compiled and run on both engines, against Python."""
 
 import csv
+import itertools
 import random
 import re
 
@@ -35,31 +36,36 @@ def numbers_in(output):
 
 def a_match(rule):
     """Frames of kills, joins and departures, and the scales that Python gives after each."""
-    rng, handicaps, here, frames, scales = random.Random(1), Handicaps(rule), [], [], []
+    rng, handicaps, frames, scales = random.Random(1), Handicaps(rule), [], []
+    here, newcomers = {}, itertools.count()  # each slot's player
+
+    def join(player):
+        slot = rng.choice([slot for slot in PLAYERS if slot not in here])
+        here[slot] = player
+        handicaps.join(player)
+        return f"Tossup_Join({slot});"
+
     for _ in range(40):
         code = ""
         for _ in range(8):
-            player = rng.choice(PLAYERS)
-            if player not in here and (len(here) < 2 or rng.random() < 0.3):
-                here.append(player)
-                handicaps.join(player)
-                code += f"Tossup_Join({player});"
-            elif player in here and len(here) > 2 and rng.random() < 0.1:
-                here.remove(player)
-                handicaps.leave(player)
-                code += f"Tossup_Leave({player}); {player}.frags = 0;"
-            elif player in here:
-                killer = rng.choice([None, player, *here, *[min(here)] * 4])
-                handicaps.kill(killer, player)
-                scorer, points = (player, -1) if killer in (None, player) else (killer, 1)
-                code += f"Tossup_Kill({killer or 'world'}, {player});"
-                code += f"{scorer}.frags = {scorer}.frags + ({points});"
-        for pair in [rng.choices(here, k=2) for _ in range(4)] + [
-            ("world", here[0]),
-            (rng.choice(PLAYERS), here[0]),
-        ]:
-            code += f"show(Tossup_Scale({', '.join(pair)}));"
-            scales.append(handicaps.scale(*pair))
+            slot, dice = rng.choice([*here] or PLAYERS), rng.random()
+            if len(here) < 3 or (dice < 0.05 and len(here) < len(PLAYERS)):
+                code += "tossup_return_by = time - 1;" + join(str(next(newcomers)))
+            elif dice < 0.12:
+                handicaps.leave(player := here.pop(slot))
+                code += f"Tossup_Leave({slot}); {slot}.frags = 0;"
+                code += join(player) if dice < 0.09 else ""
+            else:
+                killer = rng.choice(["world", slot, *here, *[min(here)] * 4])
+                handicaps.kill(here.get(killer), here[slot])
+                scorer, points = (slot, -1) if killer in ("world", slot) else (killer, 1)
+                code += (
+                    f"Tossup_Kill({killer}, {slot}); {scorer}.frags = {scorer}.frags + ({points});"
+                )
+        pairs = [rng.choices([*here], k=2) for _ in range(4)]
+        for attacker, target in [*pairs, ("world", min(here)), (rng.choice(PLAYERS), min(here))]:
+            code += f"show(Tossup_Scale({attacker}, {target}));"
+            scales.append(handicaps.scale(here.get(attacker), here[target]))
         frames.append(code)
     return frames, scales
 

@@ -125,6 +125,17 @@ def test_no_suicide_team_kill_or_reconnection_changes_a_scale(kills, measure, ga
     assert before["a"]["b"] == 1 == pytest.approx(before["a"]["c"] * before["c"]["a"])
 
 
+def test_by_the_scoreboard_too_joining_late_and_reconnecting_buy_nothing():
+    handicaps = scored(a=30, b=10)
+    before = handicaps.scale("a", "b")
+    handicaps.join("late")
+    handicaps.leave("a")
+    handicaps.join("a")
+    handicaps.update("a", frags=0)
+    assert handicaps.scale("a", "b") == before
+    assert handicaps.scale("late", "a") == handicaps.scale("b", "late")
+
+
 def test_under_the_essays_rule_a_suicide_pays():
     honest, cheating = (
         scored("zscore", a=5, b=5, c=9),

@@ -230,6 +230,8 @@ def _ends_in_a_summary(table: Table) -> bool:
     """A spreadsheet's row of totals. The figures must bear it out: a player may be called Total."""
     if not any(_SUMMARY.fullmatch(str(cell)) for cell in table.frame.row(-1)):
         return False
+    if (matches := table.text("match_id"))[-1] is not None and matches[-1] == matches[-2]:
+        return False
     for column in table.headers:
         try:
             values = table.numbers(column)

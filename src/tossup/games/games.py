@@ -14,6 +14,8 @@ class Participant:
     played_s: int | None = None
     left: bool = False
     bot: bool = False
+    came: int = 0  # this and the next count the game's kills until then
+    last_kill: int = 0
     key: str = field(default="", repr=False)  # the client's GUID, which never leaves the program
 
 

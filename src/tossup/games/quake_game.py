@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from tossup.games.games import Game, Participant
 from tossup.games.quake_lines import Line, clean_name, settings_in, time_in
@@ -11,6 +13,7 @@ TEAMS, SPECTATOR = {"1": "red", "2": "blue"}, "3"
 MAX_SLOTS, MAX_STAYS = 64, 900
 
 _WORLD = 1022
+_FEW_TURNS = 12
 _NUMBER = r"(-?\d{1,9})"
 _KILL = re.compile(r"(\d{1,4}) (\d{1,4}) \d{1,4}: .* killed .* by (\w+)", re.ASCII | re.DOTALL)
 _SLOT = re.compile(r"(\d{1,4})(?: (.*))?", re.ASCII | re.DOTALL)
@@ -30,7 +33,8 @@ class Client:
     side: str = "0"
     info: dict[str, str] | None = None
     begun: bool = False
-    since: int | None = None  # the clock when they last began to play
+    since: int | None = None  # the moment when they last began to play
+    time_on: Counter[str] = field(default_factory=Counter)  # each side
     took_part: bool = False
     counted: int = 0
     running_score: int | None = None
@@ -60,28 +64,37 @@ class QuakeGame:
         self._ended: list[Client] | None = None
         self._team_scores: dict[str, int] = {}
         self._ended_at: int | None = None
-        self._digest = hashlib.sha256(
-            f"{self._map} {settings.get('g_timestamp')}".encode("utf-8", "replace")
-        )
+        self._stamp, self._id = settings.get("g_timestamp"), ""
+        self._deaths: list[tuple[int, int, str]] = []
+        self._clocks: list[int] = []
+        self.at_exit_line = False  # the final scores are still to come
 
     @property
     def has_exit(self) -> bool:
         return self._ended is not None
 
+    @property
+    def _moment(self) -> int:
+        """Without a clock, kills keep the time."""
+        return self.kills if self.clock is None else self.clock
+
     def take(self, line: Line) -> None:
         self.clock = self.clock if line.clock is None else line.clock
+        self.at_exit_line = line.kind == "Exit"
         if (handle := _HANDLERS.get(line.kind)) and not handle(self, line.rest):
             self.damaged += 1
 
     def result(self) -> Game:
         stays = self._frozen() if self._ended is None else self._ended
         end = self.clock if self._ended is None else self._ended_at
-        players = [replace(one.player, score=_score(one)) for one in stays if one.took_part]
+        # A console misses whoever was kicked over rcon, but its final scores show who stayed.
+        roll_called = self.clock is None and any(one.final_score is not None for one in stays)
+        players = [_finally(one, roll_called) for one in stays if one.took_part]
         in_teams = any(player.team for player in players)
         modes = _URBAN_MODES if self.urban else _QUAKE_MODES
         usual = ("tdm" if in_teams else "ffa") if self._type is None else f"type {self._type}"
         return Game(
-            id=f"q{self._digest.hexdigest()[:14]}",
+            id=self._id or self._identity(),
             map=self._map,
             mode=usual if self._type is None else modes.get(self._type, usual),
             started_at=self.started_at,
@@ -91,9 +104,18 @@ class QuakeGame:
             finished=self.has_exit,
         )
 
+    def _identity(self) -> str:
+        """A console shows no clock, so it counts only where nothing else tells two games apart."""
+        fought = {slot for by, of, _ in self._deaths for slot in (by, of)} or set(self.clients)
+        names = [self.clients[slot].player.name for slot in sorted(fought & self.clients.keys())]
+        turns = sum(one != other for one, other in pairwise(self._deaths))
+        clocks = self._clocks if turns < _FEW_TURNS and not self._stamp else ()
+        told = ascii((self._map, self._stamp, names, self._deaths, clocks))
+        return f"q{hashlib.sha256(told.encode()).hexdigest()[:14]}"
+
     def _client(self, slot: int) -> Client | None:
         if slot not in self.clients and slot < MAX_SLOTS and len(self._stays) < MAX_STAYS:
-            self.clients[slot] = Client(Participant(""))
+            self.clients[slot] = Client(Participant("", came=self.kills))
             self._stays.append(self.clients[slot])
         return self.clients.get(slot)
 
@@ -139,23 +161,23 @@ class QuakeGame:
     def _resume(self, client: Client) -> None:
         if client.plays:
             client.took_part, client.player.team = True, TEAMS.get(client.side)
-            client.since = self.clock if client.since is None else client.since
+            client.since = self._moment if client.since is None else client.since
 
     def _pause(self, client: Client) -> None:
         """Changing team or leaving kills a player, which is no fault of theirs."""
         if client.suicide_at is not None and (self.clock or 0) - client.suicide_at <= 1:
             client.player.deaths, client.counted = client.player.deaths - 1, client.counted + 1
-        if client.since is not None and self.clock is not None:
-            client.player.played_s = (client.player.played_s or 0) + self.clock - client.since
+        if client.since is not None:
+            client.time_on = client.time_on + Counter({client.side: self._moment - client.since})
+            client.player.played_s = None if self.clock is None else client.time_on.total()
         client.since = client.suicide_at = None
 
     def _kill(self, rest: str) -> bool:
         if not (found := _KILL.fullmatch(rest.rstrip())):
             return False
         by, of, cause = int(found[1]), int(found[2]), found[3]
-        if not self.has_exit:
-            since = None if self.clock is None or self._start is None else self.clock - self._start
-            self._digest.update(f"{since} {by} {of} {cause};".encode())
+        self._deaths.append((by, of, cause))
+        self._clocks.append((self.clock or 0) - (self._start or 0))
         if cause.endswith("CHANGE_TEAM") or (by == _WORLD and cause == "MOD_SUICIDE"):
             return True
         if not (victim := self.clients.get(of)):
@@ -171,7 +193,7 @@ class QuakeGame:
             killer.counted -= 1
         elif killer:
             killer.counted, killer.player.kills = killer.counted + 1, killer.player.kills + 1
-            self.kills += 1
+            self.kills = killer.player.last_kill = self.kills + 1
         return True
 
     def _player_score(self, rest: str) -> bool:
@@ -186,6 +208,7 @@ class QuakeGame:
 
     def _exit(self, _: str) -> bool:
         """What happens afterwards counts only if another Exit follows, as in Urban Terror."""
+        self._id = self._id or self._identity()
         self._ended, self._ended_at = self._frozen(), self.clock
         copies = dict(zip(self._stays, self._ended, strict=True))
         self._at_exit = {slot: copies[client] for slot, client in self.clients.items()}
@@ -211,10 +234,16 @@ class QuakeGame:
         return bool(found)
 
 
-def _score(client: Client) -> int:
-    """The game's own word is best, as a score is not simply kills."""
+def _finally(client: Client, roll_called: bool) -> Participant:
+    """A score is not simply kills, so the game's own word is best. The team is the longest one."""
     known = (client.final_score, client.running_score, client.counted)
-    return next(score for score in known if score is not None)
+    side = max(client.time_on, key=client.time_on.__getitem__, default="")
+    return replace(
+        client.player,
+        score=next(score for score in known if score is not None),
+        team=TEAMS.get(side, client.player.team),
+        left=client.player.left or (roll_called and client.final_score is None),
+    )
 
 
 _HANDLERS = {

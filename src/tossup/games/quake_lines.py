@@ -14,11 +14,13 @@ SCORES = "Tossup"  # the kind of the lines that the QuakeC module prints
 
 # What consoles and wrappers put first: a prompt, a date, epoch seconds. Then the game's clock.
 _START = re.compile(
-    r"[\x08\] |]*(?:\[(?P<date>[^\]]{8,30})\] ?)?(?:(?P<epoch>\d{9,10})(?:\.\d{1,9})?[ |:\t]+)?"
-    r"[\x08\] |]*(?:(?P<minutes>\d{1,7}):(?P<seconds>[0-5]\d) ?)?",
+    r"[\x08\] |]*(?:\[(?P<date>\d{4}-\d\d-\d\d[ T][\d:.+Z-]{5,21})\] ?)?"
+    r"(?:(?P<epoch>\d{9,10})(?:\.\d{1,9})?(?:[ |\t]+|: *(?=\d+:\d)))?[\x08\] |]*"
+    # The clock has room for seven characters, so from minute 10000 it loses its last digit.
+    r"(?:(?P<minutes>\d{1,7}):(?P<seconds>[0-5]\d?) ?)?",
     re.ASCII,
 )
-_EVENT = re.compile(r"([A-Za-z]{2,24}): ?(.*)", re.ASCII | re.DOTALL)
+_EVENT = re.compile(r"([A-Za-z_]{2,24}): ?(.*)", re.ASCII | re.DOTALL)
 _SPLICED_START = re.compile(r"(\d{1,7}):([0-5]\d) ?InitGame: (\\.*)", re.ASCII | re.DOTALL)
 _NOT_TYPED = {
     "Kill",
@@ -50,7 +52,9 @@ def parse_line(raw: bytes) -> Line | None:
     start = _START.match(text)
     assert start  # all of it is optional
     body, time = text[start.end() :], _time(start)
-    clock = int(start["minutes"]) * 60 + int(start["seconds"]) if start["minutes"] else None
+    clock = None
+    if start["minutes"]:
+        clock = int(start["minutes"]) * 60 + int(start["seconds"].ljust(2, "0"))
     if body.startswith(MARK) and clock is None:
         return Line(SCORES, _plain_quake(raw.partition(MARK.encode())[2]), None, time)
     event = _EVENT.fullmatch(body)
@@ -65,7 +69,9 @@ def parse_line(raw: bytes) -> Line | None:
 
 def clean_name(name: str) -> str:
     """Without colours, control characters or loose spaces."""
-    return " ".join(_UNSEEN.sub("", _COLOURS.sub("", name)).split())[:_LONGEST_NAME].strip()
+    return " ".join(_UNSEEN.sub("", _COLOURS.sub("", name[: 4 * _LONGEST_NAME])).split())[
+        :_LONGEST_NAME
+    ].strip()
 
 
 def settings_in(text: str) -> dict[str, str]:

@@ -11,6 +11,9 @@ from tossup.games.quakec_scores import Scores
 BEGUN_EARLIER, STILL_GOING = "began before the log", "had not ended with the log"
 
 
+_CLOCK_JITTER_S = 5
+
+
 class LogReader:
     """Feed it bytes as they come. It holds back a line until that is finished."""
 
@@ -19,7 +22,7 @@ class LogReader:
         self.skipped: Counter[str] = Counter()
         self.damaged = self.games_begun = 0
         self._scores, self._held, self._given = Scores(), b"", False
-        self._headless = False
+        self._headless = self._is_quake_1 = False
 
     def feed(self, data: bytes) -> Iterator[Game]:
         *lines, rest = (self._held + data).split(b"\n")
@@ -39,7 +42,7 @@ class LogReader:
     def close(self) -> Iterator[Game]:
         yield from self._read([self._held])
         self._held, self.damaged = b"", self.damaged + self._scores.damaged
-        if self.game and not self.game.has_exit:
+        if self.game and (self.game.at_exit_line or not self.game.has_exit):
             self.skipped[STILL_GOING] += bool(self.game.kills)
             self._given = True
         yield from self._end()
@@ -48,16 +51,17 @@ class LogReader:
         for line in filter(None, map(parse_line, lines)):
             game = self.game
             if line.kind == SCORES:
+                self._is_quake_1 = True
                 yield from filter(None, [self._scores.take(line)])
+            elif self._is_quake_1:
+                continue  # there such a line is chat
             elif line.kind == "InitGame":
                 yield from self._end()
                 self.game, self.games_begun = QuakeGame(line), self.games_begun + 1
             elif line.kind == "ShutdownGame":
                 yield from self._end()
             elif (
-                game
-                and None not in (line.clock, game.clock)
-                and (line.clock or 0) < (game.clock or 0)
+                game and line.clock is not None and line.clock < (game.clock or 0) - _CLOCK_JITTER_S
             ):
                 yield from self._end()  # the server started again, and its InitGame was lost
             elif game:

@@ -12,7 +12,7 @@ MARK = "==== Tossup final scores, format 1 ==== "
 RULE_NUMBERS = {STEADY: 1, ZSCORE: 2}
 
 _HOOKS = (
-    ("progs.src", "after defs.qc", "tossup.qc"),
+    ("progs.src", "after defs.qc", "this file"),
     ("T_Damage", "after the Quad Damage", "damage = damage * Tossup_Scale(attacker, targ);"),
     ("ClientConnect", "at its start", "Tossup_Join(self);"),
     ("ClientDisconnect", "at its start", "Tossup_Leave(self);"),

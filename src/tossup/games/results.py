@@ -42,16 +42,17 @@ def rows_of(game: Game, naming: Naming) -> Rows | str:
         return UNFINISHED
     in_teams = any(one.team for one in game.players)
     everyone = _merged([one for one in game.players if one.team or not in_teams], naming)
-    scores: Counter[str] = Counter()
     for at, one in enumerate(everyone, 1):
         if not one.name and in_teams:  # a team needs its size, and a free-for-all does not
             one.name = f"unnamed {game.id[:7]}-{at}"
+    named = [one for one in everyone if one.name and _counts(one, game)]
+    _tell_apart(named)
+    scores: Counter[str] = Counter()
+    for one in named:
         scores[one.team or one.name] += one.score
     if in_teams and game.team_scores:
         scores = Counter({team: game.team_scores.get(team, 0) for team in scores})
-    players = [
-        one for one in everyone if one.name and (naming.bots or not one.bot) and _counts(one, game)
-    ]
+    players = [one for one in named if naming.bots or not one.bot]
     sides = {one.team or one.name for one in players}
     if len(sides) < 2:
         return ALONE
@@ -81,38 +82,34 @@ def rows_of(game: Game, naming: Naming) -> Rows | str:
 
 
 def _merged(stays: Sequence[Participant], naming: Naming) -> list[Participant]:
-    """Whoever left and came back is one player. Two who share a name at the end are two."""
+    """Whoever left and came back is one player."""
     merged: list[Participant] = []
     for stay in (replace(one, name=naming.name_of(one.name)) for one in stays):
-        same = (
-            old
-            for old in merged
-            if (old.left or stay.left)
-            and (
-                (old.name and old.name == stay.name)
-                or (old.left and old.key and old.key == stay.key and not (old.name and stay.name))
-            )
-        )
-        if old := next(same, None):
-            last = old if stay.left and not old.left else stay
+        if old := next((old for old in merged if _came_back(old, stay)), None):
             # OpenArena gives a returning player's score back, and Quake 3 starts it again.
-            old.score, old.team, old.left, old.name = (
-                last.score,
-                last.team,
-                last.left,
-                old.name or stay.name,
-            )
+            old.score, old.left, old.name = stay.score, stay.left, old.name or stay.name
+            old.team = stay.team if (stay.played_s or 0) >= (old.played_s or 0) else old.team
             old.kills, old.deaths = old.kills + stay.kills, old.deaths + stay.deaths
             old.played_s = None if old.played_s is None else old.played_s + (stay.played_s or 0)
+            old.last_kill = max(old.last_kill, stay.last_kill)
         else:
             merged.append(stay)
+    return merged
+
+
+def _came_back(old: Participant, new: Participant) -> bool:
+    """A lost connection lingers beside the new one, but it kills nobody."""
+    same = old.name == new.name if old.name and new.name else old.key and old.key == new.key
+    return bool(same) and old.left and (old.bot or old.last_kill <= new.came)
+
+
+def _tell_apart(players: Sequence[Participant]) -> None:
     taken: set[str] = set()
-    for one in merged:
+    for one in sorted(players, key=lambda one: one.left):
         name, copy = one.name, 1
-        while one.name and one.name in taken:
+        while one.name in taken:
             one.name = f"{name} ({(copy := copy + 1)})"
         taken.add(one.name)
-    return merged
 
 
 def _counts(player: Participant, game: Game) -> bool:

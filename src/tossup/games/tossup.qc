@@ -31,7 +31,7 @@ string TOSSUP_MARK = "{{ mark }}";
 .float tossup_standing;  // half of kills less deaths, in fights
 .float tossup_kills, tossup_deaths, tossup_joined;
 
-float tossup_finished;
+float tossup_finished, tossup_left_standing, tossup_return_by;
 
 // The mod's own dprint takes one string, and some engines put each print on a line of its own.
 void(string a, string b, string c, string d) tossup_print = #25;
@@ -213,23 +213,8 @@ void(entity attacker, entity victim) Tossup_Kill =
 	victim.tossup_standing = victim.tossup_standing - 0.5;
 };
 
-// What is left of whoever last had this player's slot. The engine clears the slot's own entity.
-entity(entity player) Tossup_Memory =
-{
-	local entity memory;
-
-	memory = find(world, classname, "tossup_memory");
-	while (memory)
-	{
-		if (memory.owner == player)
-			return memory;
-		memory = find(memory, classname, "tossup_memory");
-	}
-	return world;
-};
-
-// A newcomer starts level with the average. QuakeC cannot keep a name, so whoever takes a slot
-// just after it was left is taken to have reconnected.
+// A newcomer starts level with the average. QuakeC cannot keep a name, so whoever is the first to
+// join soon after somebody left is taken to have reconnected.
 void(entity player) Tossup_Join =
 {
 	local entity peer;
@@ -247,10 +232,9 @@ void(entity player) Tossup_Join =
 	}
 	if (players)
 		sum = sum / players;
-	peer = Tossup_Memory(player);
-	if (peer)
-		if (time < peer.tossup_joined + TOSSUP_RETURN_S)
-			sum = peer.tossup_standing;
+	if (time < tossup_return_by)
+		sum = tossup_left_standing;
+	tossup_return_by = 0;
 	player.tossup_standing = sum;
 	player.tossup_kills = 0;
 	player.tossup_deaths = 0;
@@ -260,20 +244,20 @@ void(entity player) Tossup_Join =
 
 void(entity player) Tossup_Leave =
 {
-	local entity memory;
-
 	if (!player.tossup_here)
 		return;
 	player.tossup_here = 0;
-	memory = Tossup_Memory(player);
-	if (!memory)
-	{
-		memory = spawn();
-		memory.classname = "tossup_memory";
-		memory.owner = player;
-	}
-	memory.tossup_standing = player.tossup_standing;
-	memory.tossup_joined = time;
+	tossup_left_standing = player.tossup_standing;
+	tossup_return_by = time + TOSSUP_RETURN_S;
+};
+
+// The first compiler cannot take a call among another call's later arguments.
+void(string key, float number) Tossup_Report =
+{
+	local string text;
+
+	text = ftos(floor(number));
+	tossup_print(TOSSUP_MARK, key, text, "\n");
 };
 
 // Prints the final scores on the console, for `tossup quake import`.
@@ -281,6 +265,9 @@ void() Tossup_Finish =
 {
 	local entity player;
 	local float quiet;
+{% if quakeworld %}
+	local string side;
+{% endif %}
 
 	if (tossup_finished)
 		return;
@@ -294,19 +281,22 @@ void() Tossup_Finish =
 	while (player)
 	{
 		tossup_print(TOSSUP_MARK, "player ", player.netname, "\n");
-		tossup_print(TOSSUP_MARK, "frags ", ftos(player.frags), "\n");
-		tossup_print(TOSSUP_MARK, "kills ", ftos(player.tossup_kills), "\n");
-		tossup_print(TOSSUP_MARK, "deaths ", ftos(player.tossup_deaths), "\n");
-		tossup_print(TOSSUP_MARK, "played ", ftos(floor(time - player.tossup_joined)), "\n");
+		Tossup_Report("frags ", player.frags);
+		Tossup_Report("kills ", player.tossup_kills);
+		Tossup_Report("deaths ", player.tossup_deaths);
+		Tossup_Report("played ", time - player.tossup_joined);
 		if (cvar("teamplay"))
 {% if quakeworld %}
-			tossup_print(TOSSUP_MARK, "team ", infokey(player, "team"), "\n");
+		{
+			side = infokey(player, "team");
+			tossup_print(TOSSUP_MARK, "team ", side, "\n");
+		}
 {% else %}
-			tossup_print(TOSSUP_MARK, "team ", ftos(player.team), "\n");
+			Tossup_Report("team ", player.team);
 {% endif %}
 		player = Tossup_Next(player);
 	}
-	tossup_print(TOSSUP_MARK, "end ", ftos(floor(time)), "\n");
+	Tossup_Report("end ", time);
 	if (quiet)
 		cvar_set("developer", "0");
 };

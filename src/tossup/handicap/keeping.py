@@ -1,6 +1,6 @@
 """The handicaps of one match, kept up to date as it is played."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 import numpy as np
@@ -22,8 +22,17 @@ class _Tally:
     deaths: float = 0.0
     kills: float = 0.0
     killed: float = 0.0
-    credit: float = 0.0
+    suicides: float = 0.0
+    credit: float = 0.0  # the net standing that they joined with
+    kills_credit: float = 0.0
+    returned: bool = False
     told: dict[str, float] = field(default_factory=dict)  # of minutes, damage and accuracy
+
+    def start_again(self) -> None:
+        """The game has wiped this player's score, but their standing stays."""
+        self.credit += (self.kills - self.killed) / 2
+        self.kills_credit += self.kills
+        self.frags = self.deaths = self.kills = self.killed = self.suicides = 0.0
 
 
 class Handicaps:
@@ -70,7 +79,7 @@ class Handicaps:
         winner = loser if killer is None else self._tally(killer)
         loser.deaths += 1
         if winner is loser or (winner.team is not None and winner.team == loser.team):
-            winner.frags -= 1
+            winner.frags, winner.suicides = winner.frags - 1, winner.suicides + 1
         else:
             winner.frags, winner.kills = winner.frags + 1, winner.kills + 1
             loser.killed += 1
@@ -82,7 +91,7 @@ class Handicaps:
         *,
         frags: float | None = None,
         deaths: float | None = None,
-        suicides: float = 0.0,
+        suicides: float | None = None,
         minutes: float | None = None,
         damage: float | None = None,
         accuracy: float | None = None,
@@ -96,13 +105,18 @@ class Handicaps:
                 check_number(player, name, number, -LARGEST_NUMBER * (name == "frags"))
         if player not in self._present:
             self.join(player)
-            self._present[player].credit = 0.0  # a scoreboard's rows come in no order
+            self._present[player] = _Tally()  # a scoreboard's rows come in no order
         tally = self._present[player]
-        if frags is not None:
-            tally.frags, tally.kills = frags, max(0, frags + suicides)
-        if deaths is not None:
-            tally.deaths, tally.killed = deaths, max(0, deaths - suicides)
-            self._counts_deaths = True
+        if tally.returned and abs(frags or 0) + (deaths or 0) < abs(tally.frags) + tally.deaths:
+            tally.start_again()
+        tally.returned = False
+        tally.frags = tally.frags if frags is None else frags
+        tally.deaths = tally.deaths if deaths is None else deaths
+        tally.suicides = tally.suicides if suicides is None else suicides
+        if (frags, deaths, suicides) != (None, None, None):
+            tally.kills = max(0, tally.frags + tally.suicides)
+            tally.killed = max(0, tally.deaths - tally.suicides)
+        self._counts_deaths |= deaths is not None
         tally.told |= {name: number for name, number in told.items() if number is not None}
         self._table = {}
 
@@ -116,9 +130,12 @@ class Handicaps:
         if self._rule.latecomers == "zero":
             return _Tally()
         if player in self._gone:
-            return self._gone.pop(player)
-        others = [(one.kills - one.killed) / 2 + one.credit for one in self._present.values()]
-        return _Tally(credit=fmean(others) if others else 0.0)
+            return replace(self._gone.pop(player), returned=True)
+        others = list(self._present.values()) or [_Tally()]
+        return _Tally(
+            credit=fmean((one.kills - one.killed) / 2 + one.credit for one in others),
+            kills_credit=fmean(one.kills + one.kills_credit for one in others),
+        )
 
     def _refreshed(self) -> dict[str, dict[str, float]]:
         if players := list(self._present):
@@ -139,6 +156,7 @@ class Handicaps:
             deaths=deaths if has_deaths else None,
             killed=killed if has_deaths else None,
             credit=credit,
+            kills_credit=np.array([one.kills_credit for one in tallies]),
             minutes=_column([one.told.get("minutes") for one in tallies], 0.0),
             damage=_column([one.told.get("damage") for one in tallies], 0.0),
             accuracy=_column([one.told.get("accuracy") for one in tallies], None),

@@ -27,6 +27,7 @@ class Board:
     damage: Array | None = None
     accuracy: Array | None = None
     credit: Array | None = None  # the net standing that each player joined with
+    kills_credit: Array | None = None  # and the same in kills
     skill: Array | None = None
     team: Array | None = None  # numbers, the same on every board
 
@@ -77,6 +78,8 @@ def _measured(rule: HandicapRule, board: Board) -> Array:
         credit = board.credit if fair and board.credit is not None else 0
         return np.asarray((frags - deaths) / 2 + credit)
     if rule.measure in ("frags", "net"):
+        if fair and minutes is None and board.kills_credit is not None:
+            return np.asarray(frags + board.kills_credit)
         return _with_time_missed(frags, minutes) if fair else frags
     if rule.measure == "damage" and board.damage is not None:
         return _with_time_missed(board.damage, minutes) if fair else board.damage

@@ -1,5 +1,6 @@
 """From Quake logs to a history."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -109,19 +110,24 @@ def _write(
     exists = Path(output).is_file() and Path(output).stat().st_size > 0
     if append and exists:
         return record_matches(output, list(matches.values()), dates)
-    if exists and (lost := _others_in(output, matches, dates)):
-        raise InputError(
-            f"{output} has {count_of(lost, 'match', 'matches')} that these logs lack; "
-            "add --append to keep them, or choose another name"
-        )
+    if exists:
+        _check_nothing_is_lost(output, matches, dates)
     if matches:
         rows = [row for rows in matches.values() for row in rows]
         write_frame(pl.DataFrame(rows, infer_schema_length=None), output)
     return list(matches)
 
 
-def _others_in(output: str, matches: dict[str, Rows], dates: DateOrder | None) -> int:
+def _check_nothing_is_lost(output: str, matches: dict[str, Rows], dates: DateOrder | None) -> None:
     try:
-        return len(set(read_history(output, dates=dates).match_ids) - matches.keys())
+        old = read_history(output, dates=dates)
     except InputError as error:
         raise InputError(f"{output} is left as it is, as it is no history: {error}") from None
+    if lost := len(set(old.match_ids) - matches.keys()):
+        raise InputError(
+            f"{output} has {count_of(lost, 'match', 'matches')} that these logs lack; "
+            "add --append to keep them, or choose another name"
+        )
+    times = zip(old.match_ids, old.matches["time"].tolist(), strict=True)
+    if any(not (math.isnan(time) or matches[id_][0]["started_at"]) for id_, time in times):
+        raise InputError(f"{output} has dates that these logs lack; give --date again, or --append")

@@ -62,12 +62,11 @@ class Referee:
                 self._characters.setdefault(words[1].lower(), character)
 
     def after(self, game: Game) -> None:
-        if (
-            self._duties.handicap == "catchup"
-            and (new := next_catchup(self._catchup, game)) != self._catchup
-        ):
-            self._catchup = new
-            self._orders.append(_Order(f"set g_catchup {new}"))
+        """It is sent even when unchanged, as a server that restarts forgets it."""
+        if self._duties.handicap == "catchup":
+            self._catchup = next_catchup(self._catchup, game)
+            self._orders = deque(order for order in self._orders if order.slot is not None)
+            self._orders.append(_Order(f"set g_catchup {self._catchup}"))
 
     def arrange(
         self, clients: Mapping[int, Client], skill_of: Callable[[str], float], advise: bool

@@ -13,6 +13,7 @@ from tossup.games.games import Game
 from tossup.games.quake_logs import LogReader
 from tossup.games.results import EMPTY, Naming, Rows, rows_of
 from tossup.model.errors import InputError
+from tossup.model.results import Played
 from tossup.model.words import count_of
 from tossup.rating.ratings import Ratings
 from tossup.workflows.quake_referee import Referee
@@ -74,6 +75,11 @@ class Watcher:
         self._finished(self._reader.settle())
         self._save_at = 0.0
         self._save()
+        if self._unsaved:
+            lost = count_of(len(self._unsaved), "match", "matches")
+            raise InputError(
+                f"{lost} could not be recorded; tossup quake import reads the log again"
+            )
 
     def step(self) -> bool:
         """Whether the log had more."""
@@ -115,30 +121,41 @@ class Watcher:
         return bool(ended)
 
     def _save(self) -> None:
-        """A history that cannot be written, as while a spreadsheet has it open, is tried again."""
+        """What cannot be written, as while a spreadsheet has the history open, is tried again."""
         if not self._unsaved or time.monotonic() < self._save_at:
             return
-        recording = self._recording
-        try:
-            added = None
-            if not recording.dry_run:
-                added = record_matches(recording.history, self._unsaved, recording.dates)
-                self._ratings = self._rated()
-        except InputError as error:
-            self._warn(
-                f"{count_of(len(self._unsaved), 'match', 'matches')} not recorded yet: {error}"
+        matches, self._unsaved = self._unsaved, []
+        if self._recording.dry_run:
+            for rows in matches:
+                self._rate(rows)
+                self._say(f"Would record {_described(rows)}.")
+        elif self._record(matches):  # one that the history cannot hold must not stop the others
+            failures = [(rows, error) for rows in matches if (error := self._record([rows]))]
+            self._unsaved, self._save_at = (
+                [rows for rows, _ in failures],
+                time.monotonic() + _RETRY_S,
             )
-            self._save_at = time.monotonic() + _RETRY_S
-            return
-        for first, *others in self._unsaved:
-            if added is None or first["match_id"] in added:
-                winner = first["team"] if first["team"] in ("red", "blue") else first["player"]
-                result = "drawn" if others[-1]["rank"] == 1 else f"led by {winner}"
-                self._say(
-                    f"{'Would record' if added is None else 'Recorded'} {first['mode']} on "
-                    f"{first['map']}: {1 + len(others)} players, {result}."
-                )
-        self._unsaved = []
+            for rows, error in failures:
+                self._warn(f"Not recorded yet, {_described(rows)}: {error}")
+
+    def _record(self, matches: list[Rows]) -> InputError | None:
+        try:
+            added = record_matches(self._recording.history, matches, self._recording.dates)
+            self._ratings = self._rated()
+        except InputError as error:
+            return error
+        for rows in (rows for rows in matches if rows[0]["match_id"] in added):
+            self._say(f"Recorded {_described(rows)}.")
+        return None
+
+    def _rate(self, rows: Rows) -> None:
+        teams: dict[str, list[Played]] = {row["team"]: [] for row in rows}
+        for row in rows:
+            teams[row["team"]].append(
+                Played(row["player"], kills=row["kills"], deaths=row["deaths"])
+            )
+        ranks = list({row["team"]: row["rank"] for row in rows}.values())
+        self._ratings.rate(list(teams.values()), ranks=ranks, mode=rows[0]["mode"])
 
     def _rated(self) -> Ratings:
         ratings, path = Ratings(), Path(self._recording.history)
@@ -148,3 +165,10 @@ class Watcher:
 
     def _skill_of(self, name: str) -> float:
         return self._ratings.rating(self._recording.naming.name_of(name)).skill
+
+
+def _described(rows: Rows) -> str:
+    first = rows[0]
+    winner = first["player"] if first["team"].isdecimal() else first["team"]
+    result = "drawn" if rows[-1]["rank"] == 1 else f"led by {winner}"
+    return f"{first['mode']} on {first['map']}: {len(rows)} players, {result}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tossup.cli.options import AsJson
-from tossup.cli.output import print_json, print_lines
+from tossup.cli.output import print_json, print_lines, tell
 from tossup.cli.quake.options import Alias, Aliases, NoBots, Output
 from tossup.cli.ratings.options import Dates
 from tossup.model.errors import InputError
@@ -75,6 +75,10 @@ def run(
         )
     else:
         print_lines(_as_lines(report, output))
+    if append and report.known and (alias or date):
+        tell(
+            "Matches that were there keep their names and dates; to renew them, leave out --append."
+        )
 
 
 def _as_lines(report: Imported, output: str) -> Iterator[str]:

@@ -65,6 +65,8 @@ def run(
         raise InputError(f"cannot follow {log}: it is no file, or its folder does not exist")
     if rcon and not dry_run and not os.environ.get(PASSWORD):
         raise InputError(f"--rcon needs the server's rconPassword in the variable {PASSWORD}")
+    if handicap == "catchup" and not (rcon or dry_run):
+        raise InputError("--handicap catchup acts on the server, so it needs --rcon HOST:PORT")
     duties = Duties(not no_teams, handicap, HandicapRule(factor=factor).factor)
     naming = naming_of(alias_pairs(aliases, alias or ()), not no_bots)
     stopping = threading.Event()
