@@ -110,6 +110,7 @@ def test_waits_and_give_ups_come_from_the_ticket_log(plan, analyze, tmp_path):
     result = analyze(rows, "--tickets", tmp_path / "log.csv", "--json").json
     assert outcome(result, "gave_up")["effect"] == pytest.approx(0.5)
     assert outcome(result, "wait_s")["a"] == pytest.approx(40)
+    assert any("sends more players away" in note for note in result["notes"])
 
 
 @pytest.mark.parametrize("stopped", [False, True])

@@ -99,7 +99,9 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: b
         times=grid.times,
         totals=totals,
         warnings=_warnings(plan, blocks, finished) + foreign,
-        notes=[note for note in notes if note not in foreign] + _on_late_stops(events, grid, plan),
+        notes=[note for note in notes if note not in foreign]
+        + _on_who_stays(results)
+        + _on_late_stops(events, grid, plan),
     )
 
 
@@ -127,6 +129,16 @@ def _warnings(plan: Plan, blocks: range, finished: bool) -> list[str]:
             "experiment did not start late, export all of it."
         )
     return warnings
+
+
+def _on_who_stays(results: Sequence[Result]) -> list[str]:
+    leaving = (one.overall for one in results if one.outcome in ("stop", "gave_up"))
+    if not any(effect and effect.p_value < LEVEL for effect in leaving):
+        return []
+    return [
+        "One arm sends more players away, and they are missing from the other's blocks too. So the "
+        "effects of running it all day may differ from these; longer blocks would come nearer."
+    ]
 
 
 def _on_late_stops(events: dict[Outcome, Events], grid: Grid, plan: Plan) -> list[str]:
