@@ -64,7 +64,7 @@ def shown(estimate):
 def compare(name, runs, baseline):
     print(f"\nFollowing over {name}, on {len(runs)} fresh seeds")
     for where in (THIN, "oceania", "brazil", "everyone"):
-        for figure in (*FIGURES, "gave_up"):
+        for figure in FIGURES:
             goal = read_goal(f"{figure} in {where}", SCENARIO)
             values = f"{goal.of(runs):8.3f} {goal.of(baseline):8.3f}"
             print(f"  {where:16} {figure:13} {values}  {shown(ratio(goal, runs, baseline))}")
@@ -130,6 +130,12 @@ def main():
         own, best_fixed, preset = scorer.score([following, fixed, PRESET], FRESH_SEEDS)
         compare("the tuned fixed playlist", own, best_fixed)
         compare("the preset", own, preset)
+        hurried = knobs.turned(following, {"costs.wait.weight": 0.25})
+        compare(
+            "the tuned fixed playlist, if hurried",
+            scorer.score([hurried], FRESH_SEEDS)[0],
+            best_fixed,
+        )
         judge_estimates(following, workers)
 
 
