@@ -12,6 +12,7 @@ from tests.conftest import ROOT
 from tests.servers import ADMIN_KEY, Replica
 from tossup.model.answers import EVENT_TYPES
 from tossup.service.api.app import App
+from tossup.service.bodies.handicaps import Scoreboard
 from tossup.service.bodies.matches import NewResult
 from tossup.service.bodies.tickets import TICKET
 from tossup.service.errors import PROBLEMS
@@ -53,6 +54,7 @@ def test_the_reference_has_every_route_event_problem_and_setting():
 
 
 def test_the_reference_shows_valid_bodies():
-    ticket, result = map(json.loads, blocks("json", REFERENCE))
+    ticket, result, board = map(json.loads, blocks("json", REFERENCE))
     assert TICKET.validate_python(ticket)["players"][1]["pings"] == {"eu": 45}
     assert NewResult(**result).teams[0].players[0].stats == {"captures": 2}
+    assert Scoreboard(**board).players[1].suicides == 1
