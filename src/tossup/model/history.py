@@ -56,6 +56,7 @@ class Names:
     sides: Sequence[tuple[str, str]]  # map and side
     heroes: Sequence[tuple[str, HeroShares]]  # mode, and the heroes that a player used in it
     stats: Sequence[str]
+    display: Mapping[str, str] = field(default_factory=dict)  # the latest name beside each id
 
 
 @dataclass(frozen=True, repr=False, eq=False)
