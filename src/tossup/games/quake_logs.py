@@ -1,15 +1,12 @@
-"""From the lines of a log to its games."""
+"""From the lines of a Quake log to its games."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from tossup.games.games import Game
 from tossup.games.quake_game import QuakeGame
 from tossup.games.quake_lines import MAX_LINE_BYTES, SCORES, parse_line
 from tossup.games.quakec_scores import Scores
-
-BEGUN_EARLIER, STILL_GOING = "began before the log", "had not ended with the log"
-
+from tossup.games.records import BEGUN_EARLIER, STILL_GOING, Game
 
 _CLOCK_JITTER_S = 5
 
@@ -17,7 +14,8 @@ _CLOCK_JITTER_S = 5
 class LogReader:
     """Feed it bytes as they come. It holds back a line until that is finished."""
 
-    def __init__(self) -> None:
+    def __init__(self, encoding: str | None = None) -> None:
+        self._encoding = encoding
         self.game: QuakeGame | None = None
         self.skipped: Counter[str] = Counter()
         self.damaged = self.games_begun = 0
@@ -48,7 +46,7 @@ class LogReader:
         yield from self._end()
 
     def _read(self, lines: Iterable[bytes]) -> Iterator[Game]:
-        for line in filter(None, map(parse_line, lines)):
+        for line in filter(None, (parse_line(raw, self._encoding) for raw in lines)):
             game = self.game
             if line.kind == SCORES:
                 self._is_quake_1 = True

@@ -1,11 +1,12 @@
 """The final scores that the QuakeC module prints."""
 
-import hashlib
 import re
 
-from tossup.games.games import Game, Participant
+from tossup.games.names import clean_name
 from tossup.games.quake_game import MAX_STAYS
-from tossup.games.quake_lines import Line, clean_name
+from tossup.games.quake_ids import hashed_text, text_id
+from tossup.games.quake_lines import Line
+from tossup.games.records import Game, Participant
 
 _COUNTS = {"frags": "score", "kills": "kills", "deaths": "deaths", "played": "played_s"}
 _WHOLE = re.compile(r" *(-?\d{1,9})(?:\.0*)? *", re.ASCII)
@@ -18,13 +19,13 @@ class Scores:
         self.damaged = 0
         self._map: str | None = None
         self._players: list[Participant] = []
-        self._digest = hashlib.sha256()
+        self._hashed: list[str] = []
 
     def take(self, line: Line) -> Game | None:
         key, _, value = line.rest.partition(" ")
         number = _WHOLE.fullmatch(value)
         if key == "map":
-            self._map, self._players, self._digest = clean_name(value).lower(), [], hashlib.sha256()
+            self._map, self._players, self._hashed = clean_name(value).lower(), [], []
         elif self._map is None or len(self._players) > MAX_STAYS:
             self.damaged += 1
         elif key == "player":
@@ -36,13 +37,14 @@ class Scores:
             setattr(self._players[-1], _COUNTS[key], int(number[1]))
         elif key != "end" or not number:
             self.damaged, self._map = self.damaged + 1, None
-        self._digest.update(f"{line.rest}\n".encode("utf-8", "replace"))
+        if self._map is not None:
+            self._hashed.append(f"{hashed_text(line)}\n")
         if key != "end" or not number or self._map is None:
             return None
         duration_s, played_on, self._map = max(0, int(number[1])), self._map, None
         in_teams = any(player.team for player in self._players)
         return Game(
-            id=f"q{self._digest.hexdigest()[:14]}",
+            id=text_id("".join(self._hashed)),
             map=played_on or None,
             mode="tdm" if in_teams else "ffa",
             started_at=None if line.time is None else line.time - duration_s,

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,10 +13,9 @@ from tossup.files.recording import record_matches
 from tossup.files.run_logs import write_frame
 from tossup.files.sources import Source, read_blocks, source_name
 from tossup.files.times import DateOrder
-from tossup.games.games import Game
-from tossup.games.quake_lines import clean_name
 from tossup.games.quake_logs import LogReader
-from tossup.games.results import Naming, Rows, alias_key, rows_of
+from tossup.games.records import Game
+from tossup.games.results import Naming, Rows, rows_of
 from tossup.model.errors import InputError
 from tossup.model.words import count_of
 
@@ -34,27 +33,6 @@ class Imported:
     players: set[str] = field(default_factory=set)
     skipped: Counter[str] = field(default_factory=Counter)
     same_client: list[list[str]] = field(default_factory=list)  # names that may be one player's
-
-
-def naming_of(pairs: Iterable[tuple[str, str]], bots: bool, unfinished: bool = False) -> Naming:
-    """An alias may lead to another."""
-    direct: dict[str, str] = {}
-    for alias, player in ((alias_key(alias), clean_name(player)) for alias, player in pairs):
-        if not (alias and player):
-            raise InputError("an alias and its player each need more than colour codes")
-        if direct.setdefault(alias, player) != player:
-            raise InputError(f"the alias {alias!r} leads to both {direct[alias]!r} and {player!r}")
-    aliases = {}
-    for alias, player in direct.items():
-        seen = {alias}
-        while (key := player.casefold()) in direct and direct[key] != player:
-            if key in seen:
-                raise InputError(f"the aliases of {player!r} go round in a circle")
-            seen, player = seen | {key}, direct[key]
-        aliases[alias] = player
-    return Naming(
-        {player.casefold(): player for player in aliases.values()} | aliases, bots, unfinished
-    )
 
 
 def import_logs(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from statistics import fmean, median_low
 from typing import NamedTuple
 
-from tossup.games.games import Game
+from tossup.games.records import Game
 from tossup.handicap.scales import SKILL_PER_STEP
 from tossup.matching.splitting import split_teams
 from tossup.model.tickets import Player
@@ -65,7 +65,7 @@ def handicaps_for(seats: Mapping[int, Seat], factor: float) -> dict[int, int]:
 def next_catchup(now: int, game: Game) -> int:
     """A little more after a one-sided match, and a little less after a close one."""
     stayed = [one for one in game.players if (one.played_s or 0) >= (game.duration_s or 0) / 2]
-    rates = sorted(one.kills / (one.played_s or 1) for one in stayed)
+    rates = sorted(one.kills / (one.played_s or 1) for one in stayed if one.kills is not None)
     if len(rates) < 2 or not rates[-1]:
         return now
     share = fmean(rates[: max(1, len(rates) // 4)]) / rates[-1]

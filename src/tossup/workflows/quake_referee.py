@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tossup.games.games import Game
 from tossup.games.quake_game import SPECTATOR, TEAMS, Client
 from tossup.games.rcon import NoAnswerError, Rcon
+from tossup.games.records import Game
 from tossup.model.errors import InputError
 from tossup.workflows.quake_orders import Seat, bot_word, handicaps_for, moves_for, next_catchup
 

@@ -9,9 +9,9 @@ from tossup.files.histories import read_history
 from tossup.files.recording import record_matches
 from tossup.files.tailing import Tail
 from tossup.files.times import DateOrder
-from tossup.games.games import Game
 from tossup.games.quake_logs import LogReader
-from tossup.games.results import EMPTY, Naming, Rows, rows_of
+from tossup.games.records import EMPTY, Game
+from tossup.games.results import Naming, Rows, rows_of
 from tossup.model.errors import InputError
 from tossup.model.results import Played
 from tossup.model.words import count_of

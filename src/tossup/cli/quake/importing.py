@@ -49,8 +49,9 @@ def run(
     from tossup.files.aliases import alias_pairs
     from tossup.files.run_logs import suffix_of
     from tossup.files.writing import check_outputs
-    from tossup.games.quake_lines import time_in
-    from tossup.workflows.quake_import import import_logs, naming_of
+    from tossup.games.records import time_in
+    from tossup.games.results import naming_of
+    from tossup.workflows.quake_import import import_logs
 
     check_outputs([output], [*logs, aliases])
     if not append:

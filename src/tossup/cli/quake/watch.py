@@ -50,8 +50,8 @@ def run(
     from tossup.files.tailing import Tail
     from tossup.files.writing import check_outputs
     from tossup.games.rcon import Rcon
+    from tossup.games.results import naming_of
     from tossup.handicap.rules import HandicapRule
-    from tossup.workflows.quake_import import naming_of
     from tossup.workflows.quake_referee import Duties, Referee
     from tossup.workflows.quake_watch import Recording, Watcher
 
