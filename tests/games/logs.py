@@ -41,3 +41,11 @@ def duel(a="Ada", b="Bo", at="1:00"):
 
 def as_bytes(lines):
     return "".join(f"  {line}\n" for line in lines).encode()
+
+
+def cells(rows, *columns):
+    return [tuple(row[column] for column in columns) for row in rows]
+
+
+def skipped(report):
+    return {one["reason"]: one["games"] for one in report["skipped"]}

@@ -30,7 +30,7 @@ def imported(cli, write, tmp_path):
             self.text = self.history.read_text("utf-8") if self.history.exists() else ""
             self.rows = list(csv.DictReader(self.text.splitlines()))
             self.scores = [
-                (r["player"], *(int(r[c]) for c in ("team_score", "kills", "deaths")))
+                (r["player"], *(r[c] and int(r[c]) for c in ("team_score", "kills", "deaths")))
                 for r in self.rows
             ]
             self.skipped = {one["reason"]: one["games"] for one in self.report["skipped"]}
@@ -94,6 +94,95 @@ def test_6_files_start_and_stop_anywhere(imported):
 def test_7_bytes_need_not_be_utf8(imported):
     log = as_bytes(duel("J?rg", "B\x0b\x1c\ro")).replace(b"?", b"\xf6").replace(b"\n", b"\r\n")
     assert imported(log).column("player") == ["J\\xf6rg", "Bo"]
+
+
+def test_an_encoding_changes_names_but_no_id(imported):
+    log = as_bytes(duel("NAME")).replace(b"NAME", "Иван".encode("cp1251"))
+    plain, decoded = imported(log), imported(log, "--encoding", "cp1251")
+    assert plain.column("player") == ["\\xc8\\xe2\\xe0\\xed", "Bo"]
+    assert decoded.column("player") == ["Иван", "Bo"]
+    assert plain.column("match_id") == decoded.column("match_id")
+
+
+def test_stray_bytes_are_pointed_out_and_keep_the_spelling_that_a_history_has(cli, write):
+    log = write(as_bytes(duel("J?rg")).replace(b"?", b"\xf6"), "games.log")
+    assert "--encoding" in cli("import", log, "-o", log.with_name("new.csv")).err
+    history = write("match_id,player,rank\nold,Jörg,1\nold,Bo,2\n")
+    assert cli("import", log, "-o", history, "--append").code == 0
+    assert sorted(tossup.read_history(history).names.players) == ["Bo", "Jörg"]
+    assert "not 'utf-16'" in cli("import", log, "-o", history, "--encoding", "utf-16").err
+
+
+def with_numbers(lines):
+    return [f"{line} 5" if " Kill: " in line else line for line in lines]
+
+
+def module_output(name):
+    said = [b"map dm4", b"player " + name, b"frags 5", b"player Bo", b"frags 1", b"end 9"]
+    return b"".join(MARK.encode() + words + b"\n" for words in said)
+
+
+@pytest.mark.parametrize(
+    ("log", "match_id"),
+    [
+        (as_bytes(duel()), "q50607dd957f9d0"),
+        (as_bytes(duel("Jörg")), "q16bd198f8d991e"),
+        (as_bytes(duel("J?rg")).replace(b"?", b"\xf6"), "q16bd198f8d991e"),
+        (as_bytes(duel("Jö?")).replace(b"?", b"\xc3"), "q6ee2b50c527fac"),
+        (as_bytes(with_numbers(duel())), "qdba84dc3170b8b"),
+        (module_output(b"\x90\xc1\xe4\xe1\x91"), "q80217e074e7081"),
+    ],
+)
+def test_ids_are_those_that_stored_histories_have(imported, log, match_id):
+    assert imported(log).column("match_id") == [match_id] * 2
+
+
+def test_the_modules_names_are_in_quakes_alphabet_and_missing_counts_are_empty(cli, write):
+    log = write(module_output(b"\x90\xc1\xd4\x91\x16"), "console.log")
+    cli("import", log, "-o", history := log.with_name("h.csv"))
+    first = next(csv.DictReader(history.read_text().splitlines()))
+    assert (first["player"], first["kills"], first["deaths"]) == ("[AT]4", "", "")
+
+
+def test_osp_counts_in_seconds_and_gives_the_date(imported):
+    lines = with_numbers(duel())
+    lines.insert(1, "0:00 ServerTime:\t20260314190000\t19:00:00 (14 Mar 2026)")
+    log = re.sub(
+        rb"  (\d):(\d\d)", lambda t: b"%d.4" % (60 * int(t[1]) + int(t[2])), as_bytes(lines)
+    )
+    for found in (imported(log), imported(lines)):
+        assert (found.scores, found.report["damaged_lines"]) == (DUEL, 0)
+        assert found.rows[0]["started_at"] == "2026-03-14T19:00:00Z"
+        assert found.rows[0]["duration_s"] == "300"
+
+
+def test_a_rematch_with_numbered_kills_is_a_new_game_and_neither_counts_twice(cli, write):
+    rematch = start() + enter(0, "Ada") + enter(1, "Bo") + kill(1, 0) + finish(0, 1) + shut()
+    first, second = (
+        write(as_bytes(with_numbers(log)), name) for log, name in ((duel(), "a"), (rematch, "b"))
+    )
+    words = ("-o", first.with_name("h.csv"), "--append", "--json")
+    added = [cli("import", *logs, *words).json["added"] for logs in ([first], [second, first])]
+    assert added == [1, 1]
+    assert cli("import", first, second, *words).json["added"] == 0
+    assert (
+        cli("import", first, second, "-o", first.with_name("new.csv"), "--json").json["added"] == 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("fights", "kills"),
+    [
+        ([*kill(2, 0), "2:00 Kill: 0 1 10: Ada kil"], ["", "", "1"]),
+        ([*kill(2, 0), "2:00 Kill: ?"], ["", "", ""]),
+        ([], ["", "", ""]),
+    ],
+)
+def test_counts_that_cannot_be_read_are_empty(imported, fights, kills):
+    lines = start() + enter(0, "Ada") + enter(1, "Bo") + enter(2, "Cy") + fights + finish(3, 2, 1)
+    found = imported(lines)
+    assert found.column("kills") == kills
+    assert [bool(cell) for cell in found.column("deaths")] == [bool(cell) for cell in kills]
 
 
 def test_8_names_hold_anything_and_chat_cannot_pose_as_an_event(imported):

@@ -10,6 +10,7 @@ from tossup.cli import (
     db,
     demo,
     experiment,
+    game_import,
     handicap,
     keys,
     maps,
@@ -38,6 +39,7 @@ app = typer.Typer(
 app.command("demo")(demo.run)
 app.command("match")(match.run)
 app.command("teams")(teams.run)
+app.command("import")(game_import.run)
 app.add_typer(ratings.app, name="ratings")
 app.command("study")(study.run)
 app.command("simulate")(simulate.run)

@@ -14,7 +14,7 @@ _TEAM_MODES = ("team", "ctf")
 _SOLO_MODES = ("duel", "ffa")
 _NOT_BY_FRAGS = ("race", "clan-arena", "wipeout")  # won by times or rounds
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d) ?([+-]\d\d:?\d\d)?", re.ASCII)
-_TAG = re.compile(r"<(match|player|bot)\b([^<>]*)>")
+_TAG = re.compile(r"<(match|player)\b([^<>]*)>")
 _ATTRIBUTE = re.compile(r'\s(\w+)="([^"]*)"', re.ASCII)
 
 
@@ -59,7 +59,7 @@ def ktx_game(document: dict[str, Any]) -> Game | str:
     )
 
 
-def xml_documents(content: bytes) -> Iterator[dict[str, Any]]:
+def xml_documents(content: bytes | bytearray) -> Iterator[dict[str, Any]]:
     """Each whole match, in the shape of its JSON.
 
     KTX writes the bytes of names as they are, control characters too, which XML parsers refuse.
@@ -70,10 +70,8 @@ def xml_documents(content: bytes) -> Iterator[dict[str, Any]]:
             values = {key: html.unescape(value) for key, value in _ATTRIBUTE.findall(inside)}
             if tag == "match":
                 match = {**values, "players": []}
-            elif tag == "player":
+            else:
                 match["players"].append({**values, "stats": values})
-            elif match["players"]:
-                match["players"][-1]["bot"] = values
         yield match
 
 

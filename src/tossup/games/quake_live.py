@@ -7,7 +7,7 @@ from typing import Any
 
 from tossup.games.json_values import flag, mapping, mappings, text, whole
 from tossup.games.names import clean_name, steam_account, visible_name
-from tossup.games.records import NO_RESULT, STILL_GOING, Game, Participant, time_in
+from tossup.games.records import NO_RESULT, STILL_GOING, UNFINISHED, Game, Participant, time_in
 
 NO_PLAYERS = "came without their PLAYER_STATS"
 
@@ -99,7 +99,7 @@ def _game(guid: str, match: _Match) -> Game | str:
     players = sorted(match.spells.values(), key=lambda spell: not spell.left)
     mode = visible_name(text(report.get("GAME_TYPE"))).lower()
     if not (players and guid):
-        return NO_PLAYERS
+        return UNFINISHED if flag(report.get("ABORTED")) else NO_PLAYERS
     for player in players if mode in _SOLO_MODES else ():
         player.team = None
     in_teams = any(player.team for player in players)

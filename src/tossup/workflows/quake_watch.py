@@ -11,12 +11,13 @@ from tossup.files.tailing import Tail
 from tossup.files.times import DateOrder
 from tossup.games.quake_logs import LogReader
 from tossup.games.records import EMPTY, Game
-from tossup.games.results import Naming, Rows, rows_of
+from tossup.games.results import Naming, Rows
 from tossup.model.errors import InputError
 from tossup.model.results import Played
 from tossup.model.words import count_of
 from tossup.rating.ratings import Ratings
 from tossup.workflows.quake_referee import Referee
+from tossup.workflows.stored_games import StoredGames
 
 _POLL_S = 0.1
 _SCORES_S = 0.5  # in which all of a game's final scores are written
@@ -30,6 +31,7 @@ class Recording:
     naming: Naming
     dry_run: bool
     dates: DateOrder | None = None
+    encoding: str | None = None
 
 
 class Watcher:
@@ -45,7 +47,8 @@ class Watcher:
     ) -> None:
         self._tail, self._recording, self._referee = tail, recording, referee
         self._say, self._warn = say, warn
-        self._reader, self._ratings = LogReader(), self._rated()
+        self._reader, self._ratings = LogReader(recording.encoding), self._rated()
+        self._stored = StoredGames(recording.history, recording.naming, recording.dates)
         self._unsaved: list[Rows] = []
         self._save_at = 0.0
         self._settle_at: float | None = None
@@ -56,13 +59,13 @@ class Watcher:
         games: list[Game] = []
         while (chunk := self._tail.read()).data:
             games += self._reader.feed(chunk.data)
-        found = [rows_of(game, self._recording.naming) for game in (*games, *self._reader.settle())]
+        found = [self._stored.rows_of(game) for game in (*games, *self._reader.settle())]
         matches = [rows for rows in found if not isinstance(rows, str)]
         self._unsaved = [rows for rows in matches if rows[0]["started_at"]]
         if undated := len(matches) - len(self._unsaved):
             self._warn(
                 f"The log has {count_of(undated, 'match', 'matches')} from before, without a date; "
-                "tossup quake import --date DAY --append adds any that the history lacks."
+                "tossup import --date DAY --append adds any that the history lacks."
             )
         self._save()
 
@@ -77,9 +80,7 @@ class Watcher:
         self._save()
         if self._unsaved:
             lost = count_of(len(self._unsaved), "match", "matches")
-            raise InputError(
-                f"{lost} could not be recorded; tossup quake import reads the log again"
-            )
+            raise InputError(f"{lost} could not be recorded; tossup import reads the log again")
 
     def step(self) -> bool:
         """Whether the log had more."""
@@ -112,7 +113,7 @@ class Watcher:
         for game in ended:
             if game.started_at is None:
                 game = replace(game, started_at=time.time() - (game.duration_s or 0))
-            if not isinstance(rows := rows_of(game, self._recording.naming), str):
+            if not isinstance(rows := self._stored.rows_of(game), str):
                 self._unsaved.append(rows)
                 if self._referee:
                     self._referee.after(game)
@@ -164,7 +165,7 @@ class Watcher:
         return ratings
 
     def _skill_of(self, name: str) -> float:
-        return self._ratings.rating(self._recording.naming.name_of(name)).skill
+        return self._ratings.rating(self._recording.naming.name_of(self._stored.spelt(name))).skill
 
 
 def _described(rows: Rows) -> str:

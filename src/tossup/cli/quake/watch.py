@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from tossup.cli.game_options import Alias, Aliases, Encoding, NoBots, Output
 from tossup.cli.output import print_lines, tell
-from tossup.cli.quake.options import Alias, Aliases, NoBots, Output
 from tossup.cli.ratings.options import Dates
 from tossup.model.errors import InputError
 
@@ -41,6 +41,7 @@ def run(
     aliases: Aliases = None,
     no_bots: NoBots = False,
     dates: Dates = None,
+    encoding: Encoding = None,
 ) -> None:
     """Record a running server's matches, even its teams and advise handicaps, until Ctrl-C.
 
@@ -49,6 +50,7 @@ def run(
     from tossup.files.aliases import alias_pairs
     from tossup.files.tailing import Tail
     from tossup.files.writing import check_outputs
+    from tossup.games.formats import checked_encoding
     from tossup.games.rcon import Rcon
     from tossup.games.results import naming_of
     from tossup.handicap.rules import HandicapRule
@@ -69,6 +71,7 @@ def run(
         raise InputError("--handicap catchup acts on the server, so it needs --rcon HOST:PORT")
     duties = Duties(not no_teams, handicap, HandicapRule(factor=factor).factor)
     naming = naming_of(alias_pairs(aliases, alias or ()), not no_bots)
+    recording = Recording(output, naming, dry_run, dates, checked_encoding(encoding))
     stopping = threading.Event()
     with ExitStack() as stack:
         line = (
@@ -78,7 +81,7 @@ def run(
         if referee:
             referee.greet()
         tail = stack.enter_context(Tail(log))
-        watcher = Watcher(tail, Recording(output, naming, dry_run, dates), referee, say, tell)
+        watcher = Watcher(tail, recording, referee, say, tell)
         watcher.catch_up()
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stopping.set()))

@@ -1,4 +1,4 @@
-"""tossup quake import"""
+"""tossup import, which is also tossup quake import"""
 
 from __future__ import annotations
 
@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tossup.cli.game_options import Alias, Aliases, Encoding, NoBots, Output
 from tossup.cli.options import AsJson
 from tossup.cli.output import print_json, print_lines, tell
-from tossup.cli.quake.options import Alias, Aliases, NoBots, Output
 from tossup.cli.ratings.options import Dates
 from tossup.model.errors import InputError
 from tossup.model.words import count_of, listed
 
 if TYPE_CHECKING:
-    from tossup.workflows.quake_import import Imported
+    from tossup.workflows.game_import import Imported
 
 _HINTS_SHOWN = 10
 
@@ -23,7 +23,9 @@ _HINTS_SHOWN = 10
 def run(
     logs: Annotated[
         list[str],
-        typer.Argument(metavar="LOG...", help="games.log, also gzipped; - reads standard input."),
+        typer.Argument(
+            metavar="FILE...", help="Logs or reports, also gzipped; - reads standard input."
+        ),
     ],
     output: Output,
     append: Annotated[
@@ -40,18 +42,23 @@ def run(
         bool, typer.Option("--unfinished", help="Keep games that a vote or a crash cut short.")
     ] = False,
     dates: Dates = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Turn a server's logs into a history. A game that is read twice counts once.
+    """Turn game servers' logs and match reports into a history.
 
-    Example: tossup quake import games.log -o history.csv --append --date 2026-03-14
+    It reads Quake 3 and its kin, QuakeWorld's KTX, Quake Live, Counter-Strike and Team Fortress 2,
+    and tells them by their content. A game that is read twice counts once.
+
+    Example: tossup import games.log -o history.csv --append --date 2026-03-14
     """
     from tossup.files.aliases import alias_pairs
     from tossup.files.run_logs import suffix_of
     from tossup.files.writing import check_outputs
+    from tossup.games.formats import checked_encoding
     from tossup.games.records import time_in
     from tossup.games.results import naming_of
-    from tossup.workflows.quake_import import import_logs
+    from tossup.workflows.game_import import import_games
 
     check_outputs([output], [*logs, aliases])
     if not append:
@@ -61,7 +68,7 @@ def run(
             f"--date takes a day such as 2026-03-14, or '2026-03-14 20:30', not {date!r}"
         )
     naming = naming_of(alias_pairs(aliases, alias or ()), not no_bots, unfinished)
-    report = import_logs(logs, output, naming, start, append, dates)
+    report = import_games(logs, output, naming, start, append, dates, checked_encoding(encoding))
     if as_json:
         print_json(
             {
@@ -76,6 +83,12 @@ def run(
         )
     else:
         print_lines(_as_lines(report, output))
+    if report.undecoded:
+        names = count_of(len(report.undecoded), "name")
+        tell(
+            f"Bytes that are not {encoding or 'UTF-8'} stand as codes in {names}, such as "
+            f"{report.undecoded[0]}. --encoding reads them, with latin-1 or cp1251 for example."
+        )
     if append and report.known and (alias or date):
         tell(
             "Matches that were there keep their names and dates; to renew them, leave out --append."
@@ -98,3 +111,5 @@ def _as_lines(report: Imported, output: str) -> Iterator[str]:
         yield f"Without a date: {count_of(report.undated, 'match', 'matches')}; see --date."
     for names in report.same_client[:_HINTS_SHOWN]:
         yield f"{listed(names)} used one copy of the game. If they are one person, add --alias."
+    for name, ids in list(report.same_name.items())[:_HINTS_SHOWN]:
+        yield f"{listed(ids)} are all called {name}. If they are one person, add --alias ID=ID."

@@ -1,4 +1,4 @@
-"""From Quake logs to a history."""
+"""From games' logs and reports to a history."""
 
 import math
 from collections import Counter, defaultdict
@@ -13,11 +13,13 @@ from tossup.files.recording import record_matches
 from tossup.files.run_logs import write_frame
 from tossup.files.sources import Source, read_blocks, source_name
 from tossup.files.times import DateOrder
-from tossup.games.quake_logs import LogReader
+from tossup.games.formats import GameFiles
+from tossup.games.names import as_latin_1
 from tossup.games.records import Game
-from tossup.games.results import Naming, Rows, rows_of
+from tossup.games.results import Naming, Rows, with_all_columns
 from tossup.model.errors import InputError
 from tossup.model.words import count_of
+from tossup.workflows.stored_games import StoredGames
 
 MAX_LOG_MIB = 8192
 
@@ -33,53 +35,59 @@ class Imported:
     players: set[str] = field(default_factory=set)
     skipped: Counter[str] = field(default_factory=Counter)
     same_client: list[list[str]] = field(default_factory=list)  # names that may be one player's
+    same_name: dict[str, list[str]] = field(default_factory=dict)  # and the ids that go by each
+    undecoded: list[str] = field(default_factory=list)  # names with bytes that are no text
 
 
-def import_logs(
-    logs: Sequence[Source],
+def import_games(
+    sources: Sequence[Source],
     output: str,
     naming: Naming,
     start: float | None,
     append: bool,
     dates: DateOrder | None,
+    encoding: str | None,
 ) -> Imported:
-    """`start` dates the games that their logs do not, one after another."""
+    """`start` dates the games that their files do not, one after another."""
     report, matches = Imported(), dict[str, Rows]()
+    files, stored = GameFiles(encoding), StoredGames(output, naming, dates)
     names_of: defaultdict[str, set[str]] = defaultdict(set)
-    for game in (game for log in logs for game in _games_in(log, report)):
+    for game in _games_in(sources, files):
+        if isinstance(game, str):
+            report.skipped[game] += 1
+            continue
         if game.started_at is None and start is not None:
             game = replace(game, started_at=start)
             start += (game.duration_s or _USUAL_GAME_S * bool(game.players)) + _BETWEEN_GAMES_S
-        if isinstance(rows := rows_of(game, naming), str):
+        if isinstance(rows := stored.rows_of(game), str):
             report.skipped[rows] += 1
-        elif matches.setdefault(game.id, rows) is not rows:
+        elif matches.setdefault(rows[0]["match_id"], rows) is not rows:
             report.known += 1
         for player in (one for one in game.players if one.key and one.name and not one.bot):
             names_of[player.key].add(naming.name_of(player.name))
     added = _write(output, matches, append, dates)
+    names = {row["player"]: row.get("name") or row["player"] for i in added for row in matches[i]}
     report.added, report.known = len(added), report.known + len(matches) - len(added)
     report.undated = sum(matches[id_][0]["started_at"] is None for id_ in added)
-    report.players = {row["player"] for id_ in added for row in matches[id_]}
+    report.players, report.same_name = set(names), _shared(names)
     report.same_client = sorted(sorted(names) for names in names_of.values() if len(names) > 1)
-    report.skipped = +report.skipped
+    report.undecoded = sorted({name for name in names.values() if as_latin_1(name) != name})
+    report.skipped += files.omissions.games
+    report.damaged_lines = files.omissions.lines
     return report
 
 
-def _games_in(log: Source, report: Imported) -> Iterator[Game]:
-    reader, found = LogReader(), False
-    for block in read_blocks(log, MAX_LOG_MIB):
-        for game in reader.feed(block):
-            found = True
-            yield game
-    last = list(reader.close())
-    yield from last
-    if not (found or last or reader.games_begun or reader.skipped):
-        raise InputError(
-            f"{source_name(log)} holds no game. Give the games.log of a Quake 3, OpenArena or "
-            "Urban Terror server, or the console's output of one with Tossup's QuakeC module"
-        )
-    report.skipped += reader.skipped
-    report.damaged_lines += reader.damaged
+def _games_in(sources: Sequence[Source], files: GameFiles) -> Iterator[Game | str]:
+    for source in sources:
+        yield from files.read(read_blocks(source, MAX_LOG_MIB), source_name(source))
+    yield from files.reports.games()
+
+
+def _shared(names: dict[str, str]) -> dict[str, list[str]]:
+    ids_of = defaultdict[str, list[str]](list)
+    for player, name in sorted(names.items()):
+        ids_of[name].append(player)
+    return {name: ids for name, ids in ids_of.items() if len(ids) > 1}
 
 
 def _write(
@@ -91,7 +99,7 @@ def _write(
     if exists:
         _check_nothing_is_lost(output, matches, dates)
     if matches:
-        rows = [row for rows in matches.values() for row in rows]
+        rows = with_all_columns(matches.values())
         write_frame(pl.DataFrame(rows, infer_schema_length=None), output)
     return list(matches)
 

@@ -1,0 +1,1 @@
+"""The logs of Counter-Strike and Team Fortress 2, which follow the HL log standard."""
