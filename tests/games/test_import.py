@@ -170,6 +170,17 @@ def test_a_rematch_with_numbered_kills_is_a_new_game_and_neither_counts_twice(cl
     )
 
 
+def test_a_stored_game_is_known_though_a_leavers_kills_can_now_be_read(cli, write):
+    lines = start() + enter(0, "Ada") + enter(1, "Bo") + enter(2, "Cy") + kill(2, 0) * 5
+    log = write(as_bytes(with_numbers([*lines, "2:00 ClientDisconnect: 2", *finish(2, 1)])), "log")
+    stored = [
+        f"qdba84dc3170b8b,{player},{score}\n"
+        for player, score in (("Ada", 2), ("Bo", 1), ("Cy", 0))
+    ]
+    history = write("match_id,player,team_score\n" + "".join(stored))
+    assert cli("import", log, "-o", history, "--append", "--json").json["known"] == 1
+
+
 @pytest.mark.parametrize(
     ("fights", "kills"),
     [

@@ -244,6 +244,11 @@ def test_the_head_count_shows_who_left_without_a_line(history_of):
     assert cells(history_of(log.text)[0], "name") == [("Ada",), ("Bo",)]
 
 
+def test_kills_without_rounds_are_reported(history_of):
+    text = classic().add('@Ada killed @Bo with "crowbar"').text
+    assert skipped(history_of(text)[1]) == {"did not say who won": 1}
+
+
 def test_one_history_takes_several_games(history_of):
     rows, _ = history_of(as_bytes(duel("Cy", "Di")), Log().restart().play("a").over().text)
     assert [row["player"] for row in rows] == ["Cy", "Di", "[U:1:1001]", "[U:1:1002]"]

@@ -44,8 +44,10 @@ class StoredGames:
             place = self._places[weak_id]
             teams = self._history[place : place + 1].teams
             stored = Counter(score for score in teams["score"].tolist() if not math.isnan(score))
-            scores = Counter({row["team"]: row["team_score"] for row in rows}.values())
-            if not (scores <= stored or stored <= scores):  # either may be without the bots
+            # A leaver's score is counted from kill lines, so the stored one may differ.
+            # And either side of the comparison may be without the bots.
+            stayed = [row for row in rows if not row["quit"]]
+            if not (_team_scores(stayed) <= stored or stored <= _team_scores(rows)):
                 return False
         return self._owners.setdefault(weak_id, game.id) == game.id
 
@@ -63,3 +65,7 @@ class StoredGames:
     @cached_property
     def _players(self) -> set[str]:
         return set(self._history.names.players if self._history else ())
+
+
+def _team_scores(rows: Rows) -> Counter[int]:
+    return Counter({row["team"]: row["team_score"] for row in rows}.values())

@@ -88,6 +88,8 @@ class MapRounds:
             else:
                 yield STILL_GOING
             yield from [UNFINISHED] * (len(played) - 1)
+        elif not (played or self._has_game_over) and self._board.round.has_kills:
+            yield NO_RESULT  # a game without rounds, such as Half-Life's deathmatch
 
     @property
     def _lower_map(self) -> str | None:
