@@ -2,7 +2,7 @@ import pytest
 
 import tossup
 from tossup import InputError, Player
-from tossup.files.pools import read_running
+from tossup.files.pools.running import read_running
 
 
 def groups(tickets):

@@ -7,7 +7,7 @@ import csv
 from pathlib import Path
 
 import tossup
-from tossup.files.history_tables import read_history_table
+from tossup.files.histories.whole import read_history_table
 from tossup.files.plans import load_plan, save_plan
 from tossup.files.saved_maps import load_map
 from tossup.maps.arena.rules import ITEMS

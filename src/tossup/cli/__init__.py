@@ -83,8 +83,9 @@ class _Teller(logging.Handler):
 def main() -> None:
     log = logging.getLogger("tossup")
     log.handlers, log.level = [_Teller()], logging.INFO
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="replace")  # a name may not fit the terminal's encoding
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # names come in every script, which only UTF-8 holds
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="tossup")
     except TossupError as error:

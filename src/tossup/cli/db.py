@@ -81,7 +81,7 @@ def import_(
 
     Example: tossup db import history.csv
     """
-    from tossup.files.history_tables import read_history_table
+    from tossup.files.histories.whole import read_history_table
     from tossup.service.actions.importing import import_history
 
     mapping = column_mapping(column)

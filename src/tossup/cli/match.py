@@ -63,7 +63,7 @@ def run(
       tossup match pool.csv --teams 2 --team-size 4
       tossup match pool.csv --playlist 4v4 --playlist ranked.toml --json
     """
-    from tossup.files.pools import read_running
+    from tossup.files.pools.running import read_running
     from tossup.model.kernels import seconds_loading
 
     if playlist and (teams or team_size):

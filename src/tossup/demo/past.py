@@ -6,7 +6,7 @@ import numpy as np
 
 from tossup.demo.club import EVENING
 from tossup.demo.setting import PLAYLISTS
-from tossup.files.history_tables import read_history_table
+from tossup.files.histories.whole import read_history_table
 from tossup.files.run_logs import write_history
 from tossup.model.ticket_log import SEARCHING, STATUSES
 from tossup.service.actions import rebuilding

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from tossup.files.binary_tables import PARQUET, WORKBOOK
 from tossup.files.delimited import Header, find_header
-from tossup.files.formats import PARQUET, WORKBOOK
 from tossup.files.headers import Vocabulary
 from tossup.files.json_tables import looks_like_json
 from tossup.files.sources import decode, encoding_of
@@ -42,7 +42,7 @@ def appended(
     elif not text.strip():
         raw += _csv_lines([dict(zip(keys, keys, strict=True)), *rows], keys, ",", line_end)
     else:
-        header = find_header(text, name, vocabulary)
+        header = find_header(text, vocabulary)
         new = [key for key in keys if key not in header.columns]
         raw = "".join(_widened(raw, header, new)) if new else raw
         raw += _csv_lines(rows, header.columns + new, header.separator, line_end)
@@ -68,10 +68,6 @@ def _exact_encoding(content: bytes) -> str:
     encoding = encoding_of(content)
     if encoding in ("utf-16", "utf-32"):
         return encoding + ("-le" if content.startswith(b"\xff\xfe") else "-be")
-    try:
-        content.decode(encoding)
-    except UnicodeDecodeError:
-        return "cp1252"
     return encoding
 
 

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -24,33 +25,36 @@ class Header(NamedTuple):
     end: int  # its place in the text
 
 
-def find_header(text: str, name: str, vocabulary: Vocabulary) -> Header:
+def find_header(text: str, vocabulary: Vocabulary) -> Header:
+    """In a file that has none, the columns are named by their positions."""
     first_lines = list(islice(_LINES.finditer(text), HEADER_SEARCH_ROWS))
     splits = [
         (at, separator, _split(line[0], separator))
         for at, line in enumerate(first_lines)
         for separator in _SEPARATORS
+        if separator in line[0] or separator == ","
     ]
     at, separator, cells = max(splits, key=lambda s: (vocabulary.rank(s[2]), -s[0], len(s[2])))
-    return Header(column_names(cells, name), separator, at + 1, first_lines[at].end())
+    if vocabulary.is_header(cells):
+        return Header(column_names(cells), separator, at + 1, first_lines[at].end())
+    return Header(column_names([None] * len(cells)), separator, 0, 0)
 
 
-def read_rows(body: str, line_ends: int, name: str, header: Header, first_row: int) -> pl.DataFrame:
+def read_rows(body: str, name: str, header: Header, first_row: int) -> tuple[pl.DataFrame, int]:
+    """The rows, and how many lines they took."""
     schema, separator = pl.Schema(dict.fromkeys(header.columns, pl.String)), header.separator
     # Polars is far quicker, but it misreads a quote after a space and cannot name a bad row.
-    if len(body) > MIB and ('"' not in body or ' "' not in body):
-        try:
+    if len(body) > MIB and ((unquoted := '"' not in body) or ' "' not in body):
+        with suppress(pl.exceptions.PolarsError):
             frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
-            if len(frame) == line_ends + (not body.endswith("\n")):
-                return frame.with_row_index(ROW, offset=first_row)
-        except pl.exceptions.PolarsError:
-            pass
+            if unquoted or len(frame) == body.count("\n") + (not body.endswith("\n")):
+                return frame.with_row_index(ROW, offset=first_row), len(frame)
     schema[ROW] = pl.UInt32
     rows = _delimited_rows(body, name, separator, len(header.columns), first_row)
     frames = [pl.DataFrame(schema=schema)]
     while batch := list(islice(rows, _BATCH_ROWS)):
         frames.append(pl.DataFrame(batch, schema=schema, orient="row"))
-    return pl.concat(frames)
+    return pl.concat(frames).with_columns(pl.col(pl.String).replace("", None)), body.count("\n")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -78,7 +82,8 @@ def _delimited_rows(
                     f"{name}, row {row}: {len(cells)} cells, but the header has {width}; "
                     f"put quotation marks around a value that holds {separator!r}"
                 )
-            yield [*cells[:width], *[None] * (width - len(cells)), row]
+            if cells:
+                yield [*cells[:width], *[None] * (width - len(cells)), row]
             row = first_row + reader.line_num
     except csv.Error:
         raise InputError(

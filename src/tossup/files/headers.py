@@ -1,77 +1,156 @@
 """Which row is the header, and which of its names mean which of our columns."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, TypeAlias
 
 from tossup.model.errors import InputError, suggest
 from tossup.model.words import plain_name
 
-ROW = "\x00row"  # the column of row numbers, under a name that no header can have
+HIDDEN = "\x00"  # begins the names of the reader's own columns, as no header can
+ROW = HIDDEN + "row"  # the number under which an editor shows a row
+GROUP = HIDDEN + "group"  # the same for all rows that came from one match or ticket in the file
 MAX_COLUMNS = 1000
 HEADER_SEARCH_ROWS = 50
+
+_FIGURE = re.compile(r"[+-]?\d[\d.,:/ -]*")
+
+
+class Document(NamedTuple):
+    """A JSON value at the top of a file, or in an array there."""
+
+    value: Any
+    line: int
+    alone: bool  # it is the whole file
+
+
+Unnest: TypeAlias = Callable[[Iterator[Document]], Iterator[dict[str, Any]]]
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Our column names, each with its other spellings, and those that the user has mapped."""
+    """Our column names, each with its aliases in order of preference, and the user's own choices.
 
-    spellings: Mapping[str, Sequence[str]]
+    A name comes before its aliases, unless it is listed among them. `qualifiers` are words that a
+    header may add without changing its meaning, as in total_kills, but not to the `exact` names.
+    `is_ours` knows further names by their form, and `unnest` turns nested JSON into rows.
+    """
+
+    aliases: Mapping[str, Sequence[str]]
     prefixes: Sequence[str] = ()
     chosen: Mapping[str, str] = field(default_factory=dict)
+    qualifiers: Collection[str] = ()
+    exact: Collection[str] = ()
+    is_ours: Callable[[str], bool] = lambda _: False
+    unnest: Unnest | None = None
 
     def __post_init__(self) -> None:
         for ours in self.chosen:
-            if ours not in self.spellings and not ours.startswith(tuple(self.prefixes)):
-                raise InputError(f"--column: {ours!r} is unknown; {suggest(ours, self.spellings)}")
+            known = ours in self.aliases or ours.startswith(tuple(self.prefixes))
+            if not (known or self.is_ours(ours)):
+                raise InputError(f"--column: {ours!r} is unknown; {suggest(ours, self.aliases)}")
+
+    def meaning(self, header: str) -> str | None:
+        """Our name for a header, taken by itself."""
+        if exact := self._meanings.get(squashed(header)):
+            return exact
+        found = self._meanings.get(self._unqualified(header))
+        return None if found in self.exact else found
 
     def rank(self, row: Sequence[str | None]) -> tuple[int, int]:
         """How much a row looks like the header: names known, or failing that, cells filled."""
-        known = {_squashed(name) for name in (*self.spellings, *self.chosen.values())}
-        known.update(_squashed(name) for names in self.spellings.values() for name in names)
-        cells = [cell for cell in row[:MAX_COLUMNS] if cell and cell.strip()]
-        hits = len(known.intersection(map(_squashed, cells)))
+        cells = [text for cell in row[:MAX_COLUMNS] if cell and (text := cell.strip())]
+        figures = sum(bool(_FIGURE.fullmatch(cell)) for cell in cells)
+        chosen = set(map(squashed, self.chosen.values()))
+        words = {cell for cell in cells if len(cell) > 1 or not figures}  # a player may be called A
+        hits = sum(bool(self.meaning(w) or squashed(w) in chosen or self.is_ours(w)) for w in words)
+        if hits == 1 and figures:  # or Elo
+            hits = 0
         return hits, 0 if hits else len(cells)
+
+    def is_header(self, row: Sequence[str | None]) -> bool:
+        """Whether the likeliest row is the header. One with figures and no known name is data."""
+        return bool(self.rank(row)[0]) or not any(_FIGURE.fullmatch((c or "").strip()) for c in row)
 
     def translate(self, headers: Sequence[str], file: str) -> dict[str, str]:
         """Our name for each header. One that we do not know keeps its own, in plain spelling."""
-        if len(headers) > MAX_COLUMNS:
-            raise InputError(
-                f"{file} has {len(headers):,} columns, and the limit is {MAX_COLUMNS:,}"
-            )
-        free = {_squashed(header): header for header in headers}
+        free = {squashed(header): header for header in headers}
         names = {}
         for ours, theirs in self.chosen.items():
             if not theirs:  # the user wants this column left out
                 continue
-            if _squashed(theirs) not in free:
+            if squashed(theirs) not in free:
                 raise InputError(f"{file} has no column {theirs!r}; {suggest(theirs, headers)}")
-            names[free.pop(_squashed(theirs))] = ours
-        for ours, others in self.spellings.items():
-            present = [key for key in map(_squashed, (ours, *others)) if key in free]
-            if present and ours not in self.chosen:
-                names[free.pop(present[0])] = ours
+            names[free.pop(squashed(theirs))] = ours
+        wanted = {ours: keys for ours, keys in self._keys.items() if ours not in self.chosen}
+        for ours, keys in wanted.items():
+            if key := next((key for key in keys if key in free), None):
+                names[free.pop(key)] = ours
+        unqualified = {self._unqualified(free[key]): key for key in reversed(free)}
+        for ours, keys in wanted.items():
+            found = (unqualified.pop(key) for key in keys if key in unqualified)
+            if ours not in (*names.values(), *self.exact) and (key := next(found, None)):
+                names[free.pop(key)] = ours
+        taken = {*names.values(), *self.chosen}
         for header in free.values():
-            if (name := self._own_name(header)) not in (*names.values(), *self.chosen):
+            if (name := self._own_name(header)) not in taken:
                 names[header] = name
+                taken.add(name)
         return names
+
+    @cached_property
+    def _keys(self) -> dict[str, list[str]]:
+        return {
+            ours: [squashed(name) for name in (others if ours in others else (ours, *others))]
+            for ours, others in self.aliases.items()
+        }
+
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        return {key: ours for ours, keys in reversed(self._keys.items()) for key in keys}
+
+    def _unqualified(self, header: str) -> str:
+        if self._own_name(header).startswith(tuple(self.prefixes)):
+            return ""
+        return "".join(word for word in words_of(header) if word not in self.qualifiers)
 
     def _own_name(self, header: str) -> str:
         # What follows a prefix is the user's own word, such as the region in ping_us-east-1.
         if (spaced := "_".join(header.casefold().split())).startswith(tuple(self.prefixes)):
             return spaced
-        return plain_name(header) or header
+        return "_".join(words_of(header)) or header
 
 
-def column_names(row: Sequence[str | None], file: str) -> list[str]:
-    """A header row as names that differ. A column without one is named by its position."""
-    names = [(cell or "").strip() or f"column {at + 1}" for at, cell in enumerate(row)]
-    seen: dict[str, str] = {}
-    for name in names:
-        if (key := _squashed(name)) in seen:
-            raise InputError(f"{file} has two columns {seen[key]!r} and {name!r}; rename one")
-        seen[key] = name
+def column_names(row: Sequence[str | None]) -> list[str]:
+    """A header row as names that differ: Score and Score become Score #1 and Score #2.
+
+    A column without a name is named by its position.
+    """
+    names = [(cell or "").replace(HIDDEN, "").strip() for cell in row]
+    names = [name or f"column {at}" for at, name in enumerate(names, 1)]
+    totals, seen = Counter(map(squashed, names)), Counter[str]()
+    taken = set(totals)
+    for at, name in enumerate(names):
+        key = squashed(name)
+        while totals[key] > 1 and squashed(names[at]) in taken:
+            seen[key] += 1
+            names[at] = f"{name:.100} #{seen[key]}"
+        taken.add(squashed(names[at]))
     return names
 
 
-def _squashed(name: str) -> str:
-    return plain_name(name[:200]).replace("_", "") or name
+def words_of(header: str) -> tuple[str, ...]:
+    return _words(header[:200])
+
+
+def squashed(header: str) -> str:
+    """The same for all spellings of a header."""
+    return "".join(words_of(header)) or header
+
+
+@lru_cache(maxsize=8192)
+def _words(header: str) -> tuple[str, ...]:
+    return tuple(filter(None, plain_name(header).split("_")))

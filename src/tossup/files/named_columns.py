@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tossup.engagement.observations import Column
-from tossup.files.history_rows import coded, new_coder, texts_of
+from tossup.files.histories.rows import coded, new_coder, texts_of
 from tossup.files.table import Table
 from tossup.model.errors import InputError, suggest
 from tossup.model.kernels import Array

@@ -12,11 +12,13 @@ from typing import Any, TypeAlias
 
 from filelock import FileLock, Timeout
 
-from tossup.files import outcomes
 from tossup.files.appending import appended, check_appendable
 from tossup.files.formats import MAX_WHOLE_MIB
-from tossup.files.histories import read_named
-from tossup.files.history_rows import history_vocabulary
+from tossup.files.headers import GROUP, squashed
+from tossup.files.histories import outcomes
+from tossup.files.histories.columns import OUTCOMES
+from tossup.files.histories.reader import as_history, checked_rows, history_parts
+from tossup.files.histories.shapes import history_vocabulary, player_rows
 from tossup.files.sources import read_bytes
 from tossup.files.table import Table, read_table
 from tossup.files.times import DateOrder
@@ -47,9 +49,9 @@ def record_match(
     name: str, entry: Entry, columns: Mapping[str, str], dates: DateOrder | None
 ) -> tuple[History, int]:
     """Gives the history with the match in it, and the match's place there."""
-    with _opened(name, columns, dates) as (table, old, save):
+    with _opened(name, columns, dates, report=True) as (table, old, save):
         match_id = _match_id(entry, old.match_ids if old else [], name)
-        rows = _rows(entry, match_id, table, old.names.players if old else [])
+        rows = _rows(entry, match_id, table, old)
         new = save(rows, lambda read: _place_if_read_back(read, match_id, entry, name))
         return new, new.match_ids.index(match_id)
 
@@ -68,7 +70,7 @@ def record_matches(name: str, matches: Sequence[Rows], dates: DateOrder | None) 
 
 @contextmanager
 def _opened(
-    name: str, columns: Mapping[str, str], dates: DateOrder | None
+    name: str, columns: Mapping[str, str], dates: DateOrder | None, report: bool = False
 ) -> Iterator[tuple[Table | None, History | None, _Save]]:
     """The file as it is, and a way to add rows that must pass a check once they are read back."""
     path, vocabulary = Path(name), history_vocabulary(columns)
@@ -85,18 +87,36 @@ def _opened(
         with FileLock(Path(tempfile.gettempdir(), f"tossup-{key}.lock"), _LOCK_WAIT_S):
             content = read_bytes(path, MAX_WHOLE_MIB) if path.exists() else b""
             check_appendable(content, name)
-            table = read_table(path, vocabulary, MAX_WHOLE_MIB) if content.strip() else None
-            old = read_named(path, name, columns, False, dates) if table is not None else None
-            yield table, old, save
+            if not content.strip():
+                yield None, None, save
+                return
+            table = read_table(path, vocabulary, MAX_WHOLE_MIB)
+            _check_shape(table, columns)
+            checked = checked_rows([table], columns, False, dates)
+            if report:
+                table.report(checked.rows.used)
+            # A new result goes under the column that the old ones were read from.
+            unused = [c for c in OUTCOMES if len(checked.rows) and c not in checked.rows.used]
+            yield table.without(*unused), as_history(checked), save
     except Timeout:
         raise InputError(f"another command is writing {name}; try again when it is done") from None
+
+
+def _check_shape(table: Table, columns: Mapping[str, str]) -> None:
+    (rows,) = player_rows([table], columns)
+    nested = GROUP in table.frame.columns and table.frame[GROUP].is_duplicated().any()
+    if nested or len(rows) != len(table) or "match_id" not in table:
+        raise InputError(
+            f"{table.name} is left as it is: a match can be added only to a history with match_id "
+            "and a row for each player. Add it in the file's own way"
+        )
 
 
 def _read_back(
     draft: Path, name: str, columns: Mapping[str, str], dates: DateOrder | None
 ) -> History:
     try:
-        return read_named(draft, name, columns, False, dates)
+        return as_history(checked_rows(history_parts(draft, columns), columns, False, dates))
     except InputError as error:
         raise InputError(
             f"{name} cannot take a match at its end; if its last row holds totals, remove that. "
@@ -127,7 +147,7 @@ def _match_id(entry: Entry, known: Sequence[str], name: str) -> str:
 
 
 def _rows(
-    entry: Entry, match_id: str, table: Table | None, players: Sequence[str]
+    entry: Entry, match_id: str, table: Table | None, old: History | None
 ) -> list[dict[str, str]]:
     headers = _headers(table)
     if entry.scores and headers.get("team_score", "").casefold() == "score":
@@ -136,15 +156,22 @@ def _rows(
     if "started_at" in headers:
         details["started_at"] = details["started_at"] or entry.now
     column, results = _results(entry.ranks, table)
-    known = spelt_as_known([player for team in entry.teams for player in team], players)
+    names = old.names.display if old else {}
+    known = _ids_of([player for team in entry.teams for player in team], old)
     rows = []
     for at, team in enumerate(entry.teams):
         for player in team:
             cells = details | {"team": str(at + 1), "player": known[player], column: results[at]}
             cells["team_score"] = f"{entry.scores[at]:.15g}" if entry.scores else None
+            if "name" in headers:
+                cells["name"] = names.get(known[player], player)
             cells["quit"] = "1" if player in entry.quitters else None
             rows.append({headers.get(ours, ours): cell for ours, cell in cells.items() if cell})
     return rows
+
+
+def _ids_of(typed: Sequence[str], old: History | None) -> dict[str, str]:
+    return spelt_as_known(typed, old.names.players if old else [])
 
 
 def _headers(table: Table | None) -> dict[str, str]:
@@ -190,9 +217,11 @@ def _refuse_personal_scores(table: Table | None) -> None:
 
 def _results(ranks: Sequence[int], table: Table | None) -> tuple[str, list[str]]:
     """The column that says who won, and each team's cell in it."""
-    if table is None or not ("rank" in table or "winner" in table):
-        return "rank", [str(rank) for rank in ranks]
-    column = "rank" if "rank" in table else "winner"
+    column = next((c for c in OUTCOMES if table is not None and c in table), None)
+    if table is None or column is None:
+        return "place" if table and "rank" in map(squashed, table.found) else "rank", [
+            str(rank) for rank in ranks
+        ]
     drawn, cells = len(set(ranks)) == 1, table.labels(column).drop_nulls()
     if column == "winner" and table.frame.n_unique(
         ["match_id", column]

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Collection
 
-from tossup.files.pools import POOL_COLUMNS
+from tossup.files.pools.shapes import POOL_COLUMNS
 from tossup.model.words import plain_name, spelt_as_known
 
 _LEAD = re.compile(r"^([-*\u2022]\s+|\d{1,3}[.)](\s+|(?=[^\W\d]))|team \d+:\s*)", re.I)

@@ -6,7 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from tossup.files.headers import Vocabulary
+from tossup.files.headers import GROUP, Vocabulary
+from tossup.files.histories.reader import history_parts
+from tossup.files.pools.shapes import pool_vocabulary, read_players
+from tossup.files.pools.skills import read_skills
 from tossup.files.sources import Source
 from tossup.files.table import Table, read_table
 from tossup.files.writing import unguarded
@@ -39,7 +42,7 @@ class Line:
 
 def read_scoreboard(source: Source, columns: Mapping[str, str]) -> list[Line]:
     table = read_table(source, Vocabulary(_COLUMNS, (), columns), MAX_SCOREBOARD_MIB)
-    players = _players(table, "frags")
+    players = _players(table, "player", "frags")
     frags = table.numbers("frags")
     table.refuse("frags", frags.is_null(), "write a number, such as 0")
     totals = {name: table.numbers(name, least=0) for name in ("deaths", "suicides", "damage")}
@@ -54,33 +57,41 @@ def read_scoreboard(source: Source, columns: Mapping[str, str]) -> list[Line]:
             )
     teams = table.labels("team").str.to_lowercase()
     rows = zip(players, teams, table.numbers("skill"), pl.DataFrame(totals).to_dicts(), strict=True)
+    table.report(_COLUMNS)
     return [Line(*row) for row in rows]
 
 
 def read_group(source: Source, columns: Mapping[str, str]) -> tuple[str, dict[str, float]] | None:
     """Which of skill and strength the table has, with each player's. None if it is a history."""
-    known = {
-        "player": _PLAYER,
-        "skill": _SKILL,
-        "strength": (),
-        "match_id": ("match", "game_id", "game"),
-    }
-    table = read_table(source, Vocabulary(known, (), columns), 1024)
-    if "match_id" in table:
+    chosen = {"id" if ours == "player" else ours: theirs for ours, theirs in columns.items()}
+    if not chosen.keys() <= {"id", "name", "skill", "strength"} or _is_history(source):
         return None
+    table = read_players(source, pool_vocabulary(chosen, {"strength": ()}), needs_skill=True)
     column = "strength" if "strength" in table else "skill"
-    players, numbers = _players(table, column), table.numbers(column)
+    players = _players(table, "id", column)
+    names = table.text("name").fill_null(pl.Series(players))
+    numbers = (
+        table.numbers(column) if column == "strength" else read_skills(table, None, None).values
+    )
     table.refuse(column, numbers.is_null(), "every player needs one")
-    return column, dict(zip(players, numbers, strict=True))
+    table.report(("id", "name", column))
+    return column, dict(
+        zip(players if names.is_duplicated().any() else names, numbers, strict=True)
+    )
 
 
-def _players(table: Table, needed: str) -> list[str]:
-    table.require("player", needed)
+def _is_history(source: Source) -> bool:
+    first = next(iter(history_parts(source, None)))
+    return "match_id" in first or (GROUP in first.frame.columns and "team" in first)
+
+
+def _players(table: Table, column: str, needed: str) -> list[str]:
+    table.require(column, needed)
     if not len(table):
         raise InputError(f"{table.name} lists no players")
-    names = unguarded(table.text("player"))
-    table.refuse("player", names.is_null(), "every row needs its player")
-    table.refuse("player", ~names.is_first_distinct(), "that player has a row already")
+    names = unguarded(table.text(column))
+    table.refuse(column, names.is_null(), "every row needs its player")
+    table.refuse(column, ~names.is_first_distinct(), "that player has a row already")
     return names.to_list()
 
 

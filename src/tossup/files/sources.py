@@ -7,11 +7,13 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
+
+import chardet
 
 from tossup.model.errors import InputError
 
@@ -20,11 +22,12 @@ Source: TypeAlias = str | os.PathLike[str]
 MIB = 1 << 20
 BLOCK_BYTES = 16 * MIB
 _GZIP = b"\x1f\x8b"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_GZIP_SAMPLE_MIB = 256  # under a second's work
+# Unicode, and what spreadsheets write around the world. Rarer ones would only win false guesses.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+    *("cp932", "euc-jp", "cp949", "gb18030", "big5", "koi8-r"),
 )
 
 
@@ -50,7 +53,10 @@ def read_blocks(
             blocks = _blocks(file, name, most_mib)
             first = next(blocks, b"")
             if first.startswith(_GZIP):
-                file = io.BytesIO(b"".join([first, *blocks]))
+                packed = b"".join([first, *blocks])
+                if _unpacked_size(packed) > most_mib * MIB:
+                    raise too_large(name, most_mib)
+                file = io.BytesIO(packed)
                 blocks = _blocks(gzip.GzipFile(fileobj=file), name, most_mib)
             else:
                 blocks = chain([first], blocks)
@@ -69,29 +75,41 @@ def too_large(name: str, most_mib: int) -> InputError:
 
 
 def encoding_of(content: bytes) -> str:
-    """UTF-8 unless the first bytes say otherwise."""
-    start = content[:200]
-    encoding = next((found for mark, found in _MARKS if start.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and start.count(0) > len(start) / 4:  # UTF-16 without its mark
-        return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
-    return encoding
+    """Python's name for the encoding of a file that begins so."""
+    found = chardet.detect(content, max_bytes=BLOCK_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    return "utf-8" if found in (None, "ascii") else codecs.lookup(found).name
 
 
 def decode(content: bytes, name: str) -> str:
-    """Text in UTF-8, UTF-16 or Windows' own encoding, with every kind of line end made one."""
-    try:
-        text = content.decode(encoding_of(content)).removeprefix("\ufeff")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    text = text.rstrip("\x00\x1a")
-    if "\x00" in text:
-        raise InputError(f"{name} is not a text file")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    # Pasted from a chat. The lines stay, so that rows keep their numbers.
-    if text.startswith("```"):
-        text = re.sub(r"(?m)^```\w*$", "", text)
-    return text
+    return "".join(decode_blocks([content], encoding_of(content), name))
+
+
+def decode_blocks(blocks: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
+    """Text in which every kind of line end is made one."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    for block in chain(filter(None, blocks), [b""]):
+        try:
+            text = decoder.decode(block, final=not block).removeprefix("\ufeff").rstrip("\x00\x1a")
+        except UnicodeError:
+            raise InputError(
+                f"{name} is not a text file in one encoding; save it as UTF-8"
+            ) from None
+        if "\x00" in text:
+            raise InputError(f"{name} is not a text file")
+        # Pasted from a chat. The lines stay, so that rows keep their numbers.
+        if text.startswith("```"):
+            text = re.sub(r"(?m)^```\w*$", "", text)
+        if text:
+            yield text
+
+
+def _unpacked_size(packed: bytes) -> float:
+    """A gzip file states its size only modulo 4 GiB, so a large one is judged by its start."""
+    file, size = io.BytesIO(packed), 0
+    unpacker = gzip.GzipFile(fileobj=file)
+    while size < _GZIP_SAMPLE_MIB * MIB and (piece := unpacker.read(MIB)):
+        size += len(piece)
+    return size * len(packed) / file.tell()
 
 
 def _blocks(file: BinaryIO | gzip.GzipFile, name: str, most_mib: int) -> Iterator[bytes]:

@@ -10,10 +10,13 @@ import numpy as np
 import polars as pl
 
 from tossup.engagement.observations import FACTORS, PING, QUIT, STOP, WAIT, Column, Records, Sheet
-from tossup.files import outcomes as results
-from tossup.files.histories import as_history, checked_rows
-from tossup.files.history_rows import MAX_HISTORY_MIB, MAX_HISTORY_ROWS, history_vocabulary, joined
-from tossup.files.history_tables import MORE_COLUMNS
+from tossup.files.headers import GROUP
+from tossup.files.histories import outcomes as results
+from tossup.files.histories.columns import OUTCOMES, RESULTS
+from tossup.files.histories.reader import as_history, checked_rows
+from tossup.files.histories.rows import MAX_HISTORY_MIB, MAX_HISTORY_ROWS, joined
+from tossup.files.histories.shapes import history_vocabulary, player_rows
+from tossup.files.histories.whole import MORE_COLUMNS
 from tossup.files.named_columns import Kinds, as_floats, find_column, holds_amounts, no_such_column
 from tossup.files.sources import Source
 from tossup.files.table import Table, read_ahead, read_parts
@@ -26,7 +29,7 @@ from tossup.model.words import plain_name
 MAX_FACTORS, MAX_OUTCOMES = 24, 8
 
 _FACTOR, _OUTCOME, _BESIDE, _LABEL = "factor:", "outcome:", "beside:", "label:"
-_KNOWN_AFTER = ("duration_s", "played_s", "rank", "winner", "team_score", "hero", *COUNTS, "quit")
+_KNOWN_AFTER = ("duration_s", "played_s", *OUTCOMES, "team_score", "hero", *COUNTS, "quit")
 _ONLY_TO_RATE = ("map", "hero", "role", "deaths", "assists")
 
 
@@ -51,10 +54,12 @@ def read_studied(source: Source, request: Request, progress: Callable[[float], N
     if len(request.factors) > MAX_FACTORS or len(request.outcomes) > MAX_OUTCOMES:
         raise InputError(f"a study takes {MAX_FACTORS} factors and {MAX_OUTCOMES} outcomes at most")
     more = MORE_COLUMNS | {"games_played": ()}
-    known = history_vocabulary(None, more).spellings
+    known = history_vocabulary(None, more).aliases
     typed = (plain_name(name) or name for name in (*request.factors, *request.outcomes, *FACTORS))
     more |= {name: () for name in (*typed, STOP) if name not in known}
     parts = read_parts(source, history_vocabulary(request.columns, more), MAX_HISTORY_MIB, progress)
+    if not request.outcomes:  # which would be those of whole rows
+        parts = player_rows(parts, request.columns or {})
     first = next(parts)
     reader = _HistoryReader if _is_history(first, request) else _SheetReader
     return reader(first, request).read(chain([first], read_ahead(parts)))
@@ -62,8 +67,10 @@ def read_studied(source: Source, request: Request, progress: Callable[[float], N
 
 def _is_history(part: Table, request: Request) -> bool:
     """A table that is neither is told what a history lacks."""
-    has_result = any(column in part for column in ("rank", "winner", "team_score"))
-    if has_result and "player" in part and part.text("match_id").drop_nulls().is_duplicated().any():
+    has_result = any(column in part for column in (*OUTCOMES, "team_score"))
+    matches = part.frame.get_column(GROUP, default=part.text("match_id"))
+    ids = (part.text("match_id"), matches)
+    if has_result and "player" in part and any(i.drop_nulls().is_duplicated().any() for i in ids):
         return True
     if request.factors or any(name in part for name in FACTORS if name != PING):
         return False
@@ -101,6 +108,10 @@ class _Reader:
 
     def choose_more(self, first: Table) -> None:
         raise NotImplementedError
+
+    def used(self, *more: str) -> dict[str, str]:
+        named = filter(None, (*self.factors.values(), *self.outcomes.values()))
+        return {column: column for column in (*named, "region", "games_played", *more)}
 
     def cells(self, part: Table) -> dict[str, Array]:
         found = {
@@ -168,9 +179,11 @@ class _HistoryReader(_Reader):
 
     def read(self, parts: Iterable[Table]) -> Studied:
         request = self.request
-        rows, times, heroes = checked_rows(
-            map(self._needed, parts), self.name, request.skip_bad, request.dates, self.cells
+        checked = checked_rows(
+            map(self._needed, parts), request.columns, request.skip_bad, request.dates, self.cells
         )
+        rows = checked.rows
+        rows.table.report(self.used("ping", "waited_s", *request.labels) | rows.used)
         if not len(rows):
             raise InputError(f"{self.name} holds no {'good ' if rows.spoilt else ''}matches")
         beside, factors, outcomes = self.sorted_out(rows.codes | rows.numbers)
@@ -178,7 +191,7 @@ class _HistoryReader(_Reader):
             if name in held:
                 beside[name] = held[name]
         labels = {n: self.kinds.column(_LABEL + n, rows.codes[_LABEL + n]) for n in request.labels}
-        records = Records(as_history(rows, times, heroes), beside, factors, outcomes, labels)
+        records = Records(as_history(checked), beside, factors, outcomes, labels)
         return Studied(records, self.wanted, self.notes)
 
     def _needed(self, part: Table) -> Table:
@@ -238,8 +251,8 @@ class _SheetReader(_Reader):
             found[_BESIDE + "started_at"] = times_in(
                 part, "started_at", self.request.dates
             ).to_numpy()
-        if results.means_results(part.headers.get("rank", "")):
-            found[_BESIDE + "result"] = self.kinds.code("result", part.labels("rank"))
+        if column := next((column for column in RESULTS if column in part), None):
+            found[_BESIDE + "result"] = self.kinds.code("result", part.labels(column))
         return found
 
     def _good_cells(self, parts: Iterable[Table]) -> Iterator[dict[str, Array]]:
@@ -249,6 +262,7 @@ class _SheetReader(_Reader):
             cells = self.cells(replace(part, forgive=forgive))
             self._skipped += int((~good).sum())
             yield {name: piece[good] for name, piece in cells.items()}
+        part.report(self.used("player", "match_id", "mode", "skill", "started_at", *RESULTS))
 
 
 def _chosen(

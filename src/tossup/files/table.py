@@ -2,15 +2,15 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 import polars as pl
 
-from tossup.files.formats import read_frames
-from tossup.files.headers import ROW, Vocabulary
+from tossup.files.formats import Dialect, read_frames
+from tossup.files.headers import HIDDEN, MAX_COLUMNS, ROW, Vocabulary, squashed, words_of
 from tossup.files.sources import Source, read_blocks, source_name
 from tossup.model.errors import InputError
 from tossup.model.tickets import LARGEST_NUMBER
@@ -22,7 +22,19 @@ _SUMMARY = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 NOTHING = ["-", "\u2013", "\u2014", "#n/a", "<na>", "\\n", "n/a", "na", "nan", "none", "null"]
 YES = ["1", "1.0", "1,0", "true", "t", "yes", "y", "x", "on", "\u2713"]
 NO = ["0", "0.0", "0,0", "false", "f", "no", "n", "off"]
-_PADDING = " \t\n\xa0\ufeff\u200b"
+_HEADERS_SHOWN = 40
+
+# A length of time as 1:08:30, or with units: 9m 12s, 13 min, and ISO 8601's PT9M12S.
+_CLOCK = r"^(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)$"
+_AMOUNT = r"(\d+(?:[.,]\d+)?)\s*"
+_WITH_UNITS = (
+    rf"(?i)^(?:pt|0 days )?(?:{_AMOUNT}h[a-z]*[\s,]*)?(?:{_AMOUNT}(?:m|min[a-z]*|')\.?[\s,]*)?"
+    rf"(?:{_AMOUNT}(?:s[a-z]*|\")\.?)?$"
+)
+_HEADER_UNITS = {
+    **dict.fromkeys(("ms", "millis", "milliseconds"), 0.001),
+    **dict.fromkeys(("min", "mins", "minutes"), 60.0),
+}
 
 # A number with {mark} before its decimals, and perhaps {group} between its thousands.
 _NUMBER = r"^[+-]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?$"
@@ -41,7 +53,9 @@ class Table:
     name: str
     frame: pl.DataFrame
     headers: dict[str, str]  # how the file spells each of our names
-    separator: str
+    dialect: Dialect
+    found: Sequence[str]  # all the file's headers
+    sources: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of columns made of others
     forgive: Callable[[pl.Series, str], None] | None = None
 
     def __len__(self) -> int:
@@ -63,9 +77,46 @@ class Table:
     def require(self, *columns: str, advice: str | None = None) -> None:
         for column in columns:
             if column not in self:
-                found = ", ".join(f"{header:.30}" for header in list(self.headers.values())[:12])
-                mend = advice or f"Add one, or name it with --column {column}=HEADER"
-                raise InputError(f"{self.name} has no {column!r} column among: {found}. {mend}")
+                raise self.missing(column, advice)
+
+    def missing(self, column: str, advice: str | None = None) -> InputError:
+        mend = advice or f"Add one, or name it with --column {column}=HEADER"
+        found = _some(self.found)
+        return InputError(f"{self.name} has no {column!r} column among: {found}. {mend}")
+
+    def sources_of(self, column: str) -> Sequence[str]:
+        """The file's headers behind one of our columns."""
+        return self.sources.get(column, [self.headers[column]])
+
+    def with_column(self, column: str, cells: pl.Series, sources: Sequence[str]) -> "Table":
+        return replace(
+            self,
+            frame=self.frame.with_columns(cells.alias(column)),
+            headers=self.headers | {column: "/".join(dict.fromkeys(sources)) or column},
+            sources={**self.sources, column: sources},
+        )
+
+    def without(self, *columns: str) -> "Table":
+        headers = {ours: header for ours, header in self.headers.items() if ours not in columns}
+        kept = [cells for cells in self.frame if cells.name not in columns]
+        return replace(self, frame=pl.DataFrame(kept), headers=headers)
+
+    def report(self, used: Iterable[str] | Mapping[str, str]) -> None:
+        """Say in one line what was read as what. A mapping gives other words for our names."""
+        words = used if isinstance(used, Mapping) else {column: column for column in used}
+        readings, read = [], set[str]()
+        for column in (column for column in self.headers if column in words):
+            if headers := list(dict.fromkeys(self.sources_of(column))):
+                same = squashed("".join(headers)) == squashed(words[column])
+                shown = _some(headers, " + ", 4)
+                readings.append(shown if same else f"{shown} as {words[column]}")
+                read.update(headers)
+        unused = _some([header for header in self.found if header not in read])
+        encoding = "" if "utf" in self.dialect.encoding else f" (in {self.dialect.encoding})"
+        log.info(
+            "%s%s: read %s%s.",
+            *(self.name, encoding, ", ".join(readings), unused and f"; left unused: {unused}"),
+        )
 
     def refuse(self, column: str, wrong: pl.Series, problem: str) -> None:
         """Fail at the first row that is `wrong`, quoting its cell."""
@@ -88,13 +139,16 @@ class Table:
 
     def labels(self, column: str) -> pl.Series:
         """Text in which a word for nothing, such as N/A, is nothing."""
-        cells = self.text(column)
-        return cells.set(_among(cells, NOTHING).fill_null(False), None)
+        return without_words(self.text(column), NOTHING)
 
     def flags(self, column: str) -> pl.Series:
         cells = self.text(column)
-        self.refuse(column, ~_among(cells, YES + NO + NOTHING), "write yes or no, or 1 or 0")
-        return _among(self.labels(column), YES)
+        yes, no = cells == "1", cells == "0"
+        if (yes | no).all():  # as programs write them, which is far quicker to read
+            return yes
+        yes, no = among(cells, YES), among(cells, NO)
+        self.refuse(column, ~(yes | no | among(cells, NOTHING)), "write yes or no, or 1 or 0")
+        return yes.set(~(yes | no).fill_null(True), None)
 
     def numbers(self, column: str, least: float = -LARGEST_NUMBER) -> pl.Series:
         if column not in self:
@@ -104,7 +158,7 @@ class Table:
             values = cells.cast(pl.Float64)
         else:
             values = self.text(column).cast(pl.Float64, strict=False)
-            if values.null_count() > cells.null_count() or self.separator == ";":
+            if values.null_count() > cells.null_count() or self.dialect.separator == ";":
                 values = self._written_numbers(column)
         values = values.fill_nan(None)
         self.refuse(
@@ -121,15 +175,15 @@ class Table:
         return values.set((values.abs() > LARGEST_NUMBER).fill_null(False), None)
 
     def seconds(self, column: str) -> pl.Series:
-        """A length of time: seconds, or a clock's 8:30 or 1:08:30."""
+        """A length of time. A plain number is seconds, unless its header names another unit."""
+        words = words_of(self.headers.get(column, ""))
+        unit = next((_HEADER_UNITS[word] for word in words if word in _HEADER_UNITS), 1)
         cells = self.text(column) if self.frame.schema.get(column) == pl.String else None
-        if cells is None or not cells.str.contains(":", literal=True).any():
-            return self.numbers(column, least=0)
-        clock = cells.str.extract_groups(r"^(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)$").struct.unnest()
-        hours, minutes, seconds = clock.cast(pl.Float64)
-        clocked = (hours.fill_null(0) * 60 + minutes) * 60 + seconds
-        others = self.frame.with_columns(cells.set(clocked.is_not_null(), None))
-        return clocked.fill_null(replace(self, frame=others).numbers(column, least=0))
+        if cells is None or cells.cast(pl.Float64, strict=False).count() == cells.count():
+            return self.numbers(column, least=0) * unit
+        spelt = _seconds_in(cells, _CLOCK).fill_null(_seconds_in(cells, _WITH_UNITS))
+        others = self.frame.with_columns(cells.set(spelt.is_not_null(), None))
+        return spelt.fill_null(replace(self, frame=others).numbers(column, least=0) * unit)
 
     def _written_numbers(self, column: str) -> pl.Series:
         """Numbers with units, grouped digits or a decimal comma."""
@@ -157,7 +211,7 @@ class Table:
         if mark := _proven_mark(cells):
             return mark
         unclear = cells.str.contains(r"^[+-]?\d+[.,]\d{3}$")
-        if self.separator != ";" or not unclear.any():
+        if self.dialect.separator != ";" or not unclear.any():
             return "."
         marks = {_proven_mark(self._digits(other)) for other in self.headers} - {None}
         if len(marks) != 1:
@@ -166,11 +220,17 @@ class Table:
 
 
 def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
-    """Read CSV, TSV, Excel, JSON Lines or Parquet, gzipped or not, from a file or from "-"."""
-    first, *others = read_parts(source, vocabulary, most_mib)
+    """Read CSV, TSV, Excel, JSON or Parquet, gzipped or not, from a file or from "-"."""
+    return concatenated(read_parts(source, vocabulary, most_mib))
+
+
+def concatenated(parts: Iterable[Table]) -> Table:
+    first, *others = parts
+    if not others:
+        return first
     frame = pl.concat([part.frame for part in (first, *others)], how="diagonal_relaxed")
     headers = {ours: header for part in (first, *others) for ours, header in part.headers.items()}
-    return _without_summary(replace(first, frame=frame, headers=headers)) if others else first
+    return _without_summary(replace(first, frame=frame, headers=headers, found=others[-1].found))
 
 
 def read_parts(
@@ -182,8 +242,8 @@ def read_parts(
     """The same table in parts, of which only one need be in memory."""
     name = source_name(source)
     blocks = read_blocks(source, most_mib, progress)
-    for frame, separator in read_frames(blocks, name, vocabulary, most_mib):
-        yield _without_summary(_as_table(frame, name, separator, vocabulary))
+    for frame, dialect in read_frames(blocks, name, vocabulary, most_mib):
+        yield _without_summary(_as_table(frame, name, dialect, vocabulary))
 
 
 def read_ahead(parts: Iterator[Table]) -> Iterator[Table]:
@@ -199,22 +259,48 @@ def located(file: str, row: int, match_id: str | None, problem: str) -> str:
     return f"{file}, row {row}{f' (match {match_id:.60})' if match_id else ''}: {problem}"
 
 
-def _as_table(frame: pl.DataFrame, name: str, separator: str, vocabulary: Vocabulary) -> Table:
-    names = vocabulary.translate([header for header in frame.columns if header != ROW], name)
-    frame = frame.select(
-        frame[ROW], *(_tidy(frame[header], name).alias(ours) for header, ours in names.items())
+def _as_table(frame: pl.DataFrame, name: str, dialect: Dialect, vocabulary: Vocabulary) -> Table:
+    found = [header for header in frame.columns if not header.startswith(HIDDEN)]
+    if len(found) > MAX_COLUMNS:
+        raise InputError(f"{name} has {len(found):,} columns, and the limit is {MAX_COLUMNS:,}")
+    frame = _without_blank_rows(frame, found)
+    joined = {theirs: _joined_headers(theirs, found) for theirs in vocabulary.chosen.values()}
+    joined = {theirs: headers for theirs, headers in joined.items() if headers}
+    for theirs, headers in joined.items():
+        cells = pl.concat_str([frame[h] for h in headers], separator=" ", ignore_nulls=True)
+        frame = frame.with_columns(cells.replace("", None).alias(theirs))
+    names = vocabulary.translate([*found, *joined], name)
+    return Table(
+        name,
+        pl.DataFrame(
+            [cells for cells in frame if cells.name.startswith(HIDDEN)]
+            + [frame[header].alias(ours) for header, ours in names.items()]
+        ),
+        {ours: header for header, ours in names.items()},
+        dialect,
+        found,
+        {names[theirs]: headers for theirs, headers in joined.items()},
     )
-    # By position, as a name may look like a regular expression.
-    cells = [pl.nth(at + 1) for at in range(len(names))]
-    if cells:
-        empty = pl.all_horizontal(cell.is_null() for cell in cells)
-        # Files that were joined end to end repeat their header.
-        header_again = pl.all_horizontal(
-            cell.eq_missing(header) if frame.dtypes[at + 1] == pl.String else pl.lit(False)
-            for at, (cell, header) in enumerate(zip(cells, names, strict=True))
-        )
-        frame = frame.filter(~(empty | header_again))
-    return Table(name, frame, {ours: header for header, ours in names.items()}, separator)
+
+
+def _joined_headers(typed: str, found: Sequence[str]) -> list[str]:
+    """The headers in a choice such as date+match, or none if it is not of that form."""
+    headers, parts = {squashed(header): header for header in found}, re.split("[+,]", typed)
+    if squashed(typed) in headers or any(squashed(part) not in headers for part in parts):
+        return []
+    return [headers[squashed(part)] for part in parts]
+
+
+def _without_blank_rows(frame: pl.DataFrame, headers: Sequence[str]) -> pl.DataFrame:
+    """Files that were joined end to end repeat their header, which is no row either."""
+    if not headers:
+        return frame
+    first = frame[headers[0]]
+    if not first.has_nulls() and not (first.dtype == pl.String and (first == headers[0]).any()):
+        return frame
+    empty = pl.all_horizontal(frame[header].is_null() for header in headers)
+    header_again = pl.all_horizontal(frame[h].cast(pl.String).eq_missing(h) for h in headers)
+    return frame.filter(~(empty | header_again))
 
 
 def _without_summary(table: Table) -> Table:
@@ -244,30 +330,28 @@ def _ends_in_a_summary(table: Table) -> bool:
     return False
 
 
-def _tidy(cells: pl.Series, file: str) -> pl.Series:
-    try:
-        if isinstance(cells.dtype, pl.List):
-            cells = cells.cast(pl.List(pl.String)).list.join(";")
-        elif cells.dtype == pl.Duration:
-            cells = cells.dt.total_seconds(fractional=True)
-        elif cells.dtype == pl.Datetime:
-            cells = cells.dt.epoch("us").cast(pl.Datetime("us"))  # in UTC, whatever its zone
-        elif not (cells.dtype.is_numeric() or cells.dtype == pl.Date):
-            cells = cells.cast(pl.String)
-    except pl.exceptions.PolarsError:
-        raise InputError(f"{file}: column {cells.name!r} holds neither text nor numbers") from None
-    if cells.dtype != pl.String:
-        return cells
-    together = cells.str.join("").item()  # far quicker to search than each cell is to strip
-    if any(blank in together for blank in _PADDING):
-        cells = cells.str.strip_chars(_PADDING)
-    return cells.replace("", None)
+def _seconds_in(cells: pl.Series, pattern: str) -> pl.Series:
+    """The pattern's three groups are hours, minutes and seconds."""
+    groups = cells.str.extract_groups(pattern).struct.unnest()
+    amounts = groups.select(pl.all().str.replace(",", ".").cast(pl.Float64, strict=False))
+    hours, minutes, seconds = amounts.fill_null(0)
+    total = (hours * 60 + minutes) * 60 + seconds
+    return total.set(amounts.select(pl.all_horizontal(pl.all().is_null())).to_series(), None)
 
 
-def _among(cells: pl.Series, words: list[str]) -> pl.Series:
+def _some(headers: Sequence[str], between: str = ", ", most: int = _HEADERS_SHOWN) -> str:
+    more = [f"{len(headers) - most:,} more"] if len(headers) > most else []
+    return between.join([*(f"{header:.40}" for header in headers[:most]), *more])
+
+
+def among(cells: pl.Series, words: Iterable[str]) -> pl.Series:
     """In any letter case. Only the different cells are folded, which is far quicker."""
     different = cells.unique()
-    return cells.is_in(different.filter(different.str.to_lowercase().is_in(words)).implode())
+    return cells.is_in(different.filter(different.str.to_lowercase().is_in([*words])).implode())
+
+
+def without_words(cells: pl.Series, words: Iterable[str]) -> pl.Series:
+    return cells.set(among(cells, words).fill_null(False), None)
 
 
 def _proven_mark(cells: pl.Series) -> str | None:

@@ -7,7 +7,10 @@ import numpy as np
 import polars as pl
 
 from tossup.files.headers import Vocabulary
-from tossup.files.pools import MAX_POOL_PLAYERS, PING, POOL_COLUMNS, players_of
+from tossup.files.parties import party_labels
+from tossup.files.pools.shapes import MAX_POOL_PLAYERS, PING, POOL_COLUMNS
+from tossup.files.pools.skills import Skills
+from tossup.files.pools.tickets import players_of
 from tossup.files.sources import Source, source_name
 from tossup.files.table import Table, read_parts
 from tossup.files.times import DateOrder, times_in
@@ -32,6 +35,10 @@ _OWN_COLUMNS = {
     "experiment": (),
     "arm": (),
 }
+_SUMMED_UP = (
+    *("ticket", "id", "party", "queued_at", "ended_at", "waited_s", "status", "match_id"),
+    *("skill", "region", "playlist"),
+)
 _STATUSES = {
     **dict.fromkeys(("searching", "proposed", "waiting"), SEARCHING),
     **dict.fromkeys(("matched", "completed"), MATCHED),
@@ -64,11 +71,13 @@ def read_queued(
             raise InputError(f"{part.name}: a replay takes {MAX_REPLAYED_ROWS:,} rows at most")
         headers = {name: own for name, own in part.headers.items() if name not in _OWN_COLUMNS}
         frame = unguarded_frame(part.frame)
-        players.extend(players_of(replace(part, frame=frame, headers=headers)))
+        skills = part.numbers("skill")
+        part.refuse("skill", skills.is_null(), "every player needs a skill, as a finite number")
+        players.extend(players_of(replace(part, frame=frame, headers=headers), Skills(skills)))
         return part
 
     try:
-        log = _read(source, dates, note)
+        log = _read(source, dates, note, whole=True)
     except _EmptyError:
         if queue is None or not wished:
             raise
@@ -86,13 +95,16 @@ class _EmptyError(InputError):
     pass
 
 
-def _read(source: Source, dates: DateOrder | None, choose: Callable[[Table], Table]) -> TicketLog:
+def _read(
+    source: Source, dates: DateOrder | None, choose: Callable[[Table], Table], whole: bool = False
+) -> TicketLog:
     frames = []
     for part in read_parts(source, Vocabulary(POOL_COLUMNS | _OWN_COLUMNS, [PING]), MAX_LOG_MIB):
         part.require("id", "queued_at", "status", advice="A ticket log needs one")
         part.refuse("id", part.text("id").is_null(), "every row needs its player's id")
         frames.append(_compact(choose(part), dates))
     frame = pl.concat(frames)
+    part.report([c for c in part.headers if whole or c in _SUMMED_UP or c.startswith(PING)])
     if frame.is_empty():
         raise _EmptyError(f"{source_name(source)} holds no tickets")
     player, players = _numbered(frame["id"])
@@ -139,7 +151,9 @@ def _compact(part: Table, dates: DateOrder | None) -> pl.DataFrame:
     if (untimed := waits.is_null() & (status != SEARCHING)).any():
         part.fail(int(untimed.arg_true()[0]), "a ticket that has ended needs ended_at or waited_s")
     match_ids = unguarded(part.text("match_id"))
-    party = part.labels("party") + " at " + queued_at.cast(pl.String)  # for want of a ticket's id
+    party = (
+        party_labels(part, "party") + " at " + queued_at.cast(pl.String)
+    )  # for want of a ticket's id
     return pl.DataFrame(
         {
             "ticket": part.text("ticket").fill_null(party),

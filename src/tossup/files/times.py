@@ -38,6 +38,7 @@ def read_times(cells: pl.Series, order: DateOrder | None) -> pl.Series:
     times = exact.dt.epoch("us") / 1e6
     if times.null_count() > cells.null_count():
         cells = cells.set(times.is_not_null(), None).str.to_lowercase()
+        cells = cells.str.replace(r"([_t]\d\d)-(\d\d)-(\d\d)", "$1:$2:$3")  # as in a file's name
         times = times.fill_null(_from_numbers(cells)).fill_null(_from_words(cells, order))
     return times.set(((times < -LATEST_TIME / 50) | (times > LATEST_TIME)).fill_null(False), None)
 

@@ -8,7 +8,7 @@ import numpy as np
 from tossup.engagement.observations import Sheet
 from tossup.engagement.study import Rules, Study, study_history, study_sheet
 from tossup.engagement.systems import SKILL
-from tossup.files.history_rows import RATING
+from tossup.files.histories.columns import RATING
 from tossup.files.sources import Source
 from tossup.files.studied import Request, read_studied
 from tossup.files.ticket_logs import read_ticket_log

@@ -11,7 +11,6 @@ from typing import Annotated, Any, Required, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict  # the one that pydantic takes before Python 3.12
 
-from tossup.files.pools import POOL_COLUMNS
 from tossup.matching.roster import MAX_REGIONS
 from tossup.model.playlist import MAX_PLAYERS
 from tossup.model.words import plain_name, split_list
@@ -62,6 +61,17 @@ class NewPlayer(TypedDict, total=False):
 
 
 _PLAYER_KEYS = frozenset(NewPlayer.__annotations__)
+# A pool's commonest headers. The list is closed, since each new one takes an attribute's name.
+_SPELLINGS = {
+    "id": ("player_id", "player", "user_id", "name", "player_name", "username", "nickname"),
+    "skill": ("rating", "mmr", "elo"),
+    "latency": ("latency_ms", "ping", "ping_ms"),
+    "games_played": ("games", "matches_played"),
+    "waited_s": ("waited", "wait_s", "wait"),
+    "playlist": ("playlists", "mode", "game_type", "game_mode"),
+    "roles": ("role",),
+    "avoid": ("avoids",),
+}
 
 
 def _tidy_player(given: Any) -> Any:
@@ -80,7 +90,7 @@ def _as_in_a_pool(keys: tuple[str, ...]) -> dict[str, str]:
     """Our name for each key that is another spelling of it, such as MMR or canHost."""
     plain, names = {plain_name(key): key for key in keys}, {}
     for ours in _PLAYER_KEYS.difference(keys):
-        if found := [plain[one] for one in (ours, *POOL_COLUMNS.get(ours, ())) if one in plain]:
+        if found := [plain[one] for one in (ours, *_SPELLINGS.get(ours, ())) if one in plain]:
             names[found[0]] = ours
     return names
 

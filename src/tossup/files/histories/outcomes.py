@@ -5,18 +5,15 @@ import re
 from collections.abc import Sequence
 
 from tossup.files.table import NO, YES
-from tossup.model.words import plain_name
 
 WON, DREW, LOST = 1.0, 1.5, 2.0
 UNREADABLE = -math.inf
-# Under these headers a number is a place, even if it is 0.
-PLACE_HEADERS = ("rank", "place", "placement", "position", "team_rank", "finish", "standing")
-RESULT_HEADERS = ("result", "outcome", "won", "win", "is_winner", "victory")
+DRAWS = ("draw", "drew", "drawn", "d", "tie", "tied", "t", "stalemate", "unentschieden", "empate")
 
 _WORDS = {
-    **dict.fromkeys(("win", "won", "w", "wins", "winner", "victory"), WON),
-    **dict.fromkeys(("draw", "drew", "drawn", "d", "tie", "tied", "t"), DREW),
-    **dict.fromkeys(("loss", "lost", "lose", "l", "loses", "loser", "defeat"), LOST),
+    **dict.fromkeys(("win", "won", "w", "wins", "winner", "victory", "v", "sieg"), WON),
+    **dict.fromkeys(DRAWS, DREW),
+    **dict.fromkeys(("loss", "lost", "lose", "l", "loses", "loser", "defeat", "niederlage"), LOST),
 }
 _NUMBER = re.compile(r"[#t=]?(-?\d{1,9}(?:[.,]\d+)?(?:e\+0\d)?)(?:st|nd|rd|th|\.)?")
 
@@ -30,6 +27,8 @@ def read_ranks(cells: Sequence[str]) -> list[float]:
         numbers = {word: LOST - (n - least) / (1 - least) for word, n in numbers.items()}
     flags = {**dict.fromkeys(YES, WON), **dict.fromkeys(NO, LOST)}
     ranks = flags | _WORDS | ({"t": WON} if "f" in words else {}) | numbers
+    if {"v", "d"} <= set(words) and "l" not in words:  # victory and defeat
+        ranks["d"] = LOST
     return [ranks.get(word, UNREADABLE) for word in words]
 
 
@@ -37,18 +36,6 @@ def counts_wins(cells: Sequence[str]) -> bool:
     """Whether the numbers look like 1 for a win and less for anything else."""
     numbers = set(_numbers([cell.casefold() for cell in cells]).values())
     return bool(numbers - {1}) and numbers <= {1, 0.5, 0, -1}
-
-
-def means_places(header: str) -> bool:
-    return plain_name(header) in PLACE_HEADERS
-
-
-def means_results(header: str) -> bool:
-    return plain_name(header) in RESULT_HEADERS
-
-
-def is_draw(cell: str) -> bool:
-    return _WORDS.get(cell.casefold()) == DREW
 
 
 def _numbers(words: Sequence[str]) -> dict[str, float]:

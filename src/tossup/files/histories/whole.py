@@ -1,17 +1,18 @@
 """Reads a history with every column that it may have, where the ratings need only some."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from tossup.files.headers import ROW
-from tossup.files.histories import checked_rows
-from tossup.files.history_rows import MAX_HISTORY_MIB, NONE, RATING, Rows, history_vocabulary
-from tossup.files.sources import Source, source_name
-from tossup.files.table import Table, read_parts
+from tossup.files.histories.columns import RATING
+from tossup.files.histories.reader import checked_rows, history_parts
+from tossup.files.histories.rows import NONE, Column, Rows
+from tossup.files.parties import party_labels
+from tossup.files.sources import Source
+from tossup.files.table import Table
 from tossup.files.times import DateOrder
 from tossup.files.writing import unguarded
 from tossup.model.history import COUNTS, STAT
@@ -28,6 +29,7 @@ MORE_COLUMNS = {
 }
 _CODED = ("match_id", "mode", "map", "team", "side", "player")
 _LABELS = ("playlist", "region", "role", "party", "hero", "experiment", "arm")
+_PLACE = "place in the file"
 _TIMES = ("duration_s", "played_s")
 
 
@@ -42,26 +44,33 @@ def read_history_table(
 
     `started_at` is in Unix seconds, and ranks count from 1.
     """
-    details: list[pl.DataFrame] = []
-    parts = read_parts(source, history_vocabulary(columns, MORE_COLUMNS), MAX_HISTORY_MIB)
+    parts: list[pl.DataFrame] = []
+
+    def note(part: Table) -> dict[str, Column]:
+        cells = {column: _details(part, column) for column in part.headers}
+        start = sum(map(len, parts))
+        places = np.arange(start, start + len(part), dtype=np.int32)
+        known = {column: found for column, found in cells.items() if found is not None}
+        parts.append(pl.DataFrame({_PLACE: places, **known}))
+        return {_PLACE: places}
+
     rows, times, _ = checked_rows(
-        _noting(parts, details, skip_bad), source_name(source), skip_bad, dates
+        history_parts(source, columns, MORE_COLUMNS), columns, skip_bad, dates, note
     )
+    skipped = len(rows.spoilt - {NONE})
     if not len(rows):
-        return pl.DataFrame(), len(rows.spoilt - {NONE})
+        return pl.DataFrame(), skipped
+    details = pl.concat(parts, how="diagonal")[rows.codes[_PLACE]].drop(_PLACE)
+    kept = [cells for column in details if (cells := _as_checked(column, rows)) is not None]
+    rows.table.report(rows.used | {cells.name: cells.name for cells in kept})
     table = pl.DataFrame(
         {
-            ROW: rows.codes[ROW],
             **{name: _texts(rows, name) for name in _CODED if name in rows.codes},
             "started_at": pl.Series(times[rows.codes["match_id"]], nan_to_null=True),
             "rank": rows.numbers["rank"],
         }
     )
-    table = table.join(pl.concat(details, how="diagonal"), ROW, "left", maintain_order="left")
-    if "team_score" not in rows.numbers:  # the scores were the players' own
-        table = table.drop("team_score", strict=False)
-    table = table.with_columns(pl.col("rank").rank("dense").over("match_id"))
-    return table.drop(ROW), len(rows.spoilt - {NONE})
+    return table.with_columns(pl.col("rank").rank("dense").over("match_id"), *kept), skipped
 
 
 def _texts(rows: Rows, column: str) -> pl.Series:
@@ -69,21 +78,21 @@ def _texts(rows: Rows, column: str) -> pl.Series:
     return rows.texts[column].gather(pl.Series(codes).scatter(np.flatnonzero(codes == NONE), None))
 
 
-def _noting(parts: Iterable[Table], details: list[pl.DataFrame], skip_bad: bool) -> Iterator[Table]:
-    for part in parts:
-        yield part
-        cells = {column: _details(part, column, skip_bad) for column in part.headers}
-        known = {column: found for column, found in cells.items() if found is not None}
-        details.append(pl.DataFrame({ROW: part.frame[ROW].cast(pl.Int32), **known}))
+def _as_checked(cells: pl.Series, rows: Rows) -> pl.Series | None:
+    """The checks may have summed, emptied or dropped a figure. The others keep all their digits."""
+    if cells.name in (*_LABELS, "ping", "waited_s"):
+        return cells
+    if cells.name not in rows.numbers:
+        return None
+    checked = pl.Series(cells.name, rows.numbers[cells.name], nan_to_null=True)
+    return cells.zip_with(cells.cast(pl.Float32).eq_missing(checked), checked.cast(cells.dtype))
 
 
-def _details(part: Table, column: str, skip_bad: bool) -> pl.Series | None:
+def _details(part: Table, column: str) -> pl.Series | None:
     if column in _LABELS:
-        return unguarded(part.labels(column))
-    if column in ("ping", "waited_s"):
-        part = replace(part, forgive=_warn if skip_bad else None)
-    elif column == "skill" or column.startswith(RATING):
-        part = replace(part, forgive=_warn)  # a tier such as Gold is no reason to stop
+        return unguarded(party_labels(part, column) if column == "party" else part.labels(column))
+    if column in ("ping", "waited_s", "skill") or column.startswith(RATING):
+        part = replace(part, forgive=_warn)
     elif column in (*COUNTS, "team_score", "quit", *_TIMES) or column.startswith(STAT):
         part = replace(part, forgive=lambda *_: None)  # the other reader has judged these
     else:

@@ -1,26 +1,30 @@
-"""Reads a history: a table with one row for each player in each match."""
+"""Reads a history into arrays, after checking it."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tossup.files.history_order import match_times, name_teams, sort_rows
-from tossup.files.history_results import Runs, check_matches, runs_of
-from tossup.files.history_rows import (
+from tossup.files.histories import matches as keys
+from tossup.files.histories import players as people
+from tossup.files.histories.columns import RATING
+from tossup.files.histories.results import Results, teams_from_results
+from tossup.files.histories.rows import (
+    BAD,
     MAX_HISTORY_MIB,
     NONE,
-    RATING,
     MoreCells,
     Rows,
+    Runs,
     gather_rows,
-    history_vocabulary,
+    runs_of,
 )
-from tossup.files.sources import Source, source_name
-from tossup.files.table import Table, read_parts
+from tossup.files.histories.shapes import history_vocabulary, player_rows
+from tossup.files.sources import Source
+from tossup.files.table import Table, read_ahead, read_parts
 from tossup.files.times import DateOrder
 from tossup.model import history as layout
 from tossup.model.errors import InputError
@@ -30,6 +34,12 @@ from tossup.model.words import count_of
 log = logging.getLogger("tossup")
 
 Array = NDArray[Any]
+
+
+class Checked(NamedTuple):
+    rows: Rows  # the good ones, in the order played
+    times: Array  # by the code of each match
+    heroes: Sequence[HeroShares]  # what each different cell means
 
 
 def read_history(
@@ -44,58 +54,72 @@ def read_history(
     `columns` maps our names to other headers. `skip_bad` leaves out each match that has a bad row.
     `dates` says whether 03/04/2025 has the day or the month first, where the file does not show it.
     """
-    return read_named(source, source_name(source), columns, skip_bad, dates)
+    checked = checked_rows(history_parts(source, columns), columns, skip_bad, dates)
+    checked.rows.table.report(checked.rows.used)
+    return as_history(checked)
 
 
-def read_named(
+def history_parts(
     source: Source,
-    name: str,
     columns: Mapping[str, str] | None,
-    skip_bad: bool,
-    dates: DateOrder | None,
-) -> History:
-    parts = read_parts(source, history_vocabulary(columns), MAX_HISTORY_MIB)
-    return as_history(*checked_rows(parts, name, skip_bad, dates))
+    more: Mapping[str, tuple[str, ...]] | None = None,
+) -> Iterable[Table]:
+    parts = read_parts(source, history_vocabulary(columns, more), MAX_HISTORY_MIB)
+    return read_ahead(player_rows(parts, columns or {}))
 
 
 def checked_rows(
     parts: Iterable[Table],
-    name: str,
+    columns: Mapping[str, str] | None,
     skip_bad: bool,
     dates: DateOrder | None,
     more: MoreCells | None = None,
-) -> tuple[Rows, Array, list[HeroShares]]:
-    """The good rows in the order played, each match's time, and what each hero cell means."""
+) -> Checked:
     if dates not in (None, "dmy", "mdy"):
         raise InputError(f"dates is dmy or mdy, not {dates!r}")
-    rows = gather_rows(parts, name, skip_bad, more)
+    rows = gather_rows(parts, skip_bad, columns or {}, more)
+    people.identify_players(rows)
+    people.drop_spectators(rows)
     for column in ("mode", "map", "side", "team"):
         _merge_spellings(rows, column)
-    times, heroes = match_times(rows, dates), _heroes(rows)
-    name_teams(rows)
+    times = _settle_matches(rows, dates)
+    heroes, teamless = _heroes(rows), not {"team", "side"} & rows.codes.keys()
+    people.settle_repeats(rows)
+    keys.name_teams(rows)
     _drop_spoilt(rows)
     if len(rows):
-        sort_rows(rows, times)
-        check_matches(rows)
+        keys.sort_rows(rows, times)
+        Results(rows).settle()
         _drop_spoilt(rows)
-    if rows.spoilt:
-        _report_skipped(rows)
-    _warn_of_lookalikes(rows)
-    return rows, times, heroes
+    if len(rows) and teamless and teams_from_results(rows):
+        keys.sort_rows(rows, times)
+    people.note_display_names(rows)
+    _report(rows)
+    return Checked(rows, times, heroes)
+
+
+def _settle_matches(rows: Rows, dates: DateOrder | None) -> Array:
+    """Gives each row its match, and each match its time."""
+    times = keys.row_times(rows, dates)
+    keys.tell_matches_apart(rows, times)
+    if BAD in rows.codes:
+        rows.spoilt.update(rows.codes["match_id"][rows.codes.pop(BAD) != NONE].tolist())
+    for column, whose in (("match_id", "match"), ("player", "player")):
+        problem = f"{rows.header(column)} is empty; every row needs its {whose}'s id"
+        rows.fault(np.flatnonzero(rows.codes[column] == NONE), lambda _, said=problem: said)  # type: ignore[misc]
+    keys.check_times(rows, times)
+    return keys.match_times(rows, times)
 
 
 def _merge_spellings(rows: Rows, column: str) -> None:
     """Red and RED are one team, unless they are the names of two players in a free-for-all."""
-    if column not in rows.codes or (column == "team" and _teams_are_players(rows)):
+    if column not in rows.codes or (column == "team" and people.teams_are_players(rows)):
         return
     first: dict[str, int] = {}
-    merged = [first.setdefault(label(text), code) for code, text in enumerate(rows.texts[column])]
+    texts = (label(text.removesuffix(".0")) for text in rows.texts[column])
+    merged = [first.setdefault(text, code) for code, text in enumerate(texts)]
     if len(first) < len(merged):
-        rows.codes[column] = np.array([*merged, NONE], np.int32)[rows.codes[column]]
-
-
-def _teams_are_players(rows: Rows) -> bool:
-    return bool(rows.texts["team"].is_in(rows.texts["player"].implode()).all())
+        rows.codes[column] = rows.lookup(column, merged, NONE).astype(np.int32)
 
 
 def _heroes(rows: Rows) -> list[HeroShares]:
@@ -108,7 +132,8 @@ def _heroes(rows: Rows) -> list[HeroShares]:
             heroes.append(hero_shares(""))
             unreadable.append(code)
     if unreadable:
-        rows.fault(
+        rows.doubt(
+            "hero",
             np.flatnonzero(np.isin(rows.codes["hero"], unreadable)),
             lambda at: f"hero is {rows.text('hero', at)!r:.60}; the shares must add up to over 0",
         )
@@ -120,25 +145,23 @@ def _drop_spoilt(rows: Rows) -> None:
         rows.take(~np.isin(rows.codes["match_id"], list(rows.spoilt)))
 
 
-def _report_skipped(rows: Rows) -> None:
-    skipped = count_of(len(rows.spoilt - {NONE}), "match", "matches")
-    without_id = ", and the rows without a match id" if NONE in rows.spoilt else ""
-    log.warning("%s: skipped %s with bad rows%s.", rows.file, skipped, without_id)
-
-
-def _warn_of_lookalikes(rows: Rows) -> None:
-    """Ids are exact, as ab and AB may be two accounts. In a typed file they are more likely one."""
-    players = rows.texts["player"]
-    folded = players.str.normalize("NFKC").str.to_lowercase()
-    if (twice := folded.is_duplicated()).any():
-        one, other, *_ = players.filter(folded == folded.filter(twice)[0])
-        log.warning(
-            "%s: %.60r and %.60r are rated as two players. If they are one, spell them alike.",
-            *(rows.file, one, other),
+def _report(rows: Rows) -> None:
+    rows.warn_of_unreadable()
+    for column in list(rows.unreadable):
+        held = (
+            rows.codes[column] != NONE if column in rows.codes else ~np.isnan(rows.numbers[column])
         )
+        if not held.any():
+            rows.drop(column)
+    if rows.spoilt:
+        skipped = count_of(len(rows.spoilt - {NONE}), "match", "matches")
+        without_id = ", and the rows without a match id" if NONE in rows.spoilt else ""
+        log.warning("%s: skipped %s with bad rows%s.", rows.file, skipped, without_id)
+    people.warn_of_lookalikes(rows)
 
 
-def as_history(rows: Rows, times: Array, heroes: Sequence[HeroShares]) -> History:
+def as_history(checked: Checked) -> History:
+    rows, times, heroes = checked
     ids = rows.codes["match_id"]
     by_match, by_team = runs_of(ids), runs_of(ids, rows.codes["team"])
 
@@ -198,7 +221,9 @@ def as_history(rows: Rows, times: Array, heroes: Sequence[HeroShares]) -> Histor
         teams=teams,
         rows=table,
         stats=stats,
-        names=Names(players, team_names, mode_names, side_names, hero_names, stat_names),
+        names=Names(
+            players, team_names, mode_names, side_names, hero_names, stat_names, rows.display_names
+        ),
         recorded_ratings={n: numbers(n) for n in known if n == "skill" or n.startswith(RATING)},
         skipped=len(rows.spoilt - {NONE}),
     )

@@ -1,0 +1,288 @@
+"""A history's cells, gathered part by part into compact columns in the file's order."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tossup.files.headers import GROUP, ROW
+from tossup.files.histories.columns import OUTCOMES, RATING
+from tossup.files.parties import party_labels
+from tossup.files.table import NOTHING, Table, located
+from tossup.files.writing import unguarded
+from tossup.model.errors import InputError
+from tossup.model.history import COUNTS, MAX_STATS, STAT
+
+log = logging.getLogger("tossup")
+
+MAX_HISTORY_MIB = 8192
+MAX_HISTORY_ROWS = 100_000_000
+
+NONE = -1
+BAD = "bad"  # marks the rows to skip, until it is known which match each is in
+_REASONS_SHOWN = 5
+_IDS = ("match_id", "player", "name", "team")  # in which N/A is a name like any other
+_LABELS = ("started_at", "mode", "map", "side", "hero", "team_name", "part", "period", *OUTCOMES)
+_STAND_INS = {"started_at": "time", "mode": "playlist", "hero": "role"}
+
+Column = NDArray[Any]
+MoreCells = Callable[[Table], Mapping[str, Column]]  # in 32 bits, under names of their own
+
+
+class Runs(NamedTuple):
+    """Consecutive rows that belong together."""
+
+    starts: Column
+    sizes: Column
+
+    def spread(self, values: Column) -> Column:
+        return np.repeat(values, self.sizes)
+
+    def highest(self, values: Column) -> Column:
+        """This passes over NaN, and over NONE among codes."""
+        return np.fmax.reduceat(values, self.starts) if len(values) else values
+
+    def lowest(self, values: Column) -> Column:
+        return np.fmin.reduceat(values, self.starts) if len(values) else values
+
+    def total(self, values: Column) -> Column:
+        return np.add.reduceat(values, self.starts, dtype=float) if len(values) else values
+
+
+def runs_of(*columns: Column) -> Runs:
+    """A run ends where any of the columns takes a new value."""
+    changes = np.zeros(len(columns[0]), bool)
+    changes[:1] = True
+    for column in columns:
+        changes[1:] |= column[1:] != column[:-1]
+    starts = np.flatnonzero(changes)
+    return Runs(starts, np.diff(starts, append=len(changes)))
+
+
+@dataclass
+class Rows:
+    """Text is held as places in `texts`, or NONE. Unknown numbers are NaN."""
+
+    table: Table  # without its rows: the file's name and headers
+    skip_bad: bool
+    chosen: Mapping[str, str]
+    used: dict[str, str] = field(default_factory=dict)  # each column read, and as what
+    texts: dict[str, pl.Series] = field(default_factory=dict)
+    codes: dict[str, NDArray[np.int32]] = field(default_factory=dict)
+    numbers: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    spoilt: set[int] = field(default_factory=set)  # the codes of matches to skip
+    unreadable: dict[str, tuple[int, str]] = field(default_factory=dict)  # how many, and the first
+    display_names: dict[str, str] = field(default_factory=dict)
+    reasons: int = 0
+
+    def __len__(self) -> int:
+        return len(self.codes[ROW])
+
+    @property
+    def file(self) -> str:
+        return self.table.name
+
+    def header(self, column: str) -> str:
+        return self.table.headers.get(column) or self.table.headers.get(
+            _STAND_INS.get(column, column), column
+        )
+
+    def text(self, column: str, index: int) -> str | None:
+        code = int(self.codes[column][index]) if column in self.codes else NONE
+        return None if code == NONE else str(self.texts[column][code])
+
+    def lookup(self, column: str, values: Iterable[Any], empty: Any) -> Column:
+        """For each row the value that stands for its text, given one for each of the texts."""
+        return np.array([*values, empty])[self.codes[column]]
+
+    def fault(self, indexes: NDArray[np.integer], problem: Callable[[int], str]) -> None:
+        """Fail at the first of these rows in the file, or else mark their matches to be skipped."""
+        matches = self.codes["match_id"][indexes]
+        if self.spoilt:
+            indexes = indexes[~np.isin(matches, list(self.spoilt))]
+        if len(indexes):
+            self.forgive(self.first_problem(indexes, problem))
+            self.spoilt.update(matches.tolist())
+
+    def doubt(self, column: str, indexes: Column, problem: Callable[[int], str]) -> None:
+        """Cells that cannot be right, in a column that a rating can do without, become unknown."""
+        if len(indexes) and column in self.chosen:
+            self.fault(indexes, problem)
+        elif len(indexes):
+            self.note_unreadable(column, len(indexes), self.first_problem(indexes, problem))
+            if column in self.codes:
+                self.codes[column][indexes] = NONE
+            else:
+                self.numbers[column][indexes] = np.nan
+
+    def note_unreadable(self, column: str, cells: int, message: str) -> None:
+        earlier, first = self.unreadable.get(column, (0, message))
+        self.unreadable[column] = earlier + cells, first
+
+    def first_problem(self, indexes: NDArray[np.integer], problem: Callable[[int], str]) -> str:
+        index = int(indexes[self.codes[ROW][indexes].argmin()])
+        row, match_id = self.codes[ROW][index], self.text("match_id", index)
+        return located(self.file, row, match_id, problem(index))
+
+    def forgive(self, message: str) -> None:
+        if not self.skip_bad:
+            raise InputError(message)
+        self.reasons += 1
+        if self.reasons <= _REASONS_SHOWN:
+            log.warning("Skipping %s", message)
+
+    def take(self, indexes: NDArray[np.integer] | NDArray[np.bool_]) -> None:
+        """Keep these rows, in this order. It goes a column at a time, to spare memory."""
+        for name in self.codes:
+            self.codes[name] = self.codes[name][indexes]
+        for name in self.numbers:
+            self.numbers[name] = self.numbers[name][indexes]
+
+    def drop(self, column: str) -> None:
+        for held in (self.codes, self.numbers, self.used, self.unreadable):
+            held.pop(column, None)
+        self.used.pop(_STAND_INS.get(column, column), None)
+
+    def warn_of_unreadable(self) -> None:
+        for cells, first in self.unreadable.values():
+            others = f", as are {cells - 1:,} more" if cells > 1 else ""
+            log.warning("%s. It is taken as unknown%s.", first, others)
+
+
+def gather_rows(
+    parts: Iterable[Table], skip_bad: bool, chosen: Mapping[str, str], more: MoreCells | None
+) -> Rows:
+    rows, total = None, 0
+    coders = defaultdict[str, pl.Series](new_coder)
+    pieces: defaultdict[str, list[tuple[int, Column]]] = defaultdict(list)
+    with ThreadPoolExecutor(1) as helper:
+        for part in parts:
+            rows = rows or Rows(part, skip_bad, chosen)
+            headers, sources = (
+                rows.table.headers | part.headers,
+                {**rows.table.sources, **part.sources},
+            )
+            rows.table = replace(part, frame=part.frame.clear(), headers=headers, sources=sources)
+            codes = helper.submit(_codes, part, coders)
+            for column, piece in (_numbers(part, rows, more) | codes.result()).items():
+                pieces[column].append((total, piece))
+            if (total := total + len(part)) > MAX_HISTORY_ROWS:
+                raise InputError(
+                    f"{part.name} has more than the limit of {MAX_HISTORY_ROWS:,} rows"
+                )
+        assert rows is not None  # a file has at least one part
+        texts = {column: helper.submit(texts_of, coder) for column, coder in coders.items()}
+        for column in list(pieces):
+            whole = joined(pieces.pop(column), total)
+            (rows.codes if whole.dtype == np.int32 else rows.numbers)[column] = whole
+    rows.texts = defaultdict(
+        lambda: pl.Series(dtype=pl.String), {c: t.result() for c, t in texts.items()}
+    )
+    for column in [column for column in _LABELS if column in rows.codes]:
+        nothing = rows.texts[column].str.to_lowercase().is_in(NOTHING).to_numpy()
+        if nothing.any():
+            renumbered = np.where(nothing, NONE, np.cumsum(~nothing) - 1).astype(np.int32)
+            rows.codes[column] = np.append(renumbered, np.int32(NONE))[rows.codes[column]]
+            rows.texts[column] = rows.texts[column].filter(pl.Series(~nothing))
+    for column in (*rows.codes, *rows.numbers):
+        if column not in (*OUTCOMES, "part", "period", "team_name", "id"):  # once they prove useful
+            rows.used |= dict.fromkeys((column, _STAND_INS.get(column, column)), column)
+    return rows
+
+
+def _codes(part: Table, coders: Mapping[str, pl.Series]) -> dict[str, Column]:
+    """Texts are numbered as they stand, and only the different ones are looked at later."""
+    wanted = (*_IDS, *_LABELS, *(["id"] if "match_id" not in part or "player" not in part else []))
+    cells = {column: _cells(part, column) for column in wanted}
+    codes = {name: coded(texts, coders[name]) for name, texts in cells.items() if texts is not None}
+    for column in {ROW, GROUP}.intersection(part.frame.columns):
+        codes[column] = part.frame[column].cast(pl.Int32).to_numpy()
+    return codes
+
+
+def _numbers(part: Table, rows: Rows, more: MoreCells | None) -> dict[str, Column]:
+    bad = np.full(len(part), NONE, np.int32)
+
+    def skip(wrong: pl.Series, message: str) -> None:
+        rows.forgive(message)
+        bad[wrong.to_numpy()] = 0
+
+    strict, found = replace(part, forgive=skip), dict[str, Column]()
+    if "party" in part:  # labels may be as many as the rows, and only their sameness matters
+        parties = party_labels(part, "party")
+        hashes = (parties.hash() % (2**31 - 1)).cast(pl.Int32)
+        found["party"] = hashes.set(parties.is_null(), NONE).to_numpy()
+    stats = [name for name in rows.table.headers if name.startswith((STAT, RATING))]
+    for column in part.headers:
+        if (
+            column in (*COUNTS, "team_score", "duration_s", "played_s", "quit", "bot", "skill")
+            or column in stats[: MAX_STATS - len(COUNTS)]
+        ):
+            found[column] = _figures(strict, column, rows)
+    found |= more(strict) if more else {}
+    return found | ({BAD: bad} if (bad != NONE).any() else {})
+
+
+def _figures(part: Table, column: str, rows: Rows) -> Column:
+    """A cell that cannot be read is unknown, unless the user asked for its column by name."""
+    unknown = np.zeros(len(part), bool)
+
+    def note(wrong: pl.Series, message: str) -> None:
+        unknown[wrong.to_numpy()] = True
+        # No rating is worked out from these, so a tier such as Gold is not worth a word.
+        if column != "skill" and not column.startswith(RATING):
+            rows.note_unreadable(column, int(wrong.sum()), message)
+
+    if column not in rows.chosen or column == "skill" or column.startswith(RATING):
+        part = replace(part, forgive=note)
+    read = part.seconds if column in ("duration_s", "played_s") else part.numbers
+    values = part.flags(column) if column in ("quit", "bot") else read(column)
+    figures = values.cast(pl.Float32).to_numpy()
+    return np.where(unknown, np.float32("nan"), figures) if unknown.any() else figures
+
+
+def _cells(part: Table, column: str) -> pl.Series | None:
+    stand_in = _STAND_INS.get(column, column)
+    if stand_in == column or stand_in not in part:
+        return part.text(column) if column in part else None
+    cells, others = part.labels(column), part.labels(stand_in)
+    if column == "started_at":  # a date in one column and the time of day in another
+        apart = others.str.contains(r"^\d\d?:\d\d") & ~cells.str.contains(
+            r"[1-9]\d?:|:[0-5][1-9]|:[1-5]"
+        )
+        day = cells.str.replace(r"[ T]00:00(:00(\.0*)?)?$", "")
+        cells = (day + " " + others).zip_with(apart.fill_null(False), cells)
+        return cells if column in part else others
+    return cells.fill_null(others)
+
+
+def new_coder() -> pl.Series:
+    """Polars forgets a set of categories unless some series holds on to it."""
+    return pl.Series(dtype=pl.Categorical(pl.Categories.random()))
+
+
+def texts_of(coder: pl.Series) -> pl.Series:
+    assert isinstance(coder.dtype, pl.Categorical)
+    return unguarded(coder.dtype.categories.to_series().drop_nulls())
+
+
+def coded(cells: pl.Series, coder: pl.Series) -> NDArray[np.int32]:
+    """Most columns repeat over a team or a match, so only the first cell of a run is looked up."""
+    runs = cells.rle().struct.unnest()
+    codes = runs["value"].cast(coder.dtype).to_physical().cast(pl.Int32).fill_null(NONE)
+    return np.repeat(codes.to_numpy(), runs["len"].to_numpy())
+
+
+def joined(pieces: list[tuple[int, Column]], length: int) -> Column:
+    """Each piece comes with its first row. Rows that none covers are unknown."""
+    kind = pieces[0][1].dtype
+    whole = np.full(length, NONE if kind == np.int32 else np.nan, kind)
+    for start, piece in pieces:
+        whole[start : start + len(piece)] = piece
+    return whole
