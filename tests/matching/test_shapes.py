@@ -103,6 +103,27 @@ def test_the_fair_playlist_works_on_any_skill_scale(mean, spread):
     assert sum(match.measures["skill_sd"] for match in result.matches) / 10 < 0.35 * spread
 
 
+@pytest.mark.parametrize("scale", [0.01, 1])
+@pytest.mark.parametrize(("count", "teams", "size"), [(6, 2, 3), (10, "ffa", 4), (45, 2, 4)])
+def test_the_fair_playlist_leaves_out_the_shortest_waiters(scale, count, teams, size):
+    rng = random.Random(count)
+    tickets = [solo(str(at), scale * rng.gauss(1500, 200), waited_s=at) for at in range(count)]
+    tickets.append(solo("outlier", scale * 9000, waited_s=10**5))
+    result = tossup.match(tickets, tossup.fair_playlist(tickets, teams=teams, team_size=size))
+    spare = len(tickets) % (size if teams == "ffa" else teams * size)
+    assert [one.players for one in result.waiting] == [(str(at),) for at in range(spare)]
+
+
+def test_a_long_wait_does_not_cost_others_their_seats():
+    tickets = [party("a", 1, 1, 1), party("b", 9, 9, 9), party("patient", 5, 5, waited_s=900)]
+    result = tossup.match(tickets, tossup.fair_playlist(tickets, team_size=(2, 3)))
+    assert [one.players for one in result.waiting] == [("patient1", "patient2")]
+
+
+def test_a_pool_without_waits_gets_no_wait_curve():
+    assert "wait" not in tossup.fair_playlist(solos("p", 1, 2, 3, waited_s=60)).costs
+
+
 def test_scarce_solo_players_go_to_the_trios_that_need_them():
     tickets = [party(f"trio{n}-", 1000, 1000, 1000) for n in range(40)] + solos("p", *[2000] * 40)
     assert len(tossup.match(tickets, tossup.fair_playlist(tickets)).matches) == 20

@@ -1,11 +1,15 @@
 """A playlist for those who have none: a shape, and costs fitted to the pool's own skill scale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any, Literal
 
-from tossup.model.playlist import Playlist
+from tossup.model.curves import MAX_POINTS
+from tossup.model.playlist import Playlist, team_sizes
 from tossup.model.tickets import Player, Ticket, as_tickets
+
+# Those who sit out are among the shortest waiters, so this many waits get a point each.
+_SHORTEST_WAITS = 20
 
 
 def fair_playlist(
@@ -17,10 +21,12 @@ def fair_playlist(
 ) -> Playlist:
     """A playlist that places as many of these players as it can, as fairly as it can.
 
-    It has no limits and no wait curve. In a free-for-all, `team_size` is the size of the match.
+    It has no limits. When not all can play, those who have waited longest do. In a free-for-all,
+    `team_size` is the size of the match.
     Matches are player-hosted if someone can host and nobody has pings to regions.
     """
-    players = [player for ticket in as_tickets(tickets) for player in ticket.players]
+    queue = as_tickets(tickets)
+    players = [player for ticket in queue for player in ticket.players]
     mean = fmean([player.skill for player in players] or [0])
     spread = fmean([(player.skill - mean) ** 2 for player in players] or [0]) ** 0.5 or 1.0
     hosted = any(p.can_host for p in players) and all(p.pings is None for p in players)
@@ -39,4 +45,27 @@ def fair_playlist(
     if not isinstance(team_size, int):
         costs["empty_slots"] = [(0, 0), (1, 0.002)]
     hosting: Literal["peer", "dedicated"] = "peer" if hosted else "dedicated"
+    playlist = Playlist(name=name, teams=teams, hosting=hosting, costs=costs, **shape)
+    waits = sorted({round(ticket.waited_s, 3) for ticket in queue})
+    if len(waits) < 2:
+        return playlist
+    skills = [player.skill for player in players]
+    seats = sum(most for _, most in team_sizes(playlist))
+    # The curves above charge a player less than half the range of skills, in deviations, and 1
+    # covers the pings and the rest.
+    dearest_match = seats * ((max(skills) - min(skills)) / spread / 2 + 1)
+    costs["wait"] = _wait_curve(waits, dearest_match, seats)
     return Playlist(name=name, teams=teams, hosting=hosting, costs=costs, **shape)
+
+
+def _wait_curve(waits: Sequence[float], step: float, seats: int) -> list[tuple[float, float]]:
+    """A curve that rises a `step` from each of these rising waits to the next.
+
+    It starts so high that seating one more player outweighs any choice of who fills a match.
+    """
+    if len(waits) > MAX_POINTS:
+        later = MAX_POINTS - _SHORTEST_WAITS
+        growth = (len(waits) / _SHORTEST_WAITS) ** (1 / later)
+        counts = {round(_SHORTEST_WAITS * growth**point) for point in range(1, later + 1)}
+        waits = sorted({*waits[:_SHORTEST_WAITS], *(waits[count - 1] for count in counts)})
+    return [(wait, step * (len(waits) * seats + rank)) for rank, wait in enumerate(waits)]
