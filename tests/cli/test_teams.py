@@ -20,3 +20,10 @@ def test_one_name_is_no_group(cli):
     done = cli("teams", "-", "--together", "ann", stdin=CLUB)
     assert done.code == 2
     assert "two or more ids" in done.err
+
+
+def test_the_columns_of_a_pool_shape_the_teams(cli):
+    pool = "name,skill,role,avoid\nann,16,medic,BO\nbo,14,medic,\ncy,15,,ann;bo;di\ndi,15,,cy\n"
+    done = cli("teams", "-", "--json", stdin=pool)
+    assert all({"ann", "bo"} != set(team) for team in done.json["splits"][0]["teams"])
+    assert "share a team: cy avoids" in done.err

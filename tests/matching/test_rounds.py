@@ -47,3 +47,12 @@ def test_teams_change_each_round_and_stay_fair():
 def test_two_players_may_meet_again():
     (split,) = fresh_splits([Player("a", 1), Player("b", 2)], 2, [[["a"], ["b"]]])
     assert sorted(split.teams) == [("a",), ("b",)]
+
+
+def test_newcomers_stay_spread_round_after_round():
+    skills = [1400, 1400, 1400, 1400, 1700, 1650, 1600, 1550, 1500, 1450, 1350, 1300]
+    players = [Player(str(at), s, games_played=0 if at < 4 else 99) for at, s in enumerate(skills)]
+    rounds = []
+    for _ in range(6):
+        rounds.insert(0, fresh_splits(players, 2, rounds)[0].teams)
+        assert [sum(int(name) < 4 for name in team) for team in rounds[0]] == [2, 2]

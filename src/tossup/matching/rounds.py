@@ -6,7 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tossup.matching.partitions import as_partition
 from tossup.matching.splitting import MAX_OPTIONS, split_teams
+from tossup.matching.spread import even_margin, spread_penalty
 from tossup.model.matches import Split
 from tossup.model.tickets import Player
 
@@ -39,13 +41,23 @@ def sitting_out(present: Sequence[str], seats: int, rounds: Sequence[Round]) -> 
 def fresh_splits(players: Sequence[Player], teams: int, rounds: Sequence[Round]) -> list[Split]:
     """The best first. The last round's teams come only if there are no others."""
     recent = [_teammates(one) for one in rounds[:_ROUNDS_REMEMBERED]]
+    numbers = {player.id: number for number, player in enumerate(players)}
+    offered = split_teams(players, teams, options=MAX_OPTIONS)
+    margin = even_margin(np.array([player.skill for player in players]), teams)
+    penalty = spread_penalty(players, teams, margin)
+
+    def cost(split: Split) -> float:
+        return split.gap + penalty.of(
+            as_partition(map(numbers.__getitem__, t) for t in split.teams)
+        )
 
     def badness(split: Split) -> float:
         pairs = _teammates(split.teams)
         kept = sum(len(pairs & earlier) / 2**age for age, earlier in enumerate(recent))
-        return split.gap + _STALENESS * kept / max(1, len(pairs))
+        # A split that is not nearly even must not pass the first one by its spread alone.
+        return max(cost(split), cost(offered[0])) + _STALENESS * kept / max(1, len(pairs))
 
-    splits = sorted(split_teams(players, teams, options=MAX_OPTIONS), key=badness)
+    splits = sorted(offered, key=badness)
     last = set(map(frozenset, rounds[0])) if rounds else set()
     return [one for one in splits if set(map(frozenset, one.teams)) != last] or splits
 

@@ -1,22 +1,27 @@
 """Split everyone present into fair teams."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from tossup.matching.partitions import Group, every_partition, improved_partitions
+from tossup.matching.partitions import Group, Penalty
+from tossup.matching.split_ranking import Wishes, best_partitions
+from tossup.matching.spread import even_margin, spread_penalty
 from tossup.model.errors import InputError, suggest
 from tossup.model.groups import linked_groups
 from tossup.model.matches import Split
 from tossup.model.playlist import MAX_PLAYERS
 from tossup.model.tickets import LARGEST_NUMBER, Player, Ticket, as_tickets
-from tossup.model.words import count_of, listed
+from tossup.model.words import count_of, listed, spelt_as_known
 
-EXACT_UP_TO = 24
+log = logging.getLogger("tossup")
+
 MAX_OPTIONS = 50
 # An empty seat is taken to play like someone this many standard deviations below the others.
 EMPTY_SEAT_DEVIATIONS = 3
+_AVOIDS_NAMED = 20
 
 
 def split_teams(
@@ -27,12 +32,15 @@ def split_teams(
     together: Iterable[Sequence[str]] = (),
     apart: Iterable[Sequence[str]] = (),
     seat_value: float | None = None,
+    spread: bool = True,
     seed: int = 0,
 ) -> list[Split]:
     """The fairest ways to split these players, best first. Team sizes differ by one at most.
 
     Each ticket and each list of ids in `together` shares a team; no two in a list of `apart` do.
     A team that is a player short counts as `seat_value` weaker, so it gets the stronger players.
+    As few avoid entries are broken as can be. Among nearly even splits, those come first that
+    spread the stars, the newcomers and the roles; with `spread=False` the gap alone decides.
     """
     tickets = as_tickets(players)
     everyone = [player for ticket in tickets for player in ticket.players]
@@ -53,29 +61,38 @@ def split_teams(
     group = Group(
         sizes=np.array([len(unit) for unit in units]),
         skills=np.array([skills[unit].sum() for unit in units]),
-        clashes=_clashes(units, [_numbers(names, ids) for names in apart], ids, teams),
         team_sizes=sizes,
         seat_value=seat_value,
     )
-    found, exact = improved_partitions(group, options, seed), False
-    if len(ids) <= EXACT_UP_TO:
-        found, exact = every_partition(group, options, found)
+    clashes = _clashes(units, [_numbers(names, ids) for names in apart], ids, teams)
+    avoids, margin = _avoid_entries(everyone), even_margin(skills, teams)
+    penalty = spread_penalty(everyone, teams, margin) if spread else Penalty(np.zeros(avoids.shape))
+    members = np.array([np.isin(np.arange(len(ids)), unit) for unit in units], float)
+    wishes = Wishes(
+        apart=clashes.astype(float),
+        # An entry within a unit is broken in every split alike.
+        avoids=members @ avoids @ members.T * (1 - np.eye(len(units))),
+        spread=penalty._replace(pairs=members @ penalty.pairs @ members.T),
+        margin=margin,
+    )
+    found, exact = best_partitions(group, wishes, options, seed)
     if not found:
         raise InputError(
             f"found no teams of {listed(map(str, sizes))} that keep those players together and "
             "apart; drop a rule or split a party"
         )
     splits = []
-    for gap, partition in found:
+    for partition in found:
         rosters = [[number for unit in team for number in units[unit]] for team in partition]
         splits.append(
             Split(
                 teams=tuple(tuple(ids[number] for number in sorted(team)) for team in rosters),
                 mean_skills=tuple(float(skills[team].mean()) for team in rosters),
-                gap=gap,
+                gap=group.gap(partition),
                 exact=exact,
             )
         )
+    _warn_of_broken_avoids(splits[0], everyone, avoids)
     return splits
 
 
@@ -136,3 +153,32 @@ def _clashes(
         clashes[np.ix_(where, where)] = True
     np.fill_diagonal(clashes, False)
     return clashes
+
+
+def _avoid_entries(players: Sequence[Player]) -> np.ndarray:
+    """[player, player]: whether the first avoids the second. A list may name absent players."""
+    number_of = {player.id: number for number, player in enumerate(players)}
+    spelt = spelt_as_known((name for player in players for name in player.avoid), number_of)
+    avoids = np.zeros((len(players), len(players)), bool)
+    for number, player in enumerate(players):
+        named = (spelt[name] for name in player.avoid)
+        avoids[number, [number_of[name] for name in named if name in number_of]] = True
+    np.fill_diagonal(avoids, False)
+    return avoids
+
+
+def _warn_of_broken_avoids(split: Split, players: Sequence[Player], avoids: np.ndarray) -> None:
+    team_of = {name: number for number, team in enumerate(split.teams) for name in team}
+    broken = [
+        f"{players[one].id} avoids {players[other].id}"
+        for one, other in np.argwhere(avoids)
+        if team_of[players[one].id] == team_of[players[other].id]
+    ]
+    if len(broken) > _AVOIDS_NAMED:
+        broken[_AVOIDS_NAMED:] = [f"{len(broken) - _AVOIDS_NAMED:,} more"]
+    if broken:
+        log.warning(
+            "Warning: found no split that honours every avoid list. "
+            "In the first option these share a team: %s.",
+            listed(broken),
+        )

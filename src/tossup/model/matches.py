@@ -77,7 +77,8 @@ class Split:
     """One way to divide a group into teams.
 
     A team's strength is its mean skill, less the worth of a seat if it is a player short. `gap`
-    is the strongest team's minus the weakest's. `exact` says that every split was weighed.
+    is the strongest team's minus the weakest's. `exact` says that every split was weighed, so that
+    the least gap is known and no split that was left out should have come before this one.
     """
 
     teams: tuple[tuple[str, ...], ...]

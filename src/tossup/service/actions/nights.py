@@ -73,7 +73,7 @@ def line_up(
     past = list(map(teams_of, rounds))
     resting = sitting_out(present, shape[0] * shape[1], past)
     skills = look_up_skills(tx, sorted(set(present) - set(resting)), mode)
-    players = [Player(name, skill) for name, (skill, _) in skills.items()]
+    players = [Player(name, skill, games_played=games) for name, (skill, games) in skills.items()]
     splits = fresh_splits(players, shape[0], past)
     return lineup_of(tx, splits[choice % len(splits)].teams, present, mode)
 

@@ -72,7 +72,7 @@ def _gaps(teams: Sequence[Sequence[Seat]], skills: Mapping[str, float]) -> Gaps 
     for seat in seats:
         parties[seat.team, seat.party or seat.id].append(Player(seat.id, skills[seat.id]))
     try:
-        (fairest,) = split_teams(map(Ticket, parties.values()), len(teams), options=1)
+        (fairest,) = split_teams(map(Ticket, parties.values()), len(teams), options=1, spread=False)
     except InputError:  # one team, or more players than a split takes
         return None
     made = np.array([skills[seat.id] for seat in seats])
