@@ -16,7 +16,8 @@ def read_document(source: Source, kind: type[Kind], **defaults: Any) -> Kind:
     name = source_name(source)
     text = decode(read_bytes(source, MAX_DOCUMENT_MIB), name)
     try:
-        return kind(**defaults | tomllib.loads(text))
+        if (settings := tomllib.loads(text)) not in ({}, {"format": 1}):
+            return kind(**defaults | settings)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except ValueError as error:
@@ -25,3 +26,5 @@ def read_document(source: Source, kind: type[Kind], **defaults: Any) -> Kind:
         raise InputError(f"{name} is not valid TOML: {error}{hint}") from None
     except RecursionError:
         raise InputError(f"{name} is nested too deeply") from None
+    # More likely a failed copy or a write that was cut off than a wish for every default.
+    raise InputError(f"{name} holds no settings; fill it in, or leave the file out")
