@@ -74,6 +74,20 @@ def test_a_short_match_never_moves_a_rating_more_than_a_full_one(earlier, match,
         assert min(rust) < 0 or abs(moves[0]) <= abs(moves[1]) + 1e-9
 
 
+@settings(max_examples=60)
+@given(st.lists(matches(), max_size=4), matches(), st.integers(1, 30))
+def test_the_margin_never_turns_the_first_down_or_the_last_up(earlier, match, gap):
+    ranks = match["ranks"]
+    changes = after(earlier).rate(**match | {"scores": [100 - gap * rank for rank in ranks]})
+    walked_out = any(all(played.quit for played in team) for team in match["teams"])
+    for team, rank in zip(match["teams"], ranks, strict=True) if not walked_out else ():
+        direction = (rank == min(ranks)) - (rank == max(ranks))
+        for causes in (changes[played.player].causes for played in team):
+            others = ("result", "party", "side", "short_handed", "experience", "rust")
+            room = max(direction * sum(causes.get(cause, 0) for cause in others), 0)
+            assert direction * causes.get("margin", 0) >= -room - 1e-6
+
+
 @settings(max_examples=40)
 @given(st.lists(matches(), max_size=3), matches())
 def test_the_order_of_listing_changes_nothing(earlier, match):

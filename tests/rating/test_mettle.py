@@ -48,6 +48,33 @@ def test_a_wider_margin_moves_ratings_further():
     assert 0 < moved(close["a"]) < moved(wide["a"])
 
 
+def after_routs(teams, rout, last):
+    """The last of 13 matches, of which the first team won the other 12 by far."""
+    ratings = Ratings()
+    for day in range(12):
+        ratings.rate(teams, scores=rout, started_at=START + timedelta(weeks=day))
+    return ratings.rate(teams, scores=last, started_at=START + timedelta(weeks=12))
+
+
+@pytest.mark.parametrize(
+    ("teams", "rout"),
+    [
+        (["a", "e"], [13, 4]),
+        ([RED, BLUE], [13, 4]),
+        (["a", "b", "c", "e"], [13, 7, 4, 1]),
+        ([["a", "b"], ["c", "d"], ["e", "f"]], [13, 5, 1]),
+    ],
+)
+def test_a_favourites_narrow_win_earns_less_than_a_wide_one_but_costs_nothing(teams, rout):
+    narrow, middling, wide = (
+        after_routs(teams, rout, [13 - closeness * (13 - score) for score in rout])
+        for closeness in (0.1, 0.5, 1.05)
+    )
+    assert 0 < moved(narrow["a"]) < moved(middling["a"]) < moved(wide["a"])
+    assert 0 > moved(narrow["e"]) > moved(middling["e"]) > moved(wide["e"])
+    assert sum(narrow["a"].causes.values()) == pytest.approx(moved(narrow["a"]))
+
+
 def test_scores_that_contradict_the_result_are_ignored():
     forfeit = Ratings().rate([RED, BLUE], ranks=[1, 2], scores=[0, 50])
     assert forfeit["a"].after == Ratings().rate([RED, BLUE])["a"].after

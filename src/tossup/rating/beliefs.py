@@ -191,6 +191,14 @@ def practise(seat: Record, amount: float, rules: Record) -> float:
     return amount * step
 
 
+@inlined
+def routine_shift(seat: Record, rules: Record) -> float:
+    """The points that experience and rust add in a full match, whatever happens in it."""
+    games, rust = seat.player.games, seat.player.rust
+    step = still_to_learn(games, rules) - still_to_learn(games + 1, rules)
+    return float(step + seat.old_rust - rust * _RUST_KEPT)
+
+
 @kernel
 def store(seat: Record, time: float, players: Array, cells: Array, cells_used: Array) -> None:
     player, cell = seat.player, seat.cell

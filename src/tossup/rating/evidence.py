@@ -9,7 +9,7 @@ Every step takes time in proportion to the number of players.
 import math
 
 from tossup.model.kernels import Array, Record, inlined, kernel
-from tossup.rating.beliefs import with_style
+from tossup.rating.beliefs import routine_shift, with_style
 from tossup.rating.layout import LUCK, MARGIN, PARTY, SHORT_HANDED, SIDE_ADVANTAGE, STATS
 from tossup.rating.ranking import settle_ladder, settled
 
@@ -56,10 +56,23 @@ def add_up_teams(
 @kernel
 def weigh(seats: Array, squads: Array, rungs: Array, count: int, stage: int, rules: Record) -> None:
     """Weigh the evidence up to `stage`, leaving a pull and a grip on each seat and each team."""
+    scored = stage >= MARGIN and not math.isnan(squads[0].margin)
+    if scored:
+        _limit_margin(seats, squads, rungs, count, rules)
+    for team in range(count if stage >= STATS else 0):
+        _compare_teammates(seats, squads[team], rules)
+    _weigh_teams(seats, squads, rungs, count, stage, rules)
+    for team in range(count if scored else 0):
+        squads[team].pull -= squads[team].excess_pull
+
+
+@kernel
+def _weigh_teams(
+    seats: Array, squads: Array, rungs: Array, count: int, stage: int, rules: Record
+) -> None:
+    """Set each team's pull and grip. Its strength is left as it was found."""
     for team in range(count):
         squad = squads[team]
-        if stage >= STATS:
-            _compare_teammates(seats, squad, rules)
         squad.prior_mean, squad.prior_var = squad.mean, squad.var
     _take_readings(seats, squads, count, stage, rules)
     _put_in_order(squads, rungs, count)
@@ -67,6 +80,51 @@ def weigh(seats: Array, squads: Array, rungs: Array, count: int, stage: int, rul
         squad = squads[team]
         squad.pull = (squad.mean - squad.prior_mean) / squad.prior_var
         squad.grip = max(squad.prior_var - squad.var - squad.spare_var, 0.0) / squad.prior_var**2
+        squad.mean, squad.var = squad.prior_mean, squad.prior_var
+
+
+@kernel
+def _limit_margin(seats: Array, squads: Array, rungs: Array, count: int, rules: Record) -> None:
+    """Damp the margin, so that it never takes the winners down or the last team up.
+
+    A favourite's narrow win reads as bad news. Taken at face value it would cost them points, and
+    players would fear to meet weaker ones. A middle place is a win and a loss, so it sets no limit.
+    The pulls must still add up to zero: the middle places make up the difference, and where there
+    are none, all teams are damped alike.
+    """
+    _weigh_teams(seats, squads, rungs, count, SHORT_HANDED, rules)
+    for team in range(count):
+        squads[team].result_pull = squads[team].pull
+    _weigh_teams(seats, squads, rungs, count, MARGIN, rules)
+    first, last = squads[squads[0].in_order].rank, squads[squads[count - 1].in_order].rank
+    least_kept, excess, middles = 1.0, 0.0, 0
+    for team in range(count):
+        squad, kept = squads[team], 1.0
+        direction = int(squad.rank == first) - int(squad.rank == last)
+        against = direction * (squad.result_pull - squad.pull)
+        if against > 0:
+            # It nears the limit smoothly, so that of two narrow wins the wider still earns more.
+            room = _room(seats, squad, direction, rules)
+            kept = room / math.hypot(room, against)
+        squad.excess_pull = (1 - kept) * (squad.pull - squad.result_pull)
+        least_kept, excess = min(least_kept, kept), excess + squad.excess_pull
+        middles += first < squad.rank < last
+    for team in range(count):
+        squad = squads[team]
+        if not middles:
+            squad.excess_pull = (1 - least_kept) * (squad.pull - squad.result_pull)
+        elif first < squad.rank < last:
+            squad.excess_pull = -excess / middles
+
+
+@inlined
+def _room(seats: Array, squad: Record, direction: int, rules: Record) -> float:
+    """How much of the result's pull can go before any player of the team moves the other way."""
+    needed = 0.0
+    for at in range(squad.first_seat, squad.first_seat + squad.size):
+        seat = seats[at]
+        needed = max(needed, -direction * routine_shift(seat, rules) / (seat.weight * seat.var))
+    return float(max(direction * squad.result_pull - needed, 0.0))
 
 
 @kernel
