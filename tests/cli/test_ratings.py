@@ -3,10 +3,12 @@ import gzip
 import itertools
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import tossup
+import tossup.files.histories
 from benchmarks.histories import simulate
 
 DUELS = "match_id,player,team,rank\n" + "".join(f"m{n},Ada,x,1\nm{n},Bo,y,2\n" for n in range(5))
@@ -46,6 +48,50 @@ def test_resuming_equals_one_replay(cli, history, write, tmp_path, grown):
     assert cli("ratings", "replay", history, *more).json["matches"] == 0
 
 
+@pytest.fixture
+def named(monkeypatch):
+    """Every history that is read has these names beside its ids."""
+    names = {"1": "Wren", "2": "Odo", "3": "ODO"}
+    plain = tossup.files.histories.as_history
+
+    def with_names(*parts):
+        history = plain(*parts)
+        return replace(history, names=replace(history.names, display=dict(names)))
+
+    monkeypatch.setattr(tossup.files.histories, "as_history", with_names)
+    return names
+
+
+THREE = "match_id,player,rank\nm1,1,1\nm1,2,2\nm1,3,3\n"
+
+
+def test_names_are_shown_with_the_id_where_two_share_one(cli, write, named):
+    lines = cli("ratings", "replay", path := write(THREE)).out.splitlines()
+    assert [line[6:14].strip() for line in lines[1:4]] == ["Wren", "Odo (2)", "ODO (3)"]
+    first = cli("ratings", "replay", path, "--json").json["leaderboard"][0]
+    assert (first["player"], first["name"]) == ("1", "Wren")
+    assert "Odo (2)" in cli("ratings", "record", path, "1", "2").out
+
+
+def test_a_player_is_found_by_id_or_name(cli, write, named, tmp_path):
+    def shown(typed):
+        return cli("ratings", "replay", write(THREE), "--player", typed, "--chart", tmp_path / "c")
+
+    assert shown("1").out == shown("wREN").out
+    assert "<h1>Wren</h1>" in (tmp_path / "c").read_text()
+    assert shown("Wren").out.startswith("Wren: rank 1 of 3")
+    assert shown("ODO").out.startswith("ODO (3): rank 3 of 3")
+    assert "'odo' may be Odo (2) or ODO (3)" in shown("odo").err
+
+
+def test_saved_ratings_keep_the_latest_names(cli, write, named, tmp_path):
+    cli("ratings", "replay", write(THREE), "--save", saved := tmp_path / "saved.json")
+    named.clear()
+    named["2"] = "Pell"
+    cli("ratings", "replay", write(THREE.replace("m1", "m2")), "--resume", saved, "--save", saved)
+    assert [one.name for one in tossup.load_ratings(saved).leaderboard()] == ["Wren", "Pell", "ODO"]
+
+
 def test_a_fit_is_written_and_used(cli, history, tmp_path):
     done = cli("ratings", "fit", history, "-o", tmp_path / "fitted.toml", "--json")
     assert "Fitting: 100%" in done.err
@@ -72,6 +118,7 @@ def test_a_formula_stays_text_in_a_spreadsheet_and_comes_back_whole(cli, write, 
         ("replay {} --predictions {}", "used twice"),
         ("replay {} --save nowhere/r.json", "its folder does not exist"),
         ("replay {} --resume {}", "not a whole file of saved ratings"),
+        ("replay {} --all-new", "add --resume"),
         ("fit {} -o {}", "used twice"),
         ("compare {}", "needs 10 matches to fit on"),
         ("compare {} --train 50", "between 0 and 1"),

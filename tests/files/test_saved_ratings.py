@@ -6,6 +6,10 @@ import pytest
 import tossup
 from benchmarks.histories import simulate
 from tossup import InputError, RatingParameters, Ratings
+from tossup.files.plans import load_plan
+from tossup.files.saved_ratings import holds_ratings
+from tossup.files.scenarios import load_scenario
+from tossup.service.settings import load_settings
 
 
 @pytest.fixture
@@ -60,8 +64,37 @@ def test_damage_is_noticed(saved, table, column, value):
 def test_a_file_cut_short_or_from_a_later_release_is_refused(saved, write):
     with pytest.raises(InputError, match="not a whole file"):
         tossup.load_ratings(write(saved.read_text()[:-100]))
-    with pytest.raises(InputError, match="format 2 is not known"):
-        tossup.load_ratings(write(saved.read_text().replace('"format": 1', '"format": 2', 1)))
+    with pytest.raises(InputError, match="format 3 is not known"):
+        tossup.load_ratings(write(saved.read_text().replace('"format": 2', '"format": 3', 1)))
+
+
+def test_every_missing_key_is_an_error(saved, write):
+    whole = json.loads(saved.read_text())
+    for key, table in whole.items():
+        inner = table if isinstance(table, dict) else {}
+        damaged = [whole | {key: {k: v for k, v in inner.items() if k != lost}} for lost in inner]
+        for document in [*damaged, {k: v for k, v in whole.items() if k != key}]:
+            with pytest.raises(InputError, match=r"is missing|not a whole file"):
+                tossup.load_ratings(write(json.dumps(document)))
+
+
+@pytest.mark.parametrize("packed", ["", "AAAAAAAAAAA=", "not base64", 7])
+def test_damaged_fingerprints_are_noticed(saved, write, packed):
+    document = json.loads(saved.read_text())
+    document["fingerprints"]["id"] = packed
+    with pytest.raises(InputError, match="is damaged"):
+        tossup.load_ratings(write(json.dumps(document)))
+
+
+def test_saved_ratings_are_known_whatever_key_comes_first(saved, write):
+    document = json.loads(saved.read_text())
+    for key in document:
+        assert holds_ratings(write(json.dumps({key: None} | document, indent=1))), key
+
+
+@pytest.mark.parametrize("key", ["format", "model", "matches", "players"])
+def test_a_history_in_json_is_not_taken_for_saved_ratings(write, key):
+    assert not holds_ratings(write(json.dumps({key: [{"player": "Ada", "rank": 1}]})))
 
 
 def test_swapped_arguments_are_named():
@@ -90,3 +123,12 @@ def test_parameters_come_back_as_they_were_saved(history, tmp_path):
 def test_a_mistake_in_parameters_is_named(write, text, message):
     with pytest.raises(InputError, match=message):
         tossup.load_parameters(write(text))
+
+
+@pytest.mark.parametrize("text", ["", " \n\n", "# spread = 300\n", "format = 1\n"])
+@pytest.mark.parametrize(
+    "load", [tossup.load_parameters, tossup.load_playlist, load_scenario, load_plan, load_settings]
+)
+def test_a_file_that_sets_nothing_is_refused(write, load, text):
+    with pytest.raises(InputError, match=r"empty\.toml holds no settings"):
+        load(str(write(text, "empty.toml")))

@@ -11,6 +11,8 @@ from tossup.files.history_tables import read_history_table
 from tossup.files.plans import load_plan, save_plan
 from tossup.files.saved_maps import load_map
 from tossup.maps.arena.rules import ITEMS
+from tossup.rating.fingerprints import fingerprints_of
+from tossup.rating.ratings import book_of
 
 STORED = Path(__file__).with_name("stored")
 
@@ -20,6 +22,18 @@ def test_ratings_and_parameters_of_format_1():
     assert ratings.parameters == tossup.load_parameters(STORED / "parameters-1.toml")
     ada = ratings.rating("Ada", mode="flag")
     assert (round(ada.skill), round(ada.uncertainty), ada.games) == (2121, 141, 16)
+
+
+def test_ratings_of_format_2_know_their_matches_again(cli):
+    ratings = tossup.load_ratings(saved := STORED / "ratings-2.json")
+    zoe = ratings.rating("Zoë, jr")
+    assert (zoe.name, zoe.games, ratings["Ada"].games, ratings["Ada"].name) == ("Zoë", 1, 2, None)
+    done = cli("ratings", "replay", STORED / "history-1.csv", "--resume", saved, "--json")
+    assert done.json["matches"] == 0
+    assert "already count 2 of these" in done.err
+
+    fingerprints = fingerprints_of(tossup.read_history(STORED / "history-1.csv"))
+    assert fingerprints.tobytes() == book_of(ratings).fingerprints().tobytes()
 
 
 def test_a_playlist_of_format_1():

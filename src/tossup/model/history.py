@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -105,6 +106,23 @@ def match_of_teams(history: History) -> NDArray[np.int32]:
 
 def team_of_rows(history: History) -> NDArray[np.int32]:
     return np.repeat(np.arange(len(history.teams), dtype=np.int32), history.teams["size"])
+
+
+def select_matches(history: History, chosen: NDArray[np.bool_]) -> History:
+    of_teams = chosen[match_of_teams(history)]
+    rows = of_teams[team_of_rows(history)]
+    matches, teams = history.matches[chosen], history.teams[of_teams]
+    matches["first_team"] = matches["teams"].cumsum() - matches["teams"]
+    teams["first_row"] = teams["size"].cumsum() - teams["size"]
+    return replace(
+        history,
+        match_ids=list(compress(history.match_ids, chosen.tolist())),
+        matches=matches,
+        teams=teams,
+        rows=history.rows[rows],
+        stats=history.stats[rows],
+        recorded_ratings={name: cells[rows] for name, cells in history.recorded_ratings.items()},
+    )
 
 
 def label(text: str) -> str:

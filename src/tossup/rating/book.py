@@ -10,6 +10,7 @@ import numpy as np
 from tossup.model.errors import InputError
 from tossup.model.history import MAX_HEROES, MAX_MODES, MAX_STATS, History, Names
 from tossup.model.kernels import Array
+from tossup.rating.fingerprints import FINGERPRINT, fingerprints_of
 from tossup.rating.layout import CELL, MODE_NORM, NOBODY, PLAYER, SIDE, STAT_NORM
 from tossup.rating.parameters import RatingParameters
 
@@ -62,6 +63,14 @@ class LastMatch(NamedTuple):
     players: list[str]
 
 
+class Unlisted(NamedTuple):
+    """The matches that have no fingerprint: those without an id, and those saved in format 1."""
+
+    matches: int = 0
+    last_time: float = math.nan
+    last_match: LastMatch | None = None
+
+
 class Book:
     def __init__(self) -> None:
         self.players: Register[str] = Register()
@@ -76,7 +85,11 @@ class Book:
         self.stat_norms: Array = np.zeros((0, 0), STAT_NORM)  # [hero, stat]
         self.matches = 0
         self.last_time = math.nan
-        self.last_match: LastMatch | None = None
+        self.last_id = ""  # of the matches with a fingerprint
+        self.listed = bytearray()  # their fingerprints, in the order rated
+        self.unlisted = Unlisted()
+        self.lists_matches = True  # false where a store keeps the matches itself
+        self.display_names: dict[str, str] = {}  # by id
 
     def admit(self, history: History, parameters: RatingParameters) -> Slots:
         """Make room for all that a history names. Nothing is learnt until it is replayed."""
@@ -105,16 +118,35 @@ class Book:
         return _fresh_side(name, parameters) if slot == NOBODY else self.state.sides[slot].item()
 
     def note_rated(self, history: History) -> None:
-        if len(history):
-            self.matches += len(history)
-            self.last_time = float(np.fmax.reduce(history.matches["time"], initial=self.last_time))
-            self.last_match = fingerprint(history, len(history) - 1)
+        if not len(history):
+            return
+        latest = float(np.fmax.reduce(history.matches["time"]))
+        if latest < self.last_time:  # late matches have old names
+            self.display_names = {**history.names.display, **self.display_names}
+        else:
+            self.display_names.update(history.names.display)
+        self.matches += len(history)
+        self.last_time = float(np.fmax(latest, self.last_time))
+        # Matches without ids come from no file. A simulation may rate them without end.
+        if self.lists_matches and history.match_ids[-1]:
+            self.listed += fingerprints_of(history).tobytes()
+            self.last_id = history.match_ids[-1]
+        else:
+            self.unlisted = Unlisted(
+                self.unlisted.matches + len(history),
+                float(np.fmax(latest, self.unlisted.last_time)),
+                last_match_of(history, len(history) - 1),
+            )
+
+    def fingerprints(self) -> Array:
+        return np.frombuffer(self.listed, FINGERPRINT).copy()
 
     def fork(self) -> "Book":
         """A book that learns on its own from here. The two share their registers."""
         twin = copy.copy(self)
         twin.state = State(*(array.copy() for array in self.state))
         twin.mode_norms, twin.stat_norms = self.mode_norms.copy(), self.stat_norms.copy()
+        twin.listed, twin.display_names = self.listed.copy(), self.display_names.copy()
         return twin
 
     def admit_norms(self, names: Names, parameters: RatingParameters) -> None:
@@ -142,7 +174,7 @@ class Book:
                     norm["total"] = rate * (_FITTED_NORM_WEIGHT + 1) - 1
 
 
-def fingerprint(history: History, number: int) -> LastMatch:
+def last_match_of(history: History, number: int) -> LastMatch:
     match = history.matches[number]
     teams = history.teams[match["first_team"] :][: match["teams"]]
     players = history.rows["player"][teams["first_row"][0] :][: teams["size"].sum()]

@@ -5,7 +5,7 @@ time gives exactly what a replay gives.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,10 +20,41 @@ from tossup.rating.ratings import Ratings, book_of
 Key: TypeAlias = tuple[str, ...]  # a kind, and then the names
 Page: TypeAlias = dict[str, Any]
 
-# What follows these in each record is links, which are worked out afresh.
-_PLAYER_FIELDS = (PLAYER.names or ())[:-1]
-_CELL_FIELDS = (CELL.names or ())[:-2]
-_MODE_FIELDS = ("margins", "margin_squares", "durations", "log_durations")
+# Each stored key, and the field of the record that it fills. The keys may never change. Links
+# between records are not stored, but worked out afresh.
+PLAYER_KEYS = {
+    "base": "base",
+    "base_var": "base_var",
+    "rust": "rust",
+    "last_time": "last_time",
+    "games": "games",
+}
+CELL_KEYS = {
+    "offset": "offset",
+    "style": "style",
+    "offset_var": "offset_var",
+    "style_var": "style_var",
+    "base_offset": "base_offset",
+    "base_style": "base_style",
+    "offset_style": "offset_style",
+    "last_time": "last_time",
+    "games": "games",
+}
+MODE_KEYS = {
+    "margins": "margins",
+    "margin_squares": "margin_squares",
+    "durations": "durations",
+    "log_durations": "log_durations",
+}
+STAT_KEYS = {
+    "weight": "weight",
+    "total": "total",
+    "seen": "seen",
+    "squares": "squares",
+    "leans": "leans",
+    "lean_total": "lean_total",
+}
+SIDE_KEYS = {"points": "points", "var": "var"}
 
 
 def keys_for(names: Names) -> set[Key]:
@@ -43,47 +74,57 @@ def open_pages(pages: Mapping[Key, Page], parameters: RatingParameters) -> Ratin
     for (kind, *name), page in pages.items():
         kinds[kind][name[0] if len(name) == 1 else tuple(name)] = page
     book = book_of(ratings := Ratings(parameters))
+    book.lists_matches = False
     _open_norms(book, kinds["mode"], kinds["hero"], kinds["player"], parameters)
     book.players.admit(kinds["player"])
     book.sides.admit(kinds["side"])
 
-    players: list[tuple[float, ...]] = []
-    cells: list[tuple[float, ...]] = []
+    cells: list[Page] = []
+    modes, links, first_cells = [], [], []
     for page in kinds["player"].values():
         link = -1
         for mode, cell in page["modes"].items():
-            cells.append((*_values(cell, _CELL_FIELDS), book.modes.find(mode), link))
-            link = len(cells) - 1
-        players.append((*_values(page, _PLAYER_FIELDS), link))
-    sides = [(page["points"], page["var"]) for page in kinds["side"].values()]
-    book.state = State(
-        np.array(players, PLAYER),
-        np.array(cells, CELL),
+            modes.append(book.modes.find(mode))
+            links.append(link)
+            link = len(cells)
+            cells.append(cell)
+        first_cells.append(link)
+    book.state = state = State(
+        _records(kinds["player"].values(), PLAYER_KEYS, PLAYER),
+        _records(cells, CELL_KEYS, CELL),
         np.array([len(cells)]),
-        np.array(sides, SIDE),
+        _records(kinds["side"].values(), SIDE_KEYS, SIDE),
+    )
+    state.players["first_cell"], state.cells["mode"], state.cells["next"] = (
+        first_cells,
+        modes,
+        links,
     )
     return ratings
 
 
 def write_pages(ratings: Ratings) -> dict[Key, Page]:
     book = book_of(ratings)
+    players, cells, used, sides = book.state
     pages: dict[Key, Page] = {}
-    cells = book.state.cells[: book.state.cells_used[0]].tolist()
-    for player, record in zip(book.players.names, book.state.players.tolist(), strict=False):
-        page, chain = _named(record, _PLAYER_FIELDS), []
-        link = record[-1] if page["games"] else -1
+    cell_pages = _pages(cells := cells[: used[0]], CELL_KEYS)
+    modes, links = cells["mode"].tolist(), cells["next"].tolist()
+    first_cells = np.where(players["games"], players["first_cell"], -1).tolist()
+    for player, page, first in zip(
+        book.players.names, _pages(players, PLAYER_KEYS), first_cells, strict=False
+    ):
+        chain, link = [], first
         while link >= 0:
-            *values, mode, link = cells[link]
-            chain.append((book.modes.names[mode], _named(values, _CELL_FIELDS)))
+            chain.append((book.modes.names[modes[link]], cell_pages[link]))
+            link = links[link]
         pages["player", player] = page | {"modes": dict(reversed(chain))}
-    for mode, record in zip(book.modes.names, book.mode_norms.tolist(), strict=False):
-        pages["mode", mode] = _named(record, _MODE_FIELDS)
-    fields = book.stat_norms.dtype.names or ()
-    for hero, norms in zip(book.heroes.names, book.stat_norms.tolist(), strict=True):
-        known = zip(book.stats.names, norms, strict=True)
-        pages[("hero", *hero)] = {stat: _named(norm, fields) for stat, norm in known if any(norm)}
-    for side, record in zip(book.sides.names, book.state.sides.tolist(), strict=False):
-        pages[("side", *side)] = _named(record, ("points", "var"))
+    for mode, page in zip(book.modes.names, _pages(book.mode_norms, MODE_KEYS), strict=False):
+        pages["mode", mode] = page
+    for hero, norms in zip(book.heroes.names, book.stat_norms, strict=True):
+        known = zip(book.stats.names, _pages(norms, STAT_KEYS), strict=True)
+        pages[("hero", *hero)] = {stat: norm for stat, norm in known if any(norm.values())}
+    for side, page in zip(book.sides.names, _pages(sides, SIDE_KEYS), strict=False):
+        pages[("side", *side)] = page
     return pages
 
 
@@ -105,21 +146,34 @@ def _open_norms(
     )
     book.admit_norms(names, parameters)
     for mode, page in modes.items():
-        _fill(book.mode_norms[book.modes.find(mode)], page)
+        _fill(book.mode_norms[book.modes.find(mode)], page, MODE_KEYS)
     for hero, page in heroes.items():
         for stat, norm in page.items():
-            _fill(book.stat_norms[book.heroes.find(hero), book.stats.find(stat)], norm)
+            _fill(book.stat_norms[book.heroes.find(hero), book.stats.find(stat)], norm, STAT_KEYS)
 
 
-def _fill(record: Array, page: Page) -> None:
-    for name, value in page.items():
-        record[name] = value
+def _fill(record: Array, page: Page, keys: Mapping[str, str]) -> None:
+    for key, field in keys.items():
+        record[field] = _value(page, key)
 
 
-def _values(page: Page, fields: tuple[str, ...]) -> list[float]:
-    return [page.get(name, math.nan) for name in fields]
+def _records(pages: Collection[Page], keys: Mapping[str, str], layout: np.dtype[Any]) -> Array:
+    records = np.zeros(len(pages), layout)
+    for key, field in keys.items():
+        records[field] = [_value(page, key) for page in pages]
+    return records
 
 
-def _named(values: Any, fields: tuple[str, ...]) -> Page:
-    """An unknown time is NaN in a record, and absent from a page."""
-    return {name: value for name, value in zip(fields, values, strict=False) if value == value}
+def _value(page: Page, key: str) -> Any:
+    """An unknown time is NaN in a record, and absent from a page. Nothing else may be absent."""
+    if key not in page and key != "last_time":
+        raise ValueError(f"a stored page of ratings is damaged: {key!r} is missing")
+    return page.get(key, math.nan)
+
+
+def _pages(records: Array, keys: Mapping[str, str]) -> list[Page]:
+    rows = zip(*(records[field].tolist() for field in keys.values()), strict=True)
+    return [
+        {key: value for key, value in zip(keys, row, strict=True) if not math.isnan(value)}
+        for row in rows
+    ]

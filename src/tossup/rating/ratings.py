@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tossup.model.errors import InputError, suggest
-from tossup.model.history import History, match_of_teams
+from tossup.model.history import History, match_of_teams, select_matches, team_of_rows
 from tossup.model.kernels import Array
 from tossup.model.results import Moment, Teams, mode_name, one_match, seconds
 from tossup.model.tickets import LARGEST_NUMBER, check_number
 from tossup.model.words import count_of
 from tossup.rating.baselines import Classic, Elo
-from tossup.rating.book import Book, fingerprint
+from tossup.rating.book import Book
 from tossup.rating.layout import CAUSES, EVERYBODY, NOBODY, Outcome
 from tossup.rating.mettle import Mettle
 from tossup.rating.models import Model
+from tossup.rating.overlap import Overlap
 from tossup.rating.parameters import RatingParameters
 
 MODELS: Mapping[str, type[Model]] = {"mettle": Mettle, "classic": Classic, "elo": Elo}
@@ -35,6 +36,7 @@ class Rating:
     skill: float
     uncertainty: float
     games: int
+    name: str | None = None  # where a history gave one beside the id
 
     @property
     def cautious(self) -> float:
@@ -135,13 +137,17 @@ class Ratings:
         Time away counts up to `at`, which by default is the time of the last match rated.
         """
         skill, var, games = self._standings([player], mode, at)[0].item()
-        return Rating(player, skill, math.sqrt(var), games)
+        return Rating(player, skill, math.sqrt(var), games, self._book.display_names.get(player))
 
     def leaderboard(self, *, mode: str | None = None, at: Moment | None = None) -> list[Rating]:
         """All who have played, or have played the mode, by their cautious skill."""
         players = self._book.players.names
         standings = zip(players, self._standings(players, mode, at).tolist(), strict=True)
-        board = [Rating(name, skill, math.sqrt(var), n) for name, (skill, var, n) in standings if n]
+        board = [
+            Rating(player, skill, math.sqrt(var), games, self._book.display_names.get(player))
+            for player, (skill, var, games) in standings
+            if games
+        ]
         return sorted(board, key=lambda rating: (-rating.cautious, rating.player))
 
     def predict(
@@ -179,7 +185,7 @@ class Ratings:
         """
         match = one_match(
             teams,
-            match_id=match_id,
+            match_id=str(match_id),
             ranks=ranks,
             scores=scores,
             mode=mode,
@@ -242,14 +248,24 @@ def with_book(ratings: Ratings, book: Book) -> Ratings:
     return ratings
 
 
-def not_yet_rated(ratings: Ratings, history: History) -> History:
-    """What follows the last match rated, or the whole history if that match is not in it."""
-    last = ratings._book.last_match
-    if last and last.id in history.match_ids:
-        place = history.match_ids.index(last.id)
-        if fingerprint(history, place) == last:
-            return history[place + 1 :]
-    return history
+def resume(ratings: Ratings, history: History, overlap: Overlap, watch: str | None) -> Replay:
+    """Learn from the matches that are new. The replay that is given back has only those."""
+    if not overlap.whole:
+        return ratings.replay(select_matches(history, overlap.new), watch=watch)
+    # Only a fresh start puts late matches in their places, and takes in corrections.
+    names, ratings._book = ratings._book.display_names, Book()
+    ratings._book.display_names = names
+    forecasts, skills, changes = ratings.replay(history, watch=watch)._outcome
+    teams = overlap.new[match_of_teams(history)]
+    rows = teams[team_of_rows(history)]
+    changes = changes[rows[changes["row"]]]
+    changes["row"] = np.searchsorted(np.flatnonzero(rows), changes["row"])
+    outcome = Outcome(forecasts[teams], skills[rows], changes)
+    return Replay(ratings._model, select_matches(history, overlap.new), outcome)
+
+
+def history_of(replay: Replay) -> History:
+    return replay._history
 
 
 def explain(ratings: Ratings, history: History) -> list[Change]:

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from tossup.cli.output import aligned
+from tossup.model.words import player_labels
 
 if TYPE_CHECKING:
-    from tossup import Change, Rating
+    from tossup import Change, Rating, Ratings
 
 _BARS = "▁▂▃▄▅▆▇█"
 _CURVE_WIDTH = 60
+
+
+def labels_of(ratings: Ratings) -> dict[str, str]:
+    """What to call each rated player in print."""
+    from tossup.rating.ratings import book_of
+
+    book = book_of(ratings)
+    return player_labels(book.players.names, book.display_names)
 
 
 def leaderboard_as_json(board: Sequence[Rating]) -> list[dict[str, Any]]:
@@ -20,6 +29,7 @@ def leaderboard_as_json(board: Sequence[Rating]) -> list[dict[str, Any]]:
         {
             "rank": rank,
             "player": rating.player,
+            "name": rating.name,
             "cautious": rating.cautious,
             "skill": rating.skill,
             "uncertainty": rating.uncertainty,
@@ -29,18 +39,25 @@ def leaderboard_as_json(board: Sequence[Rating]) -> list[dict[str, Any]]:
     ]
 
 
-def leaderboard_lines(board: Sequence[Rating]) -> list[str]:
+def leaderboard_lines(board: Sequence[Rating], labels: Mapping[str, str]) -> list[str]:
     rows = [("Rank", "Player", "Cautious", "Skill", "±", "Games")]
     for rank, rating in enumerate(board, 1):
         cautious, skill, doubt = (
             f"{n:z.0f}" for n in (rating.cautious, rating.skill, rating.uncertainty)
         )
-        rows.append((str(rank), rating.player, cautious, skill, doubt, f"{rating.games:,}"))
+        player = labels[rating.player]
+        rows.append((str(rank), player, cautious, skill, doubt, f"{rating.games:,}"))
     return aligned(rows, "><>>>>")
 
 
-def change_as_json(change: Change) -> dict[str, Any]:
-    return asdict(change) | {"started_at": change.started_at and change.started_at.isoformat()}
+def changes_as_json(changes: Sequence[Change], ratings: Ratings) -> list[dict[str, Any]]:
+    names = {player: ratings[player].name for player in {change.player for change in changes}}
+    return [
+        asdict(change)
+        | {"started_at": change.started_at and change.started_at.isoformat()}
+        | {"name": names[change.player]}
+        for change in changes
+    ]
 
 
 def change_lines(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -86,16 +86,18 @@ def run(
     ratings.replay(matches[:place])
     known = list(ratings)
     changes = explain(ratings, matches[place : place + 1])
-    _point_out_newcomers(changes, known)
+    labels = printing.labels_of(ratings)
+    _point_out_newcomers(changes, known, labels)
     if as_json:
-        listed = [printing.change_as_json(change) for change in changes]
+        listed = printing.changes_as_json(changes, ratings)
         print_json({"match_id": matches.match_ids[place], "changes": listed})
         return
     places_shown = [
         str(rank) for rank, team in zip(entry.ranks, rosters, strict=True) for _ in team
     ]
     rows = [
-        ((rank, change.player), change) for rank, change in zip(places_shown, changes, strict=True)
+        ((rank, labels[change.player]), change)
+        for rank, change in zip(places_shown, changes, strict=True)
     ]
     table = printing.change_lines(("Place", "Player"), rows)
     print_lines([f"Added match {matches.match_ids[place]} to {history}.", "", *table])
@@ -142,11 +144,13 @@ def _in_utc(moment: datetime) -> str:
     return f"{moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _point_out_newcomers(changes: Sequence[Change], known: Sequence[str]) -> None:
+def _point_out_newcomers(
+    changes: Sequence[Change], known: Sequence[str], labels: Mapping[str, str]
+) -> None:
     """A slip in a name would otherwise start a second rating unnoticed."""
     players = {change.player for change in changes}
+    absent = [labels[player] for player in known if player not in players]
     for player in sorted(players.difference(known)) if known else ():
-        nearest = difflib.get_close_matches(player, set(known) - players, n=1)
-        tell(
-            f"{player} is new to this history" + (f", which has {nearest[0]}." if nearest else ".")
-        )
+        nearest = difflib.get_close_matches(labels[player], absent, n=1)
+        hint = f", which has {nearest[0]}" if nearest else ""
+        tell(f"{labels[player]} is new to this history{hint}.")

@@ -21,10 +21,10 @@ from tossup.cli.ratings.options import (
     load_params,
 )
 from tossup.model.errors import InputError, suggest
-from tossup.model.words import count_of, spelt_as_known
+from tossup.model.words import count_of, find_players
 
 if TYPE_CHECKING:
-    from tossup import Change, History, Rating, Ratings
+    from tossup import Change, History, Rating, Ratings, Replay
 
 _SHOWN = 20
 
@@ -43,7 +43,8 @@ def run(
         typer.Option(metavar="N", min=1, help="How many rows to show.  [default: 20; all in JSON]"),
     ] = None,
     player: Annotated[
-        str | None, typer.Option(metavar="ID", help="Show this player's rating, match by match.")
+        str | None,
+        typer.Option(metavar="ID", help="Show this player's matches. A name will do too."),
     ] = None,
     chart: Annotated[
         str | None, typer.Option(metavar="OUT.html", help="Draw the curve of --player.")
@@ -57,6 +58,9 @@ def run(
     resume: Annotated[
         str | None, typer.Option(metavar="FILE", help="Go on from saved ratings.")
     ] = None,
+    all_new: Annotated[
+        bool, typer.Option("--all-new", help="With --resume: none of these matches is rated yet.")
+    ] = False,
     skip_bad: SkipBad = False,
     dates: Dates = None,
     column: Columns = None,
@@ -71,9 +75,12 @@ def run(
     """
     from tossup.files.predictions import write_predictions
     from tossup.files.writing import check_outputs
+    from tossup.rating.ratings import book_of, history_of
 
     if chart and not player:
         raise InputError("--chart draws one player's curve; add --player")
+    if all_new and not resume:
+        raise InputError("--all-new adds matches to saved ratings; add --resume")
     if resume and (params or model):
         raise InputError(
             "saved ratings keep their own model and parameters; drop --params and --model"
@@ -84,62 +91,81 @@ def run(
     else:
         ratings = tossup.Ratings(load_params(params), model=(model or "mettle").lower())
     matches = load_history(history, column, skip_bad, dates)
-    matches = _still_to_rate(ratings, matches) if resume else matches
-    watched = _known_player(player, matches) if player else None
+    watched = _known_player(player, matches, ratings) if player else None
 
-    replay = ratings.replay(matches, watch=watched)
+    rated_before = book_of(ratings).matches
+    if resume and not all_new:
+        replay = _resume(ratings, matches, watched)
+    else:
+        replay = ratings.replay(matches, watch=watched)
+    matches, labels = history_of(replay), printing.labels_of(ratings)
+    rated = book_of(ratings).matches - rated_before
     mode = known_mode(mode, ratings.modes) if mode else None
     board = ratings.leaderboard(mode=mode)
     changes = [change for change in replay.changes if mode in (None, change.mode)]
     if watched and not changes:
-        raise InputError(f"{watched!r} played in none of these matches")
+        raise InputError(f"{labels[watched]!r} played in none of these matches")
     if save:
         tossup.save_ratings(ratings, save)
     if predictions:
         write_predictions(matches, replay.win_probabilities, predictions)
     if chart and watched:
-        _draw(chart, watched, changes, ratings)
+        _draw(chart, labels[watched], changes, ratings)
 
     if as_json:
-        counts = {"matches": len(matches), "skipped": matches.skipped, "players": len(board)}
+        counts = {"matches": rated, "skipped": matches.skipped, "players": len(board)}
         tables = {
             "leaderboard": printing.leaderboard_as_json(board[:top]),
-            "changes": [printing.change_as_json(change) for change in changes],
+            "changes": printing.changes_as_json(changes, ratings),
         }
         print_json({"model": ratings.model, "mode": mode} | counts | tables)
     elif watched:
-        print_lines(_player_lines(watched, board, changes, top or _SHOWN, bool(ratings.modes)))
+        by_mode = bool(ratings.modes)
+        print_lines(_player_lines(labels[watched], board, changes, top or _SHOWN, by_mode))
     else:
         print_lines(
             [
-                *printing.leaderboard_lines(board[: top or _SHOWN]),
+                *printing.leaderboard_lines(board[: top or _SHOWN], labels),
                 "",
-                _summary(matches, board, top or _SHOWN),
+                _summary(rated, matches.skipped, board, top or _SHOWN),
             ]
         )
 
 
-def _still_to_rate(ratings: Ratings, history: History) -> History:
-    from tossup.rating.ratings import book_of, not_yet_rated
+def _resume(ratings: Ratings, history: History, watched: str | None) -> Replay:
+    from tossup.rating.overlap import find_overlap
+    from tossup.rating.ratings import book_of, resume
 
-    book, rest = book_of(ratings), not_yet_rated(ratings, history)
-    if passed := len(history) - len(rest):
-        tell(f"Passed over {count_of(passed, 'match', 'matches')}, up to the last one rated.")
-    if passed > book.matches:
-        tell(f"Warning: only {book.matches:,} were rated. To count the others, drop --resume.")
-    if older := int((rest.matches["time"] < book.last_time).sum()):
-        tell(
-            f"Warning: {older:,} of these matches began before the last one rated. "
-            "Any that were rated before now count twice."
-        )
-    return rest
+    book = book_of(ratings)
+    overlap = find_overlap(book, history)
+    if passed := min(int((~overlap.new).sum()), book.matches):
+        tell(f"The saved ratings already count {passed:,} of these matches.")
+    if not overlap.whole:
+        remedy = "A file with the whole history would"
+        if late := int((history.matches["time"][overlap.new] < book.last_time).sum()):
+            tell(
+                f"Rated {count_of(late, 'earlier match', 'earlier matches')} after later ones. "
+                f"{remedy} put them in order."
+            )
+        if overlap.corrected:
+            tell(
+                f"Warning: kept the old result of {count_of(overlap.corrected, 'match', 'matches')}"
+                f" that changed since. {remedy} correct that."
+            )
+    return resume(ratings, history, overlap, watched)
 
 
-def _known_player(typed: str, history: History) -> str:
-    players = history.names.players
-    if (player := spelt_as_known([typed], players)[typed]) not in players:
-        raise InputError(f"the history has no player {typed!r}; {suggest(typed, players[:10_000])}")
-    return player
+def _known_player(typed: str, history: History, ratings: Ratings) -> str:
+    from tossup.rating.ratings import book_of
+
+    players, names = (
+        history.names.players,
+        {**book_of(ratings).display_names, **history.names.display},
+    )
+    if not (found := find_players([typed], players, names)):
+        known = [names.get(player, player) for player in players[:10_000]]
+        raise InputError(f"the history has no player {typed!r}; {suggest(typed, known)}")
+    return found[typed]
 
 
 def _draw(target: str, player: str, changes: Sequence[Change], ratings: Ratings) -> None:
@@ -149,21 +175,22 @@ def _draw(target: str, player: str, changes: Sequence[Change], ratings: Ratings)
     write_text(target, curve_page(player, changes, by_mode=bool(ratings.modes)))
 
 
-def _summary(history: History, board: Sequence[Rating], shown: int) -> str:
+def _summary(rated: int, left_out: int, board: Sequence[Rating], shown: int) -> str:
     more = "; --top shows more" if len(board) > shown else ""
-    skipped = f", {history.skipped:,} skipped" if history.skipped else ""
+    skipped = f", {left_out:,} skipped" if left_out else ""
     return (
-        f"{count_of(len(history), 'match', 'matches')}{skipped}, {count_of(len(board), 'player')}"
+        f"{count_of(rated, 'match', 'matches')}{skipped}, {count_of(len(board), 'player')}"
         f"{more}. Cautious is the skill less three times the ±."
     )
 
 
 def _player_lines(
-    player: str, board: Sequence[Rating], changes: Sequence[Change], shown: int, by_mode: bool
+    label: str, board: Sequence[Rating], changes: Sequence[Change], shown: int, by_mode: bool
 ) -> Iterator[str]:
+    player = changes[0].player
     rank, rating = next(found for found in enumerate(board, 1) if found[1].player == player)
     yield (
-        f"{player}: rank {rank:,} of {len(board):,}, skill {rating.skill:.0f} ± "
+        f"{label}: rank {rank:,} of {len(board):,}, skill {rating.skill:.0f} ± "
         f"{rating.uncertainty:.0f} after {count_of(rating.games, 'match', 'matches')}"
     )
     curves: dict[str, list[Change]] = {}
