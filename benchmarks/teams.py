@@ -1,6 +1,7 @@
 """The time and quality of team splits, on simulated clubs: python -m benchmarks.teams"""
 
 import logging
+import os
 import random
 import tempfile
 import time
@@ -19,7 +20,7 @@ SKILLS = {
     "heavy tail": lambda rng: rng.lognormvariate(0, 2),
 }
 TEAMS = (2, 3, 4, 5, 6, 8, 12)
-CLUBS = 40
+CLUBS, RUNS = 40, 5
 
 
 def club(rng, size, skill, avoids=0, parties=0):
@@ -57,13 +58,18 @@ def worst_times():
     return slowest[1:]
 
 
-def whole_command(players, teams, options):
+def command_cpu_s(players, teams, options):
     rows = [f"{p.id},{p.skill},{p.games_played},{p.roles[0]},{';'.join(p.avoid)}" for p in players]
     with tempfile.TemporaryDirectory() as folder:
         pool = Path(folder, "pool.csv")
         pool.write_text("\n".join(["id,skill,games_played,role,avoid", *rows]))
-        runs = [run_tossup("teams", pool, "--teams", teams, "--options", options) for _ in range(3)]
-    print(f"\nThe slowest of them as a whole command: {min(run.seconds for run in runs):.2f} s")
+        before = os.times()
+        for _ in range(RUNS):
+            run_tossup("teams", pool, "--teams", teams, "--options", options)
+        after = os.times()
+    spent = after.children_user + after.children_system
+    spent -= before.children_user + before.children_system
+    return spent / RUNS
 
 
 def lopsided(split, names):
@@ -102,5 +108,9 @@ def quality():
 if __name__ == "__main__":
     logging.getLogger("tossup").setLevel(logging.ERROR)
     print_machine()
-    whole_command(*worst_times())
+    slowest, *settings = worst_times()
+    print(
+        f"\nThe whole command: {command_cpu_s(slowest, *settings):.2f} CPU s for the slowest "
+        f"without parties, and {command_cpu_s(slowest[:2], 2, 1):.2f} for two players"
+    )
     quality()

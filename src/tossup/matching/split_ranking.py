@@ -9,7 +9,7 @@ from tossup.matching.partitions import Floats, Goal, Group, Partition, Penalty, 
 from tossup.matching.swap_search import swap_search
 
 # In the beam search's units, for all the searches of one split: some 0.15 s.
-WORK = 150e6
+WORK = 120e6
 # Few restarts are needed where they only give the beam search its first bound.
 RESTARTS_BEFORE_BEAM = 16
 # Otherwise their number is this over the units: a large group has many good swaps, at a price.
