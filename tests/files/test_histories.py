@@ -1,5 +1,6 @@
 import gzip
 import logging
+import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from benchmarks.histories import simulate
 from tossup import InputError, Ratings, read_history
-from tossup.files import formats, sources
+from tossup.files import binary_tables, sources
 
 HEAD = "match_id,player,team,rank"
 GOOD = "ok,x,1,1\nok,y,2,2\n"
@@ -136,15 +137,7 @@ BAD = [
     ("", "m,a,1,1\nm,b,2,", "row 5 .match m.: team '2' has no result"),
     ("", "m,a,1,1\nm,,2,2", "row 5 .match m.: player is empty"),
     ("", "m,a,1,1\nm,b,,2", "row 5 .match m.: the team is empty"),
-    (",kills", "m,a,1,1,many\nm,b,2,2,3", "row 4 .match m.: kills is 'many'"),
-    (",kills", "m,a,1,1,inf\nm,b,2,2,3", "row 4 .match m.: kills is 'inf'"),
-    (",quit", "m,a,1,1,perhaps\nm,b,2,2", "row 4 .match m.: quit is 'perhaps'"),
-    (",duration_s", "m,a,1,1,-5\nm,b,2,2", "row 4 .match m.: duration_s is '-5'"),
-    (",mode", "m,a,1,1,flag\nm,b,2,2,hill", "row 5 .match m.: mode is 'hill', but row 4"),
-    (",team_score", "m,a,1,1,5\nm,b,1,1,6\nm,c,2,2,1", "row 5 .match m.: team_score is 6"),
-    (",started_at", "m,a,1,1,2025-02-30\nm,b,2,2", "row 4 .match m.: started_at is '2025-02-30'"),
     (",date", "m,a,1,1,2025-01-01\nm,b,2,2,2025-01-08", "row 5 .match m.: .* over 12 hours"),
-    (",hero", "m,a,1,1,x:0;y:0\nm,b,2,2", "row 4 .match m.: hero is 'x:0;y:0'"),
     ("", "\n".join(f"m,{n},{n},1" for n in range(1001)), "row 4 .match m.: .* 1,000 players"),
 ]
 
@@ -161,13 +154,38 @@ def test_a_bad_row_names_its_match_and_can_be_skipped(write, caplog, columns, ro
     assert "skipped 1 match" in caplog.text
 
 
+UNNEEDED = [
+    (",kills", "m,a,1,1,many\nm,b,2,2,3", "row 4 .match m.: kills is 'many'"),
+    (",kills", "m,a,1,1,inf\nm,b,2,2,3", "row 4 .match m.: kills is 'inf'"),
+    (",quit", "m,a,1,1,perhaps\nm,b,2,2", "row 4 .match m.: quit is 'perhaps'"),
+    (",duration_s", "m,a,1,1,-5\nm,b,2,2", "row 4 .match m.: duration_s is '-5'"),
+    (",mode", "m,a,1,1,flag\nm,b,2,2,hill", "row 5 .match m.: mode is 'hill', but row 4"),
+    (",team_score", "m,a,1,1,5\nm,b,1,1,6\nm,c,2,2,1", "row 5 .match m.: team_score is 6"),
+    (",started_at", "m,a,1,1,2025-02-30\nm,b,2,2", "row 4 .match m.: started_at is '2025-02-30'"),
+    (",hero", "m,a,1,1,x:0;y:0\nm,b,2,2", "row 4 .match m.: hero is 'x:0;y:0'"),
+]
+
+
+@pytest.mark.parametrize(("column", "rows", "message"), UNNEEDED, ids=range(len(UNNEEDED)))
+def test_a_bad_cell_stops_a_rating_only_if_its_column_was_asked_for(
+    write, caplog, column, rows, message
+):
+    path = write(f"{HEAD}{column}\n{GOOD}{rows}\n")
+    history = read_history(path)
+    assert history.match_ids == ["ok", "m"]
+    assert re.search(message, caplog.text)
+    assert np.isfinite(list(skills(history).values())).all()
+    with pytest.raises(InputError, match=message):
+        read_history(path, columns={column[1:]: column[1:]})
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("match_id,player,team\nm,a,1\nm,b,2\n", "does not say who won"),
-        ("id,skill\na,1\n", "no 'match_id' column"),
+        ("id,skill\na,1\n", "no 'player' column"),
         (f"{HEAD}\nm,a,1,0\nm,b,2,1\n", "0 may be first place or a loss"),
-        ("match,player,rank\nm,a,1\nm,b,1\nm,c,2\nm,d,2\n", "no 'team' column"),
+        ("match,player,rank\nm,a,1\nm,b,1\nm,c,1\nm,d,1\nm,e,2\n", "no 'team' column"),
         ("match,player,result\nm,a,10\nm,b,7\n", "--column team_score=result"),
         ("match,player,result\nm,a,1\nm,b,0\nn,a,1\nn,b,2\n", "'0', which is no place"),
         ("match,player,team,winner\nm,a,x,z\nm,b,y,z\n", "write the name of a team"),
@@ -195,7 +213,7 @@ def test_a_file_read_in_many_parts_is_the_same_history(write, tmp_path, monkeypa
     rows.write_parquet(tmp_path / "whole.parquet")
     expected = skills(read_history(tmp_path / "whole.parquet"))
     monkeypatch.setattr(sources, "BLOCK_BYTES", 3000)
-    monkeypatch.setattr(formats, "_PARQUET_ROWS", 100)
+    monkeypatch.setattr(binary_tables, "_PART_CELLS", 1500)
     assert skills(read_history(write(WRITERS[form](rows)))) == pytest.approx(expected)
     assert skills(read_history(tmp_path / "whole.parquet")) == expected
 
@@ -207,4 +225,4 @@ def test_a_bad_cell_deep_in_a_large_file_keeps_its_row_number(write, monkeypatch
     monkeypatch.setattr(sources, "BLOCK_BYTES", 2 * sources.MIB)
     text = writer(rows)
     with pytest.raises(InputError, match=f"row {len(text.splitlines())} "):
-        read_history(write(text))
+        read_history(write(text), columns={"kills": "kills"})

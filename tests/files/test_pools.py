@@ -64,8 +64,11 @@ def test_other_headers_can_be_mapped(write):
     [
         ("id,skill\na,1\nb,2\na,3\n", "row 4: id is 'a'; row 2 has the same id"),
         ("id,skill\n,1\n", "row 2: id is empty"),
-        ("id,skill\na,1\nb,\n", "row 3: skill is empty"),
-        ("id,skill\na,NaN\n", "row 2: skill is 'NaN'"),
+        ("id,skill\na,1\nb,15oo\nc,2\n", "row 3: skill is '15oo'"),
+        ("id,skill\na,NaN\n", "at least one player needs a skill"),
+        ("id,skill,Skill\na,1,2\n", "no 'skill' column among: id, skill #1, Skill #2"),
+        ("id,skill\na,Wood\nb,Steel\n", "row 2: skill is 'Wood'.*--tiers"),
+        ("Ada,1500,12\nBo,1400,3\n", "column 2 or column 3.*--column"),
         ("id,skill\na,-inf\n", "row 2: skill is '-inf'"),
         ("id,skill,in party of player\na,1,zed\n", "row 2: .* 'zed', but no player has that id"),
         ("id,skill,ping_eu\na,1,-5\n", "row 2: ping_eu is '-5'; it cannot be below 0"),

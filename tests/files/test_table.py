@@ -1,5 +1,9 @@
 import gzip
 import io
+import json
+import os
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -7,7 +11,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tossup import InputError
+from tossup import InputError, read_history
 from tossup.files.headers import Vocabulary
 from tossup.files.table import read_table
 
@@ -86,7 +90,6 @@ BAD = {
     "is empty": " \n",
     "row 2: 3 cells, but the header has 2": "id,skill\na,1,5\n",
     "row 2: a quotation mark is never closed": 'id,skill\n"a,1\nb,2\n',
-    "two columns 'skill' and 'Skill'": "id,skill,Skill\n",
     "thousands or decimals": "id;skill\na;1.500\n",
     "in the same way as in the other rows": 'id,skill\na,1.5\nb,"2,5"\n',
     "must be finite": "id,skill\na,inf\n",
@@ -133,3 +136,52 @@ def test_any_text_gives_a_table_or_an_input_error(tmp_path_factory, text, start)
         assert len(table.numbers("skill")) == len(table.flags("can_host")) == len(table)
     except InputError as error:
         assert "any.csv" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", ["Дмитрий", "Наташа", "Пётр"]),
+        ("shift_jis", ["さくら", "山田", "佐藤"]),
+        ("gbk", ["张伟", "王芳", "李娜", "刘洋"]),
+        ("cp1250", ["Łukasz", "Michał", "Paweł"]),
+        ("cp1252", ["Søren", "Åsa", "François"]),
+    ],
+)
+def test_names_keep_their_script(read, encoding, names):
+    content = "id,skill\n" + "".join(f"{name},1500\n" for name in names)
+    assert read(content.encode(encoding)).text("id").to_list() == names
+
+
+def test_names_are_printed_whole_whatever_the_locale(write):
+    command = [sys.executable, "-m", "tossup", "teams", write("id,skill\n Иван,1\n山田,2\n")]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert {"Иван", "山田"} <= set(done.stdout.decode().split())
+
+
+def far_corner():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["id", "skill"])
+        sheet.write(1_048_575, 16_383, "stray")
+    return file.getvalue()
+
+
+OVERSIZED = {
+    "a stray cell": far_corner,
+    "one long id on every row": lambda: parquet(
+        pl.select(id=pl.repeat("x" * 2**20, 4000).cast(pl.Categorical), skill=1)
+    ),
+    "a gzip file of many members": lambda: gzip.compress(b"a,1\n" * 2**22) * 600,
+    "a long id over many players": lambda: json.dumps(
+        {"id": "x" * 2**20, "players": list(map(str, range(4000)))}
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", OVERSIZED)
+def test_a_small_file_that_unpacks_to_gigabytes_is_refused(write, kind):
+    with pytest.raises(InputError, match="than the limit"):
+        read_history(write(OVERSIZED[kind]()))

@@ -82,7 +82,8 @@ class _Teller(logging.Handler):
 
 def main() -> None:
     log = logging.getLogger("tossup")
-    log.handlers, log.level = [_Teller()], logging.INFO
+    log.handlers = [_Teller()]
+    log.setLevel(logging.INFO)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # names come in every script, which only UTF-8 holds
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import tossup
 from tossup.cli.match_output import pass_as_json, pass_as_lines
-from tossup.cli.options import AsJson, Columns, Pool, RatingsFile, Seed, column_mapping
+from tossup.cli.options import AsJson, Columns, Pool, RatingsFile, Seed, Tiers, column_mapping
 from tossup.cli.output import print_json, print_lines, tell
-from tossup.cli.rated_pool import RatedPool
+from tossup.cli.rated_pool import RatedPool, display_names
 from tossup.model.errors import InputError
-from tossup.model.words import plain_name
+from tossup.model.words import plain_name, player_labels
 
 if TYPE_CHECKING:
     from tossup import Match, Playlist, Ticket
@@ -54,6 +55,7 @@ def run(
     ] = 1.0,
     seed: Seed = 0,
     column: Columns = None,
+    tiers: Tiers = None,
     as_json: AsJson = False,
 ) -> None:
     """Form fair matches from a pool of queued players, and say why the others wait.
@@ -64,6 +66,7 @@ def run(
       tossup match pool.csv --playlist 4v4 --playlist ranked.toml --json
     """
     from tossup.files.pools.running import read_running
+    from tossup.files.pools.tickets import read_tickets
     from tossup.model.kernels import seconds_loading
 
     if playlist and (teams or team_size):
@@ -71,16 +74,17 @@ def run(
     playlists = [tossup.load_playlist(source) for source in playlist or ()]
     rated = RatedPool(ratings) if ratings else None
     beginner = rated.beginner if rated else None
-    tickets = tossup.read_pool(pool, columns=column_mapping(column), default_skill=beginner)
+    tickets = read_tickets(pool, column_mapping(column), beginner, tiers, _needed(playlists))
     if rated:
         rated.meet(tickets)
         tickets = [rated.rated(ticket, _mode_for(ticket, playlists, rated)) for ticket in tickets]
     playlists = playlists or _playlists_for(tickets, teams, team_size)
-    under_way = read_running(running, playlists, beginner) if running else []
+    under_way = read_running(running, playlists, beginner, tiers) if running else []
     modes = {each.name: rated.mode(each.mode or each.name) for each in playlists if rated}
     if rated:
         under_way = [rated.rated_match(game, modes[game.playlist or ""]) for game in under_way]
     _warn_of_missing_columns(tickets, playlists)
+    tickets, playlists = _by_home_region(tickets, playlists)
 
     match = tossup.match  # loads the engine, before the clock starts
     started = time.perf_counter() - seconds_loading()
@@ -90,10 +94,48 @@ def run(
     def chances(made: Match) -> list[float] | None:
         return rated.chances(made.teams, modes[made.playlist]) if rated else None
 
+    playing = [ticket for game in under_way for team in game.teams for ticket in team]
+    names = display_names([*tickets, *playing], rated)
     if as_json:
-        print_json(pass_as_json(result, pass_s, chances))
+        print_json(pass_as_json(result, pass_s, chances) | {"names": names})
     else:
-        print_lines(pass_as_lines(result, playlists, pass_s, chances))
+        print_lines(pass_as_lines(result, playlists, pass_s, chances, player_labels(names, names)))
+
+
+def _needed(playlists: Sequence[Playlist]) -> set[str]:
+    """The columns and attributes that a pass may go by."""
+    from tossup.files.pools.shapes import PING, POOL_COLUMNS
+
+    needed = {*POOL_COLUMNS, PING, "region"}
+    if playlists and all(playlist.hosting == "dedicated" for playlist in playlists):
+        needed.remove("can_host")
+    return needed | {plain_name(name) for playlist in playlists for name in playlist.attributes}
+
+
+def _by_home_region(
+    tickets: list[Ticket], playlists: list[Playlist]
+) -> tuple[list[Ticket], list[Playlist]]:
+    """Without pings, a home region is all that says who can play whom.
+
+    A party plays in any of its members' regions. A playlist's own rule on regions comes first.
+    """
+    from tossup.model.playlist import AttributeRule
+
+    players = [player for ticket in tickets for player in ticket.players]
+    ruled = any("region" in map(plain_name, playlist.attributes) for playlist in playlists)
+    if ruled or any(p.pings for p in players) or all("region" not in p.attributes for p in players):
+        return tickets, playlists
+
+    def together(ticket: Ticket) -> Ticket:
+        homes = ";".join(str(p.attributes.get("region", "")) for p in ticket.players)
+        members = [replace(p, attributes={**p.attributes, "region": homes}) for p in ticket.players]
+        return replace(ticket, players=members)
+
+    rule = {"region": AttributeRule(rule="shared")}
+    return (
+        [together(ticket) if len(ticket.players) > 1 else ticket for ticket in tickets],
+        [each.model_copy(update={"attributes": {**each.attributes, **rule}}) for each in playlists],
+    )
 
 
 def _mode_for(ticket: Ticket, playlists: Sequence[Playlist], rated: RatedPool) -> str | None:

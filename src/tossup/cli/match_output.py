@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -32,19 +32,30 @@ def pass_as_json(result: Pass, pass_s: float, chances: Chances) -> dict[str, Any
 
 
 def pass_as_lines(
-    result: Pass, playlists: Sequence[Playlist], pass_s: float, chances: Chances
+    result: Pass,
+    playlists: Sequence[Playlist],
+    pass_s: float,
+    chances: Chances,
+    labels: Mapping[str, str],
 ) -> Iterator[str]:
+    def named(players: Sequence[str]) -> str:
+        return ", ".join(labels.get(player, player) for player in players)
+
     without_teams = {playlist.name for playlist in playlists if playlist.teams == "ffa"}
     for fill in result.backfills:
-        joined = f"joined by {', '.join(fill.joined)}" if fill.joined else "nobody waiting fits"
+        joined = f"joined by {named(fill.joined)}" if fill.joined else "nobody waiting fits"
         still_open = f"; {count_of(fill.open_seats, 'seat')} still open" if fill.open_seats else ""
         title = f"Running match {fill.match_id} ({joined}{still_open})"
-        yield from _match_lines(title, fill.match, fill.match.playlist in without_teams, chances)
+        yield from _match_lines(
+            title, fill.match, fill.match.playlist in without_teams, chances, labels
+        )
     for number, match in enumerate(result.matches, 1):
-        yield from _match_lines(f"Match {number}", match, match.playlist in without_teams, chances)
+        yield from _match_lines(
+            f"Match {number}", match, match.playlist in without_teams, chances, labels
+        )
     if result.waiting:
         yield "Waiting"
-        yield from aligned([("", ", ".join(w.players), w.reason) for w in result.waiting], "<<<")
+        yield from aligned([("", named(w.players), w.reason) for w in result.waiting], "<<<")
         yield ""
     playing = sum(len(team) for match in result.matches for team in match.teams)
     joining = sum(len(fill.joined) for fill in result.backfills)
@@ -62,8 +73,10 @@ def _fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in fields(record)}
 
 
-def _match_lines(title: str, match: Match, free_for_all: bool, chances: Chances) -> Iterator[str]:
-    where = {"host": match.host, "region": match.region}
+def _match_lines(
+    title: str, match: Match, free_for_all: bool, chances: Chances, labels: Mapping[str, str]
+) -> Iterator[str]:
+    where = {"host": match.host and labels.get(match.host, match.host), "region": match.region}
     where |= {name: " or ".join(values) for name, values in match.attributes.items()}
     details = [match.playlist, *(f"{name} {value}" for name, value in where.items() if value)]
     yield f"{title}: {', '.join(details)}"
@@ -72,14 +85,14 @@ def _match_lines(title: str, match: Match, free_for_all: bool, chances: Chances)
         strengths[at] += f", {chance:.0%} to win"
     sides = zip(match.team_names, match.teams, strengths, strict=True)
     if free_for_all:
-        named = (f"{_with_roles(team, match)} ({skill})" for _, team, skill in sides)
+        named = (f"{_with_roles(team, match, labels)} ({skill})" for _, team, skill in sides)
         rows = [("", "players", ", ".join(named))]
     else:
         rows = [
             (
                 "",
                 f"team {name}" if name.isdigit() else name,
-                f"{_with_roles(team, match)}  (strength {strength})",
+                f"{_with_roles(team, match, labels)}  (strength {strength})",
             )
             for name, team, strength in sides
         ]
@@ -91,5 +104,6 @@ def _match_lines(title: str, match: Match, free_for_all: bool, chances: Chances)
     yield ""
 
 
-def _with_roles(team: Sequence[str], match: Match) -> str:
-    return ", ".join(f"{p} [{match.roles[p]}]" if p in match.roles else p for p in team)
+def _with_roles(team: Sequence[str], match: Match, labels: Mapping[str, str]) -> str:
+    roles = (f" [{match.roles[player]}]" if player in match.roles else "" for player in team)
+    return ", ".join(labels.get(p, p) + role for p, role in zip(team, roles, strict=True))

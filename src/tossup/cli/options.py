@@ -11,7 +11,7 @@ Pool: TypeAlias = Annotated[
     str,
     typer.Argument(
         metavar="POOL",
-        help="A table with a row for each player: CSV, TSV, Excel, JSON Lines or Parquet; "
+        help="A table with a row for each player: CSV, TSV, Excel, JSON or Parquet; "
         "- reads standard input.",
     ),
 ]
@@ -20,6 +20,13 @@ RatingsFile: TypeAlias = Annotated[
     typer.Option(
         metavar="FILE",
         help="Take skills from saved ratings or a history, and show each team's chance of winning.",
+    ),
+]
+Tiers: TypeAlias = Annotated[
+    str | None,
+    typer.Option(
+        metavar="GAME|A,B,C",
+        help="For skills such as Gold 2: the game, such as valorant, or the tiers from the lowest.",
     ),
 ]
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

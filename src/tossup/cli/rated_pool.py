@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import tossup
 from tossup.cli.output import tell
-from tossup.model.words import count_of, listed, plain_name, spelt_as_known
+from tossup.model.errors import InputError
+from tossup.model.words import count_of, find_players, listed, plain_name
 
 if TYPE_CHECKING:
     from tossup import Player, Ratings, RunningMatch, Ticket
@@ -27,23 +28,33 @@ class RatedPool:
         self._rated_as: dict[str, str] = {}
         self._party_of: dict[str, str] = {}
         self._guesses: dict[str, float] = {}
+        self._names: dict[str, str] = {}
 
     def meet(self, tickets: Sequence[Ticket]) -> None:
         """Learn who is rated, and say who is not."""
-        ids = {player.id for ticket in tickets for player in ticket.players}
-        unknown = [name for name in ids if name not in self.ratings]
-        for typed, name in spelt_as_known(unknown, self.ratings if unknown else ()).items():
-            if name not in ids:
-                ids.add(name)
-                self._rated_as[typed] = name
+        from tossup.rating.ratings import book_of
+
+        players = [player for ticket in tickets for player in ticket.players]
+        taken, names = {player.id for player in players}, display_names(tickets, None)
+        unknown = {p.id: (p.id, names.get(p.id, p.id)) for p in players if p.id not in self.ratings}
+        self._names = book_of(self.ratings).display_names
+        typed = [spelling for both in unknown.values() for spelling in both]
+        found = find_players(typed, self.ratings if unknown else (), self._names)
+        for player, (id_, name) in unknown.items():
+            if (rated_as := found.get(id_) or found.get(name)) and rated_as not in taken:
+                taken.add(rated_as)
+                self._rated_as[player] = rated_as
         self._note(tickets)
-        guests = self._guesses
+        guests = {names.get(guest, guest): skill for guest, skill in self._guesses.items()}
         if beginners := [name for name, skill in guests.items() if skill == self.beginner]:
             tell(f"Not rated, so counted as beginners at {self.beginner:.0f}: {_some(beginners)}.")
         if far := [
             name for name, skill in guests.items() if abs(skill - self.beginner) > _FURTHEST_GUESS
         ]:
             tell(f"Warning: ratings centre on 1500, far from the skill given to {_some(far)}.")
+
+    def name_of(self, player: str) -> str | None:
+        return self._names.get(self._rated_as.get(player, player))
 
     def mode(self, name: str | None) -> str | None:
         """The ratings' mode of that name, or else None, which stands for all of them."""
@@ -94,6 +105,16 @@ class RatedPool:
         return replace(player, skill=skill, games_played=overall.games if games is None else games)
 
 
+def display_names(tickets: Iterable[Ticket], rated: RatedPool | None) -> dict[str, str]:
+    """The name beside each id that has one, in the pool or else in the ratings."""
+    found = (
+        (player.id, player.attributes.get("name") or (rated and rated.name_of(player.id)))
+        for ticket in tickets
+        for player in ticket.players
+    )
+    return {player: str(name) for player, name in found if name and name != player}
+
+
 def _ratings_from(source: str) -> Ratings:
     """Saved ratings, or a history to rate on the spot."""
     from tossup.files.saved_ratings import holds_ratings
@@ -101,7 +122,15 @@ def _ratings_from(source: str) -> Ratings:
     if holds_ratings(source):
         return tossup.load_ratings(source)
     ratings = tossup.Ratings()
-    ratings.replay(tossup.read_history(source))
+    try:
+        ratings.replay(tossup.read_history(source))
+    except InputError as error:
+        if " --" not in str(error) and "(match " not in str(error):
+            raise
+        raise InputError(
+            f"{error}. A history's options go to `tossup ratings replay --save FILE`, "
+            "and that file to --ratings"
+        ) from None
     return ratings
 
 

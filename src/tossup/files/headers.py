@@ -65,9 +65,10 @@ class Vocabulary:
         cells = [text for cell in row[:MAX_COLUMNS] if cell and (text := cell.strip())]
         figures = sum(bool(_FIGURE.fullmatch(cell)) for cell in cells)
         chosen = set(map(squashed, self.chosen.values()))
-        words = {cell for cell in cells if len(cell) > 1 or not figures}  # a player may be called A
+        # A player may be called A, so letters alone count only as W and L do, side by side.
+        words = {cell for cell in cells if len(cell) > 1 or cell.upper() in "WL"}
         hits = sum(bool(self.meaning(w) or squashed(w) in chosen or self.is_ours(w)) for w in words)
-        if hits == 1 and figures:  # or Elo
+        if hits == 1 and figures:  # or be called Elo
             hits = 0
         return hits, 0 if hits else len(cells)
 

@@ -16,14 +16,20 @@ _MANY_ALONE = 0.2  # of the labels
 
 def party_labels(table: Table, column: str) -> pl.Series:
     """Null for a player who is in no party."""
-    cells = table.text(column)
-    if column not in table:
-        return cells
-    sample = pl.DataFrame({"match": table.text("match_id"), "party": cells}).head(_SAMPLE_ROWS)
+    return without_words(table.text(column), no_party_marks(table, column))
+
+
+def no_party_marks(table: Table, column: str) -> tuple[str, ...]:
+    cells = {
+        "match": table.text("match_id"),
+        "team": table.text("team"),
+        "party": table.text(column),
+    }
+    sample = pl.DataFrame(cells).head(_SAMPLE_ROWS)
     if sample["party"].str.to_lowercase().is_in(["y", "n"]).all():
-        return without_words(cells, ["n"])
+        return (*NO_PARTY, *_ZERO, "n")
     sample = sample.with_columns(without_words(sample["party"], NO_PARTY))
-    return without_words(cells, NO_PARTY if _counts_from_zero(sample) else (*NO_PARTY, *_ZERO))
+    return NO_PARTY if _counts_from_zero(sample) else (*NO_PARTY, *_ZERO)
 
 
 def _counts_from_zero(sample: pl.DataFrame) -> bool:
@@ -31,7 +37,7 @@ def _counts_from_zero(sample: pl.DataFrame) -> bool:
     labels = sample["party"]
     if not labels.is_in(["1", "1.0"]).any():
         return False
-    sizes = sample.drop_nulls("party").group_by("match", "party").len()
+    sizes = sample.drop_nulls("party").group_by("match", "team", "party").len()
     zero = sizes["party"].is_in(_ZERO)
     of_zero, of_others = sizes["len"].filter(zero), sizes["len"].filter(~zero)
     if (of_others == 1).sum() >= _MANY_ALONE * len(of_others):

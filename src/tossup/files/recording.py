@@ -25,7 +25,7 @@ from tossup.files.times import DateOrder
 from tossup.files.writing import replacing
 from tossup.model.errors import InputError
 from tossup.model.history import History
-from tossup.model.words import spelt_as_known
+from tossup.model.words import find_players, spelt_as_known
 
 Rows: TypeAlias = Sequence[Mapping[str, Any]]
 _Save: TypeAlias = Callable[[Sequence[Mapping[str, str]], Callable[[History], object]], History]
@@ -157,7 +157,12 @@ def _rows(
         details["started_at"] = details["started_at"] or entry.now
     column, results = _results(entry.ranks, table)
     names = old.names.display if old else {}
-    known = _ids_of([player for team in entry.teams for player in team], old)
+    typed = [player for team in entry.teams for player in team]
+    known = dict(zip(typed, typed, strict=True))
+    if old and names:
+        known |= find_players(typed, old.names.players, names)
+    elif old:
+        known = spelt_as_known(typed, old.names.players)
     rows = []
     for at, team in enumerate(entry.teams):
         for player in team:
@@ -168,10 +173,6 @@ def _rows(
             cells["quit"] = "1" if player in entry.quitters else None
             rows.append({headers.get(ours, ours): cell for ours, cell in cells.items() if cell})
     return rows
-
-
-def _ids_of(typed: Sequence[str], old: History | None) -> dict[str, str]:
-    return spelt_as_known(typed, old.names.players if old else [])
 
 
 def _headers(table: Table | None) -> dict[str, str]:
@@ -191,6 +192,8 @@ def _in_its_words(
         results = [list(ranks)[int(results[0]) - 1]] * len(ranks)
     result_of = dict(zip(ranks, results, strict=True))
     for row in rows:
+        if table is not None and "name" not in table and squashed(headers["player"]) != "player":
+            row = {**row, "player": row.get("name") or row["player"], "name": None}
         cells = {
             column if k == "rank" else k: result_of[row["team"]] if k == "rank" else v
             for k, v in row.items()

@@ -57,7 +57,7 @@ def read_scoreboard(source: Source, columns: Mapping[str, str]) -> list[Line]:
             )
     teams = table.labels("team").str.to_lowercase()
     rows = zip(players, teams, table.numbers("skill"), pl.DataFrame(totals).to_dicts(), strict=True)
-    table.report(_COLUMNS)
+    table.report(list(_COLUMNS))
     return [Line(*row) for row in rows]
 
 

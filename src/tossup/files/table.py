@@ -14,6 +14,7 @@ from tossup.files.headers import HIDDEN, MAX_COLUMNS, ROW, Vocabulary, squashed,
 from tossup.files.sources import Source, read_blocks, source_name
 from tossup.model.errors import InputError
 from tossup.model.tickets import LARGEST_NUMBER
+from tossup.model.words import listed
 
 log = logging.getLogger("tossup")
 
@@ -104,13 +105,15 @@ class Table:
     def report(self, used: Iterable[str] | Mapping[str, str]) -> None:
         """Say in one line what was read as what. A mapping gives other words for our names."""
         words = used if isinstance(used, Mapping) else {column: column for column in used}
-        readings, read = [], set[str]()
+        meanings: dict[tuple[str, ...], list[str]] = {}
         for column in (column for column in self.headers if column in words):
-            if headers := list(dict.fromkeys(self.sources_of(column))):
-                same = squashed("".join(headers)) == squashed(words[column])
-                shown = _some(headers, " + ", 4)
-                readings.append(shown if same else f"{shown} as {words[column]}")
-                read.update(headers)
+            if headers := tuple(dict.fromkeys(self.sources_of(column))):
+                meanings.setdefault(headers, []).append(words[column])
+        readings, read = [], {header for headers in meanings for header in headers}
+        for headers, ours in meanings.items():
+            shown, same = _some(headers, " + ", 4), squashed(headers[0])
+            others = [word for word in ours if squashed(word) != same]
+            readings.append(f"{shown} as {listed(others)}" if others else shown)
         unused = _some([header for header in self.found if header not in read])
         encoding = "" if "utf" in self.dialect.encoding else f" (in {self.dialect.encoding})"
         log.info(

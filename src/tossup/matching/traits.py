@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tossup.matching.roster import Roster
+from tossup.matching.spread import ANY_ROLE
 from tossup.model.errors import InputError
 from tossup.model.kernels import Array
 from tossup.model.playlist import AttributeRule, Playlist
 from tossup.model.tickets import LARGEST_NUMBER, Player
 from tossup.model.words import plain_name, split_list
 
-ANY_ROLE = {"any", "fill", "flex"}
 MAX_SHARED_VALUES = 4096
 WORD_BITS = 64
 

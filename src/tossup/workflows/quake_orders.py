@@ -34,7 +34,7 @@ def moves_for(seats: Mapping[int, Seat]) -> dict[int, str]:
     if len(playing) < 2:
         return {}
     splits = split_teams(
-        [Player(str(slot), seat.skill) for slot, seat in playing.items()], options=50
+        [Player(str(slot), seat.skill) for slot, seat in playing.items()], options=50, spread=False
     )
     choices = [
         {int(slot): name for name, team in zip(names, split.teams, strict=True) for slot in team}

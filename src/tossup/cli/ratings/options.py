@@ -19,7 +19,7 @@ HistoryFile: TypeAlias = Annotated[
     str,
     typer.Argument(
         metavar="HISTORY",
-        help="A table with a row for each player in each match: match_id, player, team and rank.",
+        help="Finished matches: a table with a row for each player or for each match, or JSON.",
     ),
 ]
 Params: TypeAlias = Annotated[
@@ -37,8 +37,13 @@ Dates: TypeAlias = Annotated[
 def load_history(
     source: str, columns: Sequence[str] | None, skip_bad: bool, dates: Literal["dmy", "mdy"] | None
 ) -> History:
+    from tossup.files.histories.rows import BadRowError
+
     mapping = column_mapping(columns)
-    history = tossup.read_history(source, columns=mapping, skip_bad=skip_bad, dates=dates)
+    try:
+        history = tossup.read_history(source, columns=mapping, skip_bad=skip_bad, dates=dates)
+    except BadRowError as error:
+        raise InputError(f"{error}. Or leave such matches out with --skip-bad") from None
     if not history:
         raise InputError(f"{source} holds no {'good ' if history.skipped else ''}matches")
     return history

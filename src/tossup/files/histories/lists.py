@@ -86,14 +86,15 @@ def split_lists(table: Table, separator: str) -> Table:
             items = _lists(table.text(other), separator)
             if (items.list.len() == lists["player"].list.len()).fill_null(False).all():
                 lists[other] = items
-    is_team = "team" in table or "result" in table or "won" in table or repeats(table)
+    is_team = "team" in table or "result" in table or "won" in table
+    is_team |= repeats(table) and "winner" not in table
     frame = table.frame.with_columns(**lists).with_row_index(_LIST).explode(*lists)
     if not is_team and GROUP not in frame.columns:
         frame = frame.with_columns(frame[ROW].alias(GROUP))
     split = replace(table, frame=frame.drop(_LIST)).without(column)
     split = split.with_column("player", frame["player"], table.sources_of(column))
-    if is_team and "team" not in table:
-        split = split.with_column("team", frame[ROW].cast(pl.String), [])
+    if "team" not in table:
+        split = split.with_column("team", frame[ROW if is_team else "player"].cast(pl.String), [])
     if column == "ranking":
         places = frame.select(pl.int_range(1, pl.len() + 1).over(_LIST)).to_series()
         split = split.with_column("place", places, [])

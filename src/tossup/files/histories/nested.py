@@ -50,7 +50,7 @@ def history_records(documents: Iterator[Document]) -> Iterator[Record]:
 
 
 def _records_in(value: Any, alone: bool) -> list[Record]:
-    """Where no match is recognised, the rows as they stand, so that --column can name their keys."""
+    """Where no match is recognised: the rows as they stand, so that --column can name keys."""
     if alone and isinstance(value, dict):
         lists = [child for child in value.values() if isinstance(child, list) and child]
         value = max(lists, key=len) if any(map(_holds_objects, lists)) else value
@@ -75,7 +75,8 @@ def _matches_below(record: Record, outer: Record, depth: int) -> Iterator[tuple[
     children = {
         key: child
         for key, child in record.items()
-        if isinstance(child, dict | list) and squashed(key) not in (*_TEAMS, *_PLAYERS)
+        if isinstance(child, dict | list)
+        and squashed(key) not in (*_TEAMS, *_PLAYERS, "meta", "metadata")
     }
     if not children:
         return
@@ -86,7 +87,7 @@ def _matches_below(record: Record, outer: Record, depth: int) -> Iterator[tuple[
     }
     # Beside "matches", a list such as "deleted" or "upcoming" holds none that count.
     named = [key for key in children if squashed(key) in _MATCHES]
-    for key in named or children:
+    for key in named or (() if _teams_of(record) else children):
         label = {}
         if not named and _DATE.fullmatch(key):
             label = {"date": key}
@@ -96,7 +97,7 @@ def _matches_below(record: Record, outer: Record, depth: int) -> Iterator[tuple[
 
 
 def _has_sides(record: Record) -> bool:
-    found = (marked(key) for key, value in record.items() if value and not key.isdigit())
+    found = (marked(key) for key, value in record.items() if value)
     return len({mark.side for mark in found if mark and mark.field in ("id", "name", "team")}) > 1
 
 
@@ -113,8 +114,15 @@ def _rows_of(match: Record) -> Iterator[Record]:
         return
     # Teams that stand beside the players, who name them.
     listed = [_team_cells(team) for team in teams]
-    keys = ("team", "team_id", "team_name")
-    by_label = {str(team[key]).casefold(): team for team in listed for key in keys if key in team}
+    labels = [
+        (key, cell, team)
+        for team in listed
+        for key, cell in team.items()
+        if _KNOWN.meaning(key) == "team"
+    ]
+    # A team's own id counts before its place in the list.
+    labels.sort(key=lambda label: label[0] != "team")
+    by_label = {str(cell).casefold(): team for _, cell, team in labels}
     for at, player in enumerate(players):
         own = _in_step(match, at, len(players)) if not teams else {}
         own |= _player_cells(player)
@@ -143,7 +151,7 @@ def _teams_of(match: Record) -> list[Record]:
             team = {"players": team}
         if isinstance(team, dict):
             teams.append(cells | team)
-    return teams if len(teams) > 1 or held else []
+    return teams if len(teams) > 1 or isinstance(held, list) else []
 
 
 def _holds_objects(value: Any) -> bool:

@@ -16,10 +16,10 @@ from tossup.files.headers import ROW, squashed
 from tossup.files.histories import outcomes
 from tossup.files.histories.columns import ALIASES, OUTCOMES, PLACES, RESULTS
 from tossup.files.histories.rows import NONE, Column, Rows, Runs, runs_of
-from tossup.files.histories.sides import side_named
+from tossup.files.histories.winners import ranks_by_winner
 from tossup.model.errors import InputError
-from tossup.model.history import MAX_MATCH_PLAYERS, label
-from tossup.model.words import count_of, split_list
+from tossup.model.history import MAX_MATCH_PLAYERS
+from tossup.model.words import count_of
 
 log = logging.getLogger("tossup")
 
@@ -42,8 +42,8 @@ class Results:
         self.rows = rows
         self.matches = runs_of(rows.codes["match_id"])
         self.teams = runs_of(rows.codes["match_id"], rows.codes["team"])
-        self.first_teams = np.searchsorted(self.teams.starts, self.matches.starts)
-        self.team_counts = np.diff(self.first_teams, append=len(self.teams.starts))
+        first_teams = np.searchsorted(self.teams.starts, self.matches.starts)
+        self.team_counts = np.diff(first_teams, append=len(self.teams.starts))
 
     def settle(self) -> None:
         """Leaves a `rank` among the numbers."""
@@ -158,58 +158,12 @@ class Results:
             if "0" in rows.texts[column] and column == "winner":
                 advice += f". If it counts from 0, add --column winner_index={header}"
                 advice += f"; if 1 means that the first side won, --column won={header}"
-            return Reading(column, self._ranks_by_winner(column), advising(advice))
+            return Reading(
+                column, ranks_by_winner(rows, column, self.matches, self.teams), advising(advice)
+            )
         ranks = rows.lookup(column, outcomes.read_ranks(rows.texts[column].to_list()), np.nan)
         advice = "write a place, or win, loss or draw, or name another column with --column rank="
         return Reading(column, ranks.astype(np.float32), advising(advice + "HEADER"))
-
-    def _ranks_by_winner(self, column: str) -> Column:
-        """A cell may name the team, its side, or one or all of its players."""
-        rows, matches, teams = self.rows, self.matches, self.teams
-        cells = rows.texts[column].to_list()
-        winners = matches.spread(matches.highest(rows.codes[column]))
-        won = np.zeros(len(rows), bool)
-        if column == "winner_index":
-            indexes = rows.texts[column].cast(pl.Float64, strict=False).to_numpy()
-            places = np.arange(len(teams.starts)) - np.repeat(self.first_teams, self.team_counts)
-            won = np.append(indexes, np.nan)[winners] == teams.spread(places)
-        ways: list[tuple[str, Callable[[str], str | None], Callable[[str], str | None]]] = [
-            *((name, label, label) for name in ("team", "team_name", "side", "player", "name")),
-            ("team", side_named, side_named),
-            *((name, label, _first_listed) for name in ("player", "name")),
-        ]
-        # Where a side is called 1 and a player too, the way that settles the most matches is meant.
-        found = (
-            []
-            if column == "winner_index"
-            else [
-                self._named(name, own, [of_winner(cell) for cell in cells], winners)
-                for name, own, of_winner in ways
-                if name in rows.codes
-            ]
-        )
-        for named in sorted(found, key=lambda named: -matches.highest(named).sum()):
-            won = np.where(matches.spread(matches.highest(won)), won, named)
-        won = teams.spread(teams.highest(won))
-        drawn = np.array([*(cell.casefold() in outcomes.DRAWS for cell in cells), False])[winners]
-        ranks = np.where(won, outcomes.WON, outcomes.LOST)
-        ranks[~matches.spread(matches.highest(won | drawn))] = outcomes.UNREADABLE
-        return np.where(winners == NONE, np.nan, ranks).astype(np.float32)
-
-    def _named(
-        self,
-        column: str,
-        key: Callable[[str], str | None],
-        cells: list[str | None],
-        winners: Column,
-    ) -> Column:
-        """Whether each row's text in the column is what its match's winner is."""
-        numbers = {cell: number for number, cell in enumerate(cells) if cell is not None}
-        own = self.rows.lookup(
-            column, (numbers.get(key(t) or "", -1) for t in self.rows.texts[column]), -1
-        )
-        named: Column = np.array([*(numbers.get(c or "", -2) for c in cells), -2])[winners] == own
-        return named
 
     def _fits(self, reading: Reading) -> bool:
         best, worst = self.matches.lowest(reading.ranks), self.matches.highest(reading.ranks)
@@ -352,10 +306,4 @@ def _names_places(header: str) -> bool:
     """Under any other header, which the user chose, 1 and 0 are a win and a loss."""
     return any(
         squashed(header) == squashed(name) for ours in PLACES for name in (ours, *ALIASES[ours])
-    )
-
-
-def _first_listed(cell: str) -> str | None:
-    return next(
-        map(label, split_list(cell.replace("&", ",").replace("+", ",").replace("/", ","))), None
     )

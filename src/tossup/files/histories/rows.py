@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from tossup.files.headers import GROUP, ROW
 from tossup.files.histories.columns import OUTCOMES, RATING
-from tossup.files.parties import party_labels
-from tossup.files.table import NOTHING, Table, located
+from tossup.files.parties import no_party_marks
+from tossup.files.table import NOTHING, Table, located, without_words
 from tossup.files.writing import unguarded
 from tossup.model.errors import InputError
 from tossup.model.history import COUNTS, MAX_STATS, STAT
@@ -33,6 +33,10 @@ _STAND_INS = {"started_at": "time", "mode": "playlist", "hero": "role"}
 
 Column = NDArray[Any]
 MoreCells = Callable[[Table], Mapping[str, Column]]  # in 32 bits, under names of their own
+
+
+class BadRowError(InputError):
+    """One match is at fault, so the others could be read without it."""
 
 
 class Runs(NamedTuple):
@@ -79,6 +83,7 @@ class Rows:
     spoilt: set[int] = field(default_factory=set)  # the codes of matches to skip
     unreadable: dict[str, tuple[int, str]] = field(default_factory=dict)  # how many, and the first
     display_names: dict[str, str] = field(default_factory=dict)
+    no_party: tuple[str, ...] = ()  # as the first part has shown
     reasons: int = 0
 
     def __len__(self) -> int:
@@ -132,7 +137,7 @@ class Rows:
 
     def forgive(self, message: str) -> None:
         if not self.skip_bad:
-            raise InputError(message)
+            raise BadRowError(message)
         self.reasons += 1
         if self.reasons <= _REASONS_SHOWN:
             log.warning("Skipping %s", message)
@@ -163,7 +168,7 @@ def gather_rows(
     pieces: defaultdict[str, list[tuple[int, Column]]] = defaultdict(list)
     with ThreadPoolExecutor(1) as helper:
         for part in parts:
-            rows = rows or Rows(part, skip_bad, chosen)
+            rows = Rows(part, skip_bad, chosen) if rows is None else rows
             headers, sources = (
                 rows.table.headers | part.headers,
                 {**rows.table.sources, **part.sources},
@@ -215,7 +220,8 @@ def _numbers(part: Table, rows: Rows, more: MoreCells | None) -> dict[str, Colum
 
     strict, found = replace(part, forgive=skip), dict[str, Column]()
     if "party" in part:  # labels may be as many as the rows, and only their sameness matters
-        parties = party_labels(part, "party")
+        rows.no_party = rows.no_party or no_party_marks(part, "party")
+        parties = without_words(part.text("party"), rows.no_party)
         hashes = (parties.hash() % (2**31 - 1)).cast(pl.Int32)
         found["party"] = hashes.set(parties.is_null(), NONE).to_numpy()
     stats = [name for name in rows.table.headers if name.startswith((STAT, RATING))]

@@ -29,9 +29,7 @@ def history_vocabulary(
         chosen or {},
         QUALIFIERS,
         EXACT,
-        is_ours=lambda header: bool(
-            (mark := marked(header)) and mark.field and not header.isdigit()
-        ),
+        is_ours=lambda header: bool((mark := marked(header)) and mark.field),
         unnest=history_records,
     )
 

@@ -9,7 +9,7 @@ from tossup.files.histories.columns import ALIASES, IDS, QUALIFIERS
 from tossup.model.history import STAT
 
 WINNER, LOSER, OPPONENT = "winner", "loser", "opponent"
-BY_OUTCOME, BY_NUMBER, BY_PLACE = "outcome", "number", "place"
+BY_OUTCOME, BY_NUMBER, BY_LETTER, BY_PLACE = "outcome", "number", "letter", "place"
 _COLOURS = ("red", "blue", "orange", "green", "yellow", "purple", "white", "black")
 _SIDES = {  # each word's family, and its side there
     **{word: ("colour", word) for word in _COLOURS},
@@ -59,7 +59,7 @@ class Marked(NamedTuple):
 @lru_cache(maxsize=4096)
 def marked(header: str) -> Marked | None:
     words = [part for word in words_of(header) for part in _parts_of(word)]
-    if not (found := _side_among(words)):
+    if header.isdigit() or not (found := _side_among(words)):
         return None
     at, family, side = found
     of_team = "team" in words or "t" in words[:at]
@@ -78,7 +78,7 @@ def marked(header: str) -> Marked | None:
     elif field in ("winner", "won"):
         field = "won"
     # team1 names a team and player1_team a player's team, but team1_player names a player.
-    names_team = not of_player or (words[-1] == "team" and family == BY_NUMBER)
+    names_team = not of_player or (words[-1] == "team" and family in (BY_NUMBER, BY_LETTER))
     if field in ("id", "name") and of_team and names_team and what not in ALIASES["players"]:
         field = "team"
     return Marked(family, side, "_".join(seats), field)
@@ -86,7 +86,7 @@ def marked(header: str) -> Marked | None:
 
 def side_named(text: str) -> str | None:
     """The side that a cell names: "Team A" and "p1" are side 1, and "Red wins" is red."""
-    found = marked(text.removesuffix(".0"))
+    found = marked("team " + text.removesuffix(".0") if text[:1].isdigit() else text)
     return (
         found.side if found and found.field in ("name", "team", "won") and not found.seat else None
     )
@@ -113,13 +113,18 @@ def _side_among(words: list[str]) -> tuple[int, str, str] | None:
             and words[at - 1] in TEAM_WORDS
             and words[0] not in ("winning", "losing", WINNER, LOSER)
         ):
-            return at, BY_NUMBER, number.lstrip("0") or "0"
+            return at, *_numbered(words[at], number)
     for at, word in enumerate(words):
         if word in _ORDINALS or (word.isdigit() and _ORDINAL_ENDS & {*words[at + 1 : at + 2]}):
             of_a_seat = not (PLAYER_WORDS | TEAM_WORDS).isdisjoint(words) and "place" not in words
             return at, BY_NUMBER if of_a_seat else BY_PLACE, _ORDINALS.get(word, word)
         if at in numbers:
-            return at, BY_NUMBER, numbers[at].lstrip("0") or "0"
+            return at, *_numbered(word, numbers[at])
         if word in _OTHER_SIDES:
             return at, *_OTHER_SIDES[word]
     return None
+
+
+def _numbered(word: str, number: str) -> tuple[str, str]:
+    """Letters are a family of their own, since beside p1 and p2, c1 is no third side."""
+    return BY_LETTER if len(word) == 1 and word.isalpha() else BY_NUMBER, number.lstrip("0") or "0"

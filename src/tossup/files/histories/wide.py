@@ -12,6 +12,7 @@ from tossup.files.headers import GROUP, HIDDEN, ROW, squashed
 from tossup.files.histories import outcomes
 from tossup.files.histories.columns import OUTCOMES
 from tossup.files.histories.sides import (
+    BY_LETTER,
     BY_NUMBER,
     BY_OUTCOME,
     BY_PLACE,
@@ -135,7 +136,7 @@ def _columns_of_seat(marks: Family, seat: str, sides: int) -> dict[str, str]:
 
 def _check_sides(table: Table, kind: str, sides: Mapping[str, Family]) -> None:
     """player1 to player4 may be a free-for-all or two pairs, which only the results can tell."""
-    if kind != BY_NUMBER or len(sides) <= 2:
+    if kind not in (BY_NUMBER, BY_LETTER) or len(sides) <= 2:
         return
     scored = [any(mark.field in _OF_SIDE for mark in marks.values()) for marks in sides.values()]
     teamed = all(any(mark.field == "team" for mark in marks.values()) for marks in sides.values())

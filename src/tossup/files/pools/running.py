@@ -56,7 +56,7 @@ def read_running(
                 waited_s=max(waits[row] for row in rows),
             )
         )
-    table.report(table.headers)
+    table.report(list(table.headers))
     return running
 
 

@@ -63,7 +63,7 @@ def read_tickets(
         )
         for rows in parties_in(table, players)
     ]
-    table.report(table.headers)
+    table.report(list(table.headers))
     return tickets
 
 
