@@ -67,6 +67,25 @@ def test_what_cannot_be_met_is_said_and_not_written_as_if_it_were(cli, words, tm
     assert not (tmp_path / "tuned.toml").exists() and (tmp_path / "tuned.nearest.toml").exists()
 
 
+def test_a_miss_on_fresh_seeds_fails_the_tuning(cli, words, tmp_path):
+    """The bound lies between what one playlist does on the seeds that choose and on fresh ones."""
+    words = [*words, "--jobs", 1, "--trials", 2, "--checkpoint", tmp_path / "runs"]
+    playlist = tmp_path / "duel.toml"
+    playlist.write_text("team_size = 1\nlimits.ping = 5000\n")  # so that every trial plays alike
+    simulate = "simulate", "--playlist", playlist, "--scenario", tmp_path / "s.toml", "--json"
+
+    def wait_s(seed, runs):
+        result = cli(*simulate, "--seed", seed, "--runs", runs, "--jobs", 1).json
+        return result["playlists"][0]["overall"]["wait_s"]["value"]
+
+    chose, fresh = (wait_s(0, 1) + 2 * wait_s(1000, 2)) / 3, wait_s(2000, 2)
+    done = cli(*words, "--require", f"wait_s {'<' if chose < fresh else '>'} {(chose + fresh) / 2}")
+    result = json.loads(done.out)
+    assert (done.code, result["met"], result["fresh"]["met"]) == (1, False, False)
+    assert "Not met: on fresh seeds" in (tmp_path / "tuned.html").read_text("utf-8")
+    assert not (tmp_path / "tuned.toml").exists() and (tmp_path / "tuned.nearest.toml").exists()
+
+
 @QUIET
 def test_cores_a_cluster_and_a_resumed_run_all_give_the_same(cli, words, tmp_path):
     alone, runs = cli(*words, "--jobs", 1).json, tmp_path / "tuned.checkpoint"

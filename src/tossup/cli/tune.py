@@ -139,7 +139,7 @@ def run(
         if workers.cores > batch * runs:
             tell(f"Only {batch * runs} of {workers.cores} cores are used; raise --batch or --runs.")
         tuned = tune(brief, workers, done, progress)
-    target = output if tuned.judged.meets_all else nearest
+    target = output if tuned.met else nearest
     write_changed(text, given, tuned.judged.playlist, target)
     write_text(page, tuning_page(tuned, Path(target).name))
     tell(f"Wrote {target} and {page}")
@@ -147,7 +147,7 @@ def run(
         print_json(tune_output.as_json(tuned, target))
     else:
         print_lines(tune_output.as_lines(tuned))
-    if not tuned.judged.meets_all:
+    if not tuned.met:
         raise typer.Exit(1)
     if not checkpoint:
         Path(runs_file).unlink(missing_ok=True)

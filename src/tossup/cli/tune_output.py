@@ -31,7 +31,7 @@ def as_json(tuned: Tuned, written: str) -> dict[str, Any]:
     points = map(tuned.position, tuned.trials)
     return {
         "written": written,
-        "met": tuned.judged.meets_all,
+        "met": tuned.met,
         "scenario": brief.scenario.name,
         "minimized": brief.goal.figure,
         "fairness": brief.fairness,

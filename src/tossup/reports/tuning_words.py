@@ -10,7 +10,7 @@ from tossup.model.words import count_of, listed, short
 from tossup.reports.figure_words import SHOWN, group_name, with_margin
 from tossup.simulation.figures import FIGURES, OVERALL, averaged, differences
 from tossup.simulation.goals import Goal
-from tossup.simulation.tuned import Tuned
+from tossup.simulation.tuned import Scored, Tuned
 
 Table: TypeAlias = list[list[str]]  # the first row is its heading
 
@@ -35,21 +35,9 @@ def setting(tuned: Tuned) -> str:
 
 
 def verdict(tuned: Tuned) -> list[str]:
-    """The first sentence is the finding, and any other a warning."""
+    """The first sentence is the outcome, and so a failure comes before the finding."""
     fresh, brief = tuned.fresh, tuned.fresh.brief
-    sentences = [_finding(tuned)]
-    if not tuned.judged.meets_all:
-        missed = [f"'{one.requirement.text}'" for one in tuned.judged.checks if one.miss > 0]
-        lucky = " once the finalists had played again" * any(one.meets_all for one in tuned.trials)
-        sentences.append(
-            f"No version met {listed(missed or ['the goal'])}{lucky}; this is the nearest. Give a "
-            "looser --require, widen the final limits, or run it again with more --trials."
-        )
-    elif missed := [f"'{one.requirement.text}'" for one in fresh.checks if one.miss > 0]:
-        sentences.append(
-            f"On fresh seeds it misses {listed(missed)}, which it met in the search. Leave a "
-            "margin, or use more --runs or --days."
-        )
+    sentences = [_finding(tuned)] if tuned.met else [_failure(tuned), _finding(tuned)]
     if "wait" in fresh.playlist.costs and "wait" not in brief.playlist.costs:
         sentences.append("The playlist had no price on time, so it has been given a wait curve.")
     return sentences
@@ -105,6 +93,24 @@ def changes(tuned: Tuned) -> Table:
         [key, _spelt(old.get(key)), _spelt(new[key])] for key in new if old.get(key) != new[key]
     ]
     return [["Changed", "From", "To"], *rows]
+
+
+def _failure(tuned: Tuned) -> str:
+    if tuned.judged.meets_all:
+        return (
+            f"Not met: on fresh seeds the chosen version misses {_missed(tuned.fresh)}, which it "
+            "met in the search. Give a looser --require, or use more --runs or --days."
+        )
+    lucky = " once the finalists had played again" * any(one.meets_all for one in tuned.trials)
+    return (
+        f"No version met {_missed(tuned.judged)}{lucky}; this is the nearest. Give a looser "
+        "--require, widen the final limits, or run it again with more --trials."
+    )
+
+
+def _missed(scored: Scored) -> str:
+    missed = [f"'{check.requirement.text}'" for check in scored.checks if check.miss > 0]
+    return listed(missed or ["the goal"])
 
 
 def _finding(tuned: Tuned) -> str:

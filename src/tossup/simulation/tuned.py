@@ -107,6 +107,11 @@ class Tuned:
     fresh: Scored  # and on seeds that had no say
 
     @property
+    def met(self) -> bool:
+        """The seeds that chose it flatter it, so the fresh ones must agree."""
+        return self.judged.meets_all and self.fresh.meets_all
+
+    @property
     def front(self) -> list[int]:
         """The trials that no other beats on both waiting and fairness, the quickest first."""
         points = sorted(
