@@ -1,4 +1,4 @@
-"""Switchbacks, and the whole loop: python -m benchmarks.experiments [errors] [loop] [split]
+"""Switchbacks: python -m benchmarks.experiments [errors] [attrition] [loop] [split]
 
 The last two run the commands of docs/loop.md.
 """
@@ -9,47 +9,129 @@ import sys
 import tempfile
 
 import numpy as np
-from scipy.stats import ttest_ind
+from scipy.special import stdtrit
 
-from benchmarks.hours import hourly_quits
+from benchmarks.hours import draining_pool, fading, quits_by_block
 from benchmarks.measuring import ROOT, print_heading, print_machine, print_row, run_tossup
-from tossup.engagement.power import Past
-from tossup.engagement.switchback import Switchback, Totals, standard_error
-from tossup.model.estimates import share_of
+from tossup.engagement.attrition import attrition_of
+from tossup.engagement.power import Past, noise_of
+from tossup.engagement.switchback import Switchback, Totals, adjusted, rhythm_of
 from tossup.model.experiments import draw_schedule
 
-_RUNS, _DAYS = 1000, 14
-_TIMES = 3600.0 * np.arange(24 * _DAYS)
+_RUNS, _DRAWS, _FORTNIGHT = 500, 399, 336  # fewer draws than an analysis makes, for speed
+_FEWER_RUNS = 200  # of long experiments with an effect, which take most of the time
+_PROMISED = "What a plan promises to see in 80%"
+_CASES = [  # blocks, hours in each, the true effect, and its points block by block
+    (336, 1, "None", [0]),
+    (336, 1, _PROMISED, None),
+    (336, 1, "1 point", [1]),
+    (336, 1, "1 point, 30% of it an hour late", [0.7, 0.3]),
+    (336, 1, "2 points, 70% of it an hour late", [0.6, 1.4]),
+    (336, 1, "2 points, all two hours late", [0, 0, 2]),
+    (336, 1, "-1 point, and +3 an hour later", [-1, 3]),
+    (336, 1, "-2 points, and +2 an hour later", [-2, 2]),
+    (336, 1, "3 points, fading by 50% an hour", fading(3, 0.5)),
+    (336, 1, "3 points, fading by 30% an hour", fading(3, 0.7)),
+    (336, 1, "3 points, fading by 15% an hour", fading(3, 0.85)),
+    (288, 0.25, "None", [0]),
+    (288, 0.25, _PROMISED, None),
+    (288, 0.25, "5 points, 30% of it an hour late", [3.5, 0, 0, 0, 1.5]),
+    (48, 1, "None", [0]),
+    (48, 1, _PROMISED, None),
+    (48, 1, "-3 points, and +8 an hour later", [-3, 8]),
+    (48, 1, "10 points, fading by 30% an hour", fading(10, 0.7)),
+    (24, 1, "None", [0]),
+    (24, 1, _PROMISED, None),
+    (24, 1, "5 points, 30% of it an hour late", [3.5, 1.5]),
+    (24, 1, "10 points, fading by 50% an hour", fading(10, 0.5)),
+    (24, 1, "10 points, fading by 30% an hour", fading(10, 0.7)),
+]
 
 
 def errors():
-    rng = np.random.default_rng(0)
-    past = Totals(*hourly_quits(rng, np.zeros(len(_TIMES))))
-    promised = Past(0, standard_error(_TIMES, past) * _DAYS**0.5, _DAYS, None, []).smallest_seen(
-        _DAYS
-    )
     print_heading(
-        f"True effect, in {_RUNS:,} runs of {len(_TIMES)} hours",
-        *("Tossup: p < 0.05", "Its interval holds the effect", "A test on rows", "On blocks"),
+        *("Blocks", "True effect", "The interval holds it", "p < 0.05", "With the wrong sign"),
+        *("Median width", "Without lags: holds it", "Wrong sign", "Width", "Test on rows"),
     )
-    for number, (effect, carried) in enumerate([(0, 0), (promised, 0), (0.01, 0), (0.01, 0.3)]):
-        seeds = range(number * _RUNS, (number + 1) * _RUNS)
-        counts = np.sum([_one_run(rng, seed, effect, carried) for seed in seeds], axis=0)
-        shares = (share_of(count, _RUNS) for count in counts)
-        name = f"{100 * effect:.2f} points" + f", {carried:.0%} of it an hour late" * bool(carried)
-        name += ", which a plan promises to see 80% of the time" * (effect == promised)
-        print_row(name, *(f"{s.value:.1%} ({s.low:.1%} to {s.high:.1%})" for s in shares))
+    for number, (blocks, block_h, name, points) in enumerate(_CASES):
+        rng = np.random.default_rng(number)
+        if points is None:
+            points = [100 * _promise(rng, blocks, block_h)]
+            name += f": {points[0]:.2f} points"
+        count = _FEWER_RUNS if blocks > 48 and any(points) else _RUNS
+        seeds = range(number * _RUNS, number * _RUNS + count)
+        runs = [_one_run(rng, seed, blocks, block_h, np.divide(points, 100)) for seed in seeds]
+        *_, ours, plain, _ = columns = np.transpose(runs)
+        holds, found, wrong, plain_holds, plain_wrong, *_, on_rows = (
+            f"{column.mean():.1%}" for column in columns
+        )
+        width, plain_width = (f"{100 * np.median(one):.2f}" for one in (ours, plain))
+        print_row(
+            *(f"{blocks} of {block_h * 60:g} min", name, holds, found, wrong, width),
+            *(plain_holds, plain_wrong, plain_width, on_rows),
+        )
 
 
-def _one_run(rng, seed, effect, carried):
-    is_b = np.array(list(draw_schedule(seed, len(_TIMES)))) == "B"
-    quits, played = hourly_quits(rng, is_b, effect, carried)
-    found = Switchback(_TIMES, is_b, seed).effect(Totals(quits, played))
+def _promise(rng, blocks, block_h):
+    """The mean over 20 past fortnights."""
+    never = np.zeros(round(_FORTNIGHT / block_h))
+    times = 3600 * block_h * np.arange(len(never))
+    pasts = (Totals(*quits_by_block(rng, never, block_h=block_h)) for _ in range(20))
+    noise = np.mean([noise_of(times, past) for past in pasts])
+    return Past(0, noise, 3600 * block_h, 14, None, []).smallest_seen(blocks * block_h / 24)
+
+
+def _one_run(rng, seed, blocks, block_h, effects):
+    is_b, truth = _schedule(seed, blocks), effects.sum()
+    times = 3600.0 * block_h * np.arange(blocks)
+    quits, played = quits_by_block(rng, is_b, effects, block_h)
+    found = Switchback(times, is_b, seed, _DRAWS).effect(Totals(quits, played))
+    low, high = (found.low, found.high) if found else (-np.inf, np.inf)
+    plain_low, plain_high = _without_lags(times, is_b, quits, played)
     a, b = (quits[arm].sum() / played[arm].sum() for arm in (~is_b, is_b))
     row_error = (a * (1 - a) / played[~is_b].sum() + b * (1 - b) / played[is_b].sum()) ** 0.5
-    on_blocks = ttest_ind((quits / played)[is_b], (quits / played)[~is_b]).pvalue
-    covers = found.low <= effect <= found.high
-    return found.p_value < 0.05, covers, abs(b - a) > 1.96 * row_error, on_blocks < 0.05
+    return (
+        low <= truth <= high,
+        low * high > 0,
+        low * high > 0 > low * truth,
+        plain_low <= truth <= plain_high,
+        plain_low * plain_high > 0 > plain_low * truth,
+        high - low,
+        plain_high - plain_low,
+        abs(b - a) > 1.96 * row_error,
+    )
+
+
+def _without_lags(times, is_b, amount, base):
+    """The baseline: the t-interval of a weighted regression on the block's own arm."""
+    root, basis, rates = adjusted(rhythm_of(times, 0), Totals(amount, base))
+    arm = root * is_b - basis @ (basis.T @ (root * is_b))
+    value, free = arm @ rates / (arm @ arm), len(times) - basis.shape[1] - 1
+    error = np.sqrt(np.sum((rates - value * arm) ** 2) / free / (arm @ arm))
+    return value + error * stdtrit(free, [0.025, 0.975])
+
+
+def _schedule(seed, blocks):
+    return np.array(list(draw_schedule(seed, blocks))) == "B"
+
+
+def attrition():
+    rng, times, hours = (
+        np.random.default_rng(0),
+        3600.0 * np.arange(_FORTNIGHT),
+        np.ones(_FORTNIGHT),
+    )
+    always_a, always_b = (draining_pool(rng, arm * hours)[0].mean() for arm in (0, 1))
+    runs = []
+    for seed in range(_FEWER_RUNS):
+        played, stops = draining_pool(rng, is_b := _schedule(seed, _FORTNIGHT))
+        totals = {"matches": Totals(played, hours), "stop": Totals(stops, played)}
+        switchback = Switchback(times, is_b, seed, _DRAWS)
+        leads = switchback.effect(totals["matches"]).low > 0
+        blamed = any(loss.arm == "B" for loss in attrition_of(switchback, totals))
+        runs.append((_without_lags(times, is_b, played, hours)[0] > 0, leads, leads and not blamed))
+    print_heading("Matches under always B", "B wins without lags", "B leads", "B wins")
+    print_row(f"{always_b / always_a - 1:+.0%}", *(f"{s:.1%}" for s in np.mean(runs, axis=0)))
 
 
 def loop():
@@ -73,6 +155,6 @@ def _run_section(heading):
 
 if __name__ == "__main__":
     print_machine()
-    for part in (errors, loop, split):
+    for part in (errors, attrition, loop, split):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

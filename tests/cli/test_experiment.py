@@ -67,10 +67,10 @@ def outcome(result, name):
 
 
 def test_a_gain_for_most_and_a_loss_for_the_best_are_both_found(plan, analyze, tmp_path):
-    rows = duels(plan, quits=lambda b, _, skill: 0.1 + b * np.where(skill > 1820, 0.15, -0.05))
+    rows = duels(plan, quits=lambda b, _, skill: 0.15 + b * np.where(skill > 1820, 0.15, -0.1))
     result = analyze(rows, "--json").json
     assert (result["winner"], result["finished"], result["blocks"]) == ("B", True, 72)
-    assert result["main"]["low"] < -0.03 < result["main"]["high"] < 0
+    assert result["main"]["low"] < -0.075 < result["main"]["high"] < 0
     best = outcome(result, "quit")["deciles"][9]
     assert 0 < best["low"] < 0.15 < best["high"]
     assert best["p_value"] >= result["comparisons"] / 20_000 > result["main"]["p_value"]
@@ -82,6 +82,50 @@ def test_a_gain_for_most_and_a_loss_for_the_best_are_both_found(plan, analyze, t
     for said in (text, (tmp_path / "page.html").read_text()):
         assert "B wins" in said and "Quits: B is worse in decile 10." in said
     assert "tossup experiment adopt trial B" in text
+
+
+def test_a_gain_now_and_a_larger_loss_later_is_a_loss(plan, analyze, tmp_path):
+    rows = duels(plan, quits=lambda b, *_: 0.2 - 0.1 * b + 0.2 * np.roll(b, 480))
+    result = analyze(rows, "--json", "-o", tmp_path / "page.html").json
+    main = result["main"]
+    assert (result["winner"], result["withheld"]) == ("A", None)
+    for part, truth in ((main, 0.1), (main["immediate"], -0.1), (main["carried_over"], 0.2)):
+        assert part["effect"] == pytest.approx(truth, abs=0.02)
+    for said in (analyze(rows).out, (tmp_path / "page.html").read_text()):
+        assert "A wins" in said and "Carried into the next" in said
+        assert f"{100 * main['carried_over']['effect']:+.2f}" in said
+
+
+@pytest.mark.parametrize(
+    ("driver", "lost", "winner"), [("B", 0.3, None), ("B", 0.02, "B"), ("A", 0.3, "B")]
+)
+def test_an_arm_that_drives_players_away_wins_only_by_more_than_that_explains(
+    plan, analyze, tmp_path, driver, lost, winner
+):
+    rows = duels(plan, quits=lambda b, *_: 0.2 - 0.1 * b)
+    leaves = (rows["arm"] == driver) & pl.Series(np.random.default_rng(0).random(len(rows)) < lost)
+    status = np.where(leaves, "cancelled", "matched")
+    tickets = rows.select("waited_s", id="player", queued_at="started_at", status=pl.Series(status))
+    tickets.write_csv(log := tmp_path / "log.csv")
+    result = analyze(rows, "--tickets", log, "--json", "-o", tmp_path / "page.html").json
+    assert result["main"]["high"] < 0 and result["winner"] == winner
+    assert result["attrition"][driver.lower()] == pytest.approx(lost, rel=0.3)
+    assert ("No winner" in (tmp_path / "page.html").read_text()) == (winner is None)
+
+
+def test_an_experiment_too_short_to_see_an_hour_ahead_names_no_winner(cli, plan, analyze):
+    short = "--days", 0.125, "--block-minutes", 1, "--start", "2027-01-04"
+    assert "can name no winner" in cli("experiment", "plan", *VERSIONS, *short, "-o", plan).err
+    rows = duels(plan, hours=180, quits=lambda b, *_: 0.5 - 0.4 * b)
+    hurried = START + (pl.col("started_at") - START) / 60
+    result = analyze(rows.with_columns(started_at=hurried), "--json").json
+    assert (result["winner"], result["withheld"]) == (None, "too_short")
+
+
+def test_a_stored_plan_is_analysed(plan, analyze):
+    plan.write_text((ROOT / "tests" / "files" / "stored" / "plan-1.toml").read_text())
+    rows = duels(plan, hours=58, quits=lambda b, *_: 0.3 - 0.2 * b).drop("experiment")
+    assert analyze(rows, "--json").json["winner"] == "B"
 
 
 def test_what_happens_in_the_washout_does_not_count(plan, analyze):
@@ -180,7 +224,8 @@ def test_a_plan_takes_its_days_and_deciles_from_the_past(cli, plan, tmp_path):
         "--json",
     )
     planned = cli(*words, "--effect", "5%").json
-    by_hand = (2.8 * 2 * 0.3 / 0.005) ** 2 / (24 * 400)  # the rows are independent here
+    # The rows are independent here, and a total over four hours has twice the error of one.
+    by_hand = (1.12 * 2.8 * 2 * 2 * 0.3 / 0.005) ** 2 / (24 * 400)
     assert planned["days_needed"] == pytest.approx(by_hand, rel=0.5)
     assert planned["days"] % 7 == 0 <= planned["days"] - planned["days_needed"] < 7
     assert planned["plan"]["deciles"][4] == pytest.approx(150, abs=1)
@@ -224,6 +269,6 @@ def test_the_simulator_runs_each_arm_in_its_blocks(cli, write, tmp_path):
     widest = dict(matches.group_by("arm").agg(pl.col("gap").max()).iter_rows())
     assert widest["B"] <= 40.1 < widest["A"] and widest[None] > 40.1
     log = tmp_path / "played.tickets.csv"
-    assert (
-        cli("experiment", "analyze", plan, played, "--tickets", log, "--json").json["winner"] == "A"
-    )
+    result = cli("experiment", "analyze", plan, played, "--tickets", log, "--json").json
+    assert result["main"]["immediate"]["low"] > 0 and result["attrition"]["b"] > 0
+    assert result["winner"] != "B"

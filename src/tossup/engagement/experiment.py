@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from tossup.engagement.adherence import covered_by, reaches, spelt
+from tossup.engagement.attrition import Attrition, attrition_of
 from tossup.engagement.blocks import Events, Grid, by_decile, events_of
+from tossup.engagement.lags import LEAST_HORIZON_S
 from tossup.engagement.observations import Records
-from tossup.engagement.switchback import FEWEST_OF_AN_ARM, LEVEL, Effect, Switchback, Totals
+from tossup.engagement.switchback import FEWEST_OF_AN_ARM, LEVEL, Effect, Parts, Switchback, Totals
 from tossup.model.errors import InputError
 from tossup.model.experiments import FEWEST_BLOCKS, Arm, Outcome, Plan
 from tossup.model.kernels import Array
@@ -34,6 +37,8 @@ class Analysis:
     blocks: range
     finished: bool
     main: Effect
+    parts: Parts | None  # of the main effect
+    attrition: Sequence[Attrition]
     results: Sequence[Result]  # the main outcome's first
     tests: int  # what every effect but the main one is corrected for
     by_washout: Sequence[tuple[float, Effect]]
@@ -43,10 +48,33 @@ class Analysis:
     notes: Sequence[str]
 
     @property
-    def winner(self) -> Arm | None:
+    def leader(self) -> Arm | None:
+        """The arm that the main interval favours."""
         if self.main.p_value >= LEVEL:
             return None
         return "B" if is_better(self.plan.outcome, self.main) else "A"
+
+    @property
+    def horizon_s(self) -> float:
+        return self.main.horizon * self.plan.block_s
+
+    @property
+    def withheld(self) -> Literal["unfinished", "too_short", "attrition"] | None:
+        """Why the leader is not the winner."""
+        if not self.leader:
+            return None
+        if not self.finished:
+            return "unfinished"
+        if self.horizon_s < LEAST_HORIZON_S:
+            return "too_short"
+        losses = (loss for loss in self.attrition if loss.arm == self.leader)
+        if any(loss.could_explain(self.plan.outcome, self.main) for loss in losses):
+            return "attrition"
+        return None
+
+    @property
+    def winner(self) -> Arm | None:
+        return None if self.withheld else self.leader
 
 
 def is_better(outcome: Outcome, effect: Effect) -> bool:
@@ -71,28 +99,32 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: b
     if (main := switchback.effect(totals)) is None:
         raise InputError(
             f"{plan.outcome} is known in {count_of(int(np.sum(totals.base > 0)), 'block')}, and "
-            f"an analysis needs {FEWEST_BLOCKS}, with {FEWEST_OF_AN_ARM} of each arm"
+            f"an analysis needs {FEWEST_BLOCKS}, with {FEWEST_OF_AN_ARM} of each arm and enough "
+            "to tell the arms from the time of day"
         )
 
     known = reaches(events[plan.outcome].at, plan.ends_at, plan.block_s)
     finished = known and blocks.stop == len(plan.schedule)
-    parts = {name: _split(grid, events[name], plan) for name in (plan.outcome, *events)}
-    tests = sum(map(len, parts.values())) - 1
-    if any(len(split) == 1 for split in parts.values()):
+    splits = {name: _split(grid, events[name], plan) for name in (plan.outcome, *events)}
+    tests = sum(map(len, splits.values())) - 1
+    if any(len(split) == 1 for split in splits.values()):
         notes.append("An outcome whose rows have no skill is not split by decile.")
     results = []
-    for outcome, (overall, *deciles) in parts.items():
+    for outcome, (overall, *deciles) in splits.items():
         effect = main if outcome == plan.outcome else switchback.effect(overall, tests)
         results.append(Result(outcome, effect, [switchback.effect(one, tests) for one in deciles]))
     trims = sorted({min(share * plan.washout_s, plan.block_s * 0.75) for share in _TRIMS})
     trimmed = (replace(grid, washout_s=trim).totals(events[plan.outcome]) for trim in trims)
     effects = zip(trims, map(switchback.effect, trimmed), strict=True)
+    attrition = attrition_of(switchback, {name: split[0] for name, split in splits.items()})
     foreign = [note for note in notes if note.startswith("The ticket log")]
     return Analysis(
         plan=plan,
         blocks=blocks,
         finished=finished,
         main=main,
+        parts=switchback.parts(totals, main.horizon),
+        attrition=attrition,
         results=results,
         tests=tests,
         by_washout=[(trim, effect) for trim, effect in effects if effect],
@@ -100,7 +132,7 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: b
         totals=totals,
         warnings=_warnings(plan, blocks, finished) + foreign,
         notes=[note for note in notes if note not in foreign]
-        + _on_who_stays(results)
+        + _on_who_stays(attrition)
         + _on_late_stops(events, grid, plan),
     )
 
@@ -131,13 +163,11 @@ def _warnings(plan: Plan, blocks: range, finished: bool) -> list[str]:
     return warnings
 
 
-def _on_who_stays(results: Sequence[Result]) -> list[str]:
-    leaving = (one.overall for one in results if one.outcome in ("stop", "gave_up"))
-    if not any(effect and effect.p_value < LEVEL for effect in leaving):
-        return []
+def _on_who_stays(attrition: Sequence[Attrition]) -> list[str]:
     return [
-        "One arm sends more players away, and they are missing from the other's blocks too. So the "
-        "effects of running it all day may differ from these; longer blocks would come nearer."
+        f"{loss.arm} sends more players away, at a cost of about {loss.share:.1%} of the play. "
+        "What their absence does beyond the carry-over that was measured is in no interval here."
+        for loss in attrition
     ]
 
 

@@ -1,36 +1,88 @@
 """How long an experiment must run, judged by how much a past history's blocks vary."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from tossup.engagement.blocks import Grid, events_of, named, skills_of, times_of
+from tossup.engagement.lags import bands, horizons
 from tossup.engagement.observations import Records
-from tossup.engagement.switchback import standard_error
+from tossup.engagement.switchback import LEVEL, Totals, adjusted, rhythm_of
 from tossup.model.durations import DAY_S
 from tossup.model.errors import InputError
-from tossup.model.estimates import Z95
 from tossup.model.experiments import FEWEST_BLOCKS, MAX_BLOCKS, Outcome
+from tossup.model.kernels import Array
 from tossup.model.ticket_log import TicketLog
 from tossup.model.words import count_of
 
-_ERRORS_NEEDED = Z95 + 0.841621  # an effect of this many standard errors is found 4 times in 5
+_POWER = 0.8
+# Satterthwaite's degrees of freedom: a moving average of coins has 1.5 in each window's length,
+# over which its squares add up to a quarter.
+_FREEDOM_PER_SPREAD = 6
+# Chance signs of carry-over lengthen some horizons. Without this, simulated plans kept their
+# promise in about 70% of runs.
+_TAIL_ALLOWANCE = 1.12
 
 
 @dataclass(frozen=True)
 class Past:
+    """Its promises suppose that the effect is over within the usual horizon."""
+
     usual: float
-    error_in_a_day: float  # the standard error that one day's blocks give
+    noise: float  # see noise_of
+    block_s: float
     days: float
     deciles: list[float] | None
     notes: list[str]
 
     def days_to_see(self, effect: float) -> float:
-        return (_ERRORS_NEEDED * self.error_in_a_day / effect) ** 2
+        if (finest := self._smallest_in(MAX_BLOCKS)) > effect:
+            return MAX_BLOCKS * (finest / effect) ** 2 * self.block_s / DAY_S
+        lengths = range(FEWEST_BLOCKS, MAX_BLOCKS + 1)
+        enough = bisect_left(lengths, True, key=lambda blocks: self._smallest_in(blocks) <= effect)
+        return lengths[enough] * self.block_s / DAY_S
 
     def smallest_seen(self, days: float) -> float:
-        return _ERRORS_NEEDED * self.error_in_a_day / math.sqrt(days)
+        return self._smallest_in(round(days * DAY_S / self.block_s))
+
+    def _smallest_in(self, blocks: int) -> float:
+        horizon = horizons(self.block_s, blocks)[0]
+        rhythm = rhythm_of(self.block_s * np.arange(blocks), horizon)
+        root, basis, _ = adjusted(rhythm, Totals(np.zeros(len(rhythm)), np.ones(len(rhythm))))
+        left_by_lags = 1 - len(bands(range(1, horizon + 1))) / len(root)
+        spread = _spread(root, basis, horizon) * left_by_lags
+        freedom = _FREEDOM_PER_SPREAD * spread
+        errors = stdtrit(freedom, 1 - LEVEL / 2) + stdtrit(freedom, _POWER)
+        return float(_TAIL_ALLOWANCE * errors * self.noise / math.sqrt(spread))
+
+
+def noise_of(times: Array, totals: Totals) -> float:
+    """The deviation of independent, equal blocks that would blur a total effect as much as these.
+
+    Slow drifts count for more than their size, since the exposure is slow too.
+    """
+    horizon = horizons(times[1] - times[0], len(times))[0]
+    kept = Totals(*(part[horizon:] for part in totals))
+    root, basis, rates = adjusted(rhythm_of(times, horizon), kept)
+    if np.count_nonzero(root) <= basis.shape[1]:
+        raise InputError("the history has too few busy blocks to plan by; give a longer one")
+    chance = _variance_over_schedules(root * rates, horizon)
+    return math.sqrt(chance / _spread(root, basis, horizon) / kept.base.mean())
+
+
+def _spread(root: Array, basis: Array, horizon: int) -> float:
+    """The exposure's weighted sum of squares without the rhythm, as a mean over schedules."""
+    in_rhythm = sum(_variance_over_schedules(root * term, horizon) for term in basis.T)
+    return float(root @ root) / 4 / (horizon + 1) - in_rhythm
+
+
+def _variance_over_schedules(weights: Array, horizon: int) -> float:
+    """Of the weighted sum of the blocks' exposures. A fair coin's is a quarter."""
+    by_coin = np.convolve(weights, np.full(horizon + 1, 1 / (horizon + 1)))
+    return float(by_coin @ by_coin) / 4
 
 
 def study_the_past(
@@ -68,7 +120,8 @@ def study_the_past(
     edges = None if np.isnan(skills).all() else np.nanquantile(skills, np.arange(1, 10) / 10)
     return Past(
         usual=float(totals.amount.sum() / totals.base.sum()),
-        error_in_a_day=standard_error(grid.times, totals) * math.sqrt(days),
+        noise=noise_of(grid.times, totals),
+        block_s=block_s,
         days=days,
         deciles=None if edges is None else [float(f"{edge:.5g}") for edge in edges],
         notes=notes,

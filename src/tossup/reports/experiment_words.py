@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tossup.engagement.adherence import spelt
 from tossup.engagement.experiment import Analysis, is_better
-from tossup.engagement.switchback import LEVEL, Effect
+from tossup.engagement.switchback import LEVEL, Change, Effect
 from tossup.model.experiments import Outcome
 from tossup.model.words import count_of, short
 
@@ -51,13 +51,30 @@ def verdict(analysis: Analysis) -> str:
     return (
         f"{result}. {shown.name}: {shown.level(main.a)} under A and {shown.level(main.b)} under B, "
         f"a change of {shown.change(main.value)}{shown.unit} "
-        f"(95% interval {_interval(main, shown)}, p {_chance(main.p_value, '= ')})."
+        f"(95% interval {_interval(main, shown)}, p {_chance(main.p_value, '= ')}), with "
+        f"{span(analysis.horizon_s)} of carry-over counted.{_doubt(analysis)}"
     )
 
 
+def _doubt(analysis: Analysis) -> str:
+    if analysis.withheld == "attrition":
+        return (
+            f" That favours {analysis.leader}, but {analysis.leader} also drives players away, "
+            "and their absence could account for its lead."
+        )
+    if analysis.withheld == "too_short":
+        return (
+            f" That favours {analysis.leader}, but the experiment is too short to show what an arm "
+            "does an hour later."
+        )
+    if math.isinf(analysis.main.high - analysis.main.low):
+        return " The experiment is too short to show where the carry-over ends."
+    return ""
+
+
 def side_effects(analysis: Analysis) -> list[str]:
-    """Where the winner, or else B, is clearly the worse arm."""
-    arm, sentences = analysis.winner or "B", []
+    """Where the leader, or else B, is clearly the worse arm."""
+    arm, sentences = analysis.leader or "B", []
     for result in analysis.results:
         parts = zip(
             ["overall", *map(str, range(1, 11))], [result.overall, *result.deciles], strict=False
@@ -97,6 +114,19 @@ def by_decile(analysis: Analysis) -> list[list[str]]:
     return rows
 
 
+def by_part(analysis: Analysis) -> list[list[str]]:
+    shown, rows = SHOWN[analysis.plan.outcome], [["Main effect", "B less A", "Interval", "p"]]
+    if parts := analysis.parts:
+        for name, change in (
+            ("In the arm's own block", parts.immediate),
+            (f"Carried into the next {span(analysis.horizon_s)}", parts.carried),
+            ("In all", analysis.main),
+        ):
+            figures = shown.change(change.value), _interval(change, shown), _chance(change.p_value)
+            rows.append([name, *figures])
+    return rows
+
+
 def by_washout(analysis: Analysis) -> list[list[str]]:
     shown = SHOWN[analysis.plan.outcome]
     rows = [[span(trim), *cells(effect, shown)] for trim, effect in analysis.by_washout]
@@ -112,7 +142,7 @@ def cells(effect: Effect | None, shown: Shown) -> list[str]:
 
 def correction(analysis: Analysis) -> str:
     return (
-        f"Every interval and p-value but the main one is corrected for {analysis.tests} "
+        f"Every interval and p-value but the main effect's is corrected for {analysis.tests} "
         "comparisons. Shares differ in points. Decile 1 is weakest."
     )
 
@@ -124,7 +154,7 @@ def span(seconds: float) -> str:
     return f"{short(seconds)} s"
 
 
-def _interval(effect: Effect, shown: Shown) -> str:
+def _interval(effect: Change, shown: Shown) -> str:
     return f"{shown.change(effect.low)} to {shown.change(effect.high)}"
 
 

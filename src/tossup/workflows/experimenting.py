@@ -7,6 +7,7 @@ from datetime import datetime
 from statistics import NormalDist
 
 from tossup.engagement.experiment import Analysis, analyze
+from tossup.engagement.lags import LEAST_HORIZON_S, horizons
 from tossup.engagement.power import Past, study_the_past
 from tossup.model.errors import InputError
 from tossup.model.experiments import FEWEST_BLOCKS, MAX_BLOCKS, Outcome, Plan, draw_schedule
@@ -71,7 +72,7 @@ def plan_experiment(wish: Wish, logs: Logs | None, progress: Callable[[float], N
         )
     days = wish.days or USUAL_DAYS
     if past and effect and not wish.days:
-        needed = max(past.days_to_see(effect), FEWEST_BLOCKS * wish.block_s / DAY)
+        needed = past.days_to_see(effect)
         days = 7 * math.ceil(needed / 7)  # so that every day of the week counts alike
         if days > (most := MAX_BLOCKS * wish.block_s / DAY):
             raise InputError(
@@ -85,6 +86,10 @@ def plan_experiment(wish: Wish, logs: Logs | None, progress: Callable[[float], N
             f"to {MAX_BLOCKS:,}; change --days or --block-minutes"
         )
     plan = _plan(wish, blocks, (past and past.deciles) or deciles)
+    if horizons(wish.block_s, blocks)[0] * wish.block_s < LEAST_HORIZON_S:
+        notes.append(
+            "This plan is too short to measure an hour of carry-over, so it can name no winner."
+        )
     if plan.a == plan.b:
         notes.append("The two versions are the same, so any effect that is found is chance.")
     if team_sizes(plan.a) != team_sizes(plan.b):

@@ -16,7 +16,7 @@ from tossup.cli.ratings.options import Dates, HistoryFile, SkipBad
 
 if TYPE_CHECKING:
     from tossup.engagement.experiment import Analysis
-    from tossup.engagement.switchback import Effect
+    from tossup.engagement.switchback import Change, Effect
 
 
 def run(
@@ -63,25 +63,33 @@ def _as_lines(analysis: Analysis) -> Iterator[str]:
 
     yield from (*wrapped(words.setting(analysis)), "")
     yield from (*wrapped(words.verdict(analysis), *words.side_effects(analysis)), "")
-    for rows in (words.overall(analysis), words.by_decile(analysis), words.by_washout(analysis)):
-        if rows[1:]:
+    for table in (words.overall, words.by_part, words.by_decile, words.by_washout):
+        if (rows := table(analysis))[1:]:
             yield from (*aligned(rows, "<" + ">" * len(rows[0][1:])), "")
     yield from wrapped(words.correction(analysis), *analysis.notes)
-    if analysis.finished and analysis.winner:
+    if analysis.winner:
         yield f"To serve the winner: tossup experiment adopt {analysis.plan.name} {analysis.winner}"
 
 
 def _as_json(analysis: Analysis) -> dict[str, Any]:
     plan = analysis.plan
+    immediate, carried = analysis.parts or (None, None)
     return {
         "experiment": plan.name,
         "outcome": plan.outcome,
-        "winner": analysis.winner if analysis.finished else None,
+        "winner": analysis.winner,
+        "withheld": analysis.withheld,
         "finished": analysis.finished,
         "blocks": len(analysis.blocks),
         "planned_blocks": len(plan.schedule),
         "comparisons": analysis.tests,
-        "main": _effect(analysis.main),
+        "main": {
+            **_effect(analysis.main),
+            "immediate": _change(immediate),
+            "carried_over": _change(carried),
+            "horizon_s": analysis.horizon_s,
+        },
+        "attrition": {"a": 0.0, "b": 0.0} | {arm.lower(): lost for arm, lost in analysis.attrition},
         "outcomes": [
             {
                 "outcome": result.outcome,
@@ -97,18 +105,15 @@ def _as_json(analysis: Analysis) -> dict[str, Any]:
 
 
 def _effect(effect: Effect | None) -> dict[str, float | None]:
-    names = ("a", "b", "effect", "low", "high", "p_value", "blocks")
-    if effect is None:
+    a, b, blocks = (effect.a, effect.b, effect.blocks) if effect else (None, None, None)
+    return {"a": a, "b": b, **_change(effect), "blocks": blocks}
+
+
+def _change(change: Change | None) -> dict[str, float | None]:
+    names = ("effect", "low", "high", "p_value")
+    if change is None:
         return dict.fromkeys(names)
-    values = (
-        effect.a,
-        effect.b,
-        effect.value,
-        effect.low,
-        effect.high,
-        effect.p_value,
-        effect.blocks,
-    )
+    values = change.value, change.low, change.high, change.p_value
     return {
         n: value if math.isfinite(value) else None for n, value in zip(names, values, strict=True)
     }
