@@ -19,7 +19,7 @@ from tossup.engagement.switchback import Switchback, Totals, adjusted, rhythm_of
 from tossup.model.experiments import draw_schedule
 
 _RUNS, _DRAWS, _FORTNIGHT = 500, 399, 336  # fewer draws than an analysis makes, for speed
-_FEWER_RUNS = 200  # of long experiments with an effect, which take most of the time
+_FEWER_RUNS = 200  # of long experiments with a set effect, which take most of the time
 _PROMISED = "What a plan promises to see in 80%"
 _CASES = [  # blocks, hours in each, the true effect, and its points block by block
     (336, 1, "None", [0]),
@@ -55,10 +55,10 @@ def errors():
     )
     for number, (blocks, block_h, name, points) in enumerate(_CASES):
         rng = np.random.default_rng(number)
+        count = _FEWER_RUNS if blocks > 48 and points is not None and any(points) else _RUNS
         if points is None:
             points = [100 * _promise(rng, blocks, block_h)]
             name += f": {points[0]:.2f} points"
-        count = _FEWER_RUNS if blocks > 48 and any(points) else _RUNS
         seeds = range(number * _RUNS, number * _RUNS + count)
         runs = [_one_run(rng, seed, blocks, block_h, np.divide(points, 100)) for seed in seeds]
         *_, ours, plain, _ = columns = np.transpose(runs)

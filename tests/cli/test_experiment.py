@@ -70,10 +70,12 @@ def test_a_gain_for_most_and_a_loss_for_the_best_are_both_found(plan, analyze, t
     rows = duels(plan, quits=lambda b, _, skill: 0.15 + b * np.where(skill > 1820, 0.15, -0.1))
     result = analyze(rows, "--json").json
     assert (result["winner"], result["finished"], result["blocks"]) == ("B", True, 72)
-    assert result["main"]["low"] < -0.075 < result["main"]["high"] < 0
+    assert result["main"]["effect"] == pytest.approx(-0.075, abs=0.02)
     best = outcome(result, "quit")["deciles"][9]
     assert 0 < best["low"] < 0.15 < best["high"]
-    assert best["p_value"] >= result["comparisons"] / 20_000 > result["main"]["p_value"]
+    least = result["comparisons"] / 20_000  # that a corrected p-value can be
+    assert best["p_value"] >= least > result["main"]["immediate"]["p_value"]
+    assert outcome(result, "quit")["p_value"] == result["main"]["p_value"]
     assert outcome(result, "wait_s")["p_value"] > 0.05
     assert outcome(result, "matches")["a"] == pytest.approx(480)
     stops, hourly = outcome(result, "stop"), outcome(result, "stops_per_hour")

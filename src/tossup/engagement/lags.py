@@ -17,7 +17,7 @@ LEAST_HORIZON_S = 3600.0
 _FEWEST_LAGS = 2
 # With fewer blocks for each lag, few stretches of the schedule are independent of each other.
 _USUAL_BLOCKS_PER_LAG, _FEWEST_BLOCKS_PER_LAG = 8, 4
-_SINGLE_LAGS = 3  # later ones share a coefficient, so that short blocks need few of them
+_SINGLE_LAGS = 6  # later ones share a coefficient, so that short blocks need few of them
 _MOST_DOUBLINGS = 3  # from the usual horizon to a day
 
 
