@@ -4,8 +4,9 @@ A match that only names its sides, as {"red": ["Ada"], "blue": ["Bo"]} does, sta
 then read like the same row in a spreadsheet.
 """
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from typing import Any, TypeAlias
 
@@ -14,6 +15,9 @@ from tossup.files.histories.columns import ALIASES, IDS, NAMES
 from tossup.files.histories.sides import BY_OUTCOME, WINNER, marked
 from tossup.files.json_tables import MAX_DEPTH, as_cell, flatten, members_of
 from tossup.games.reports import history_rows, is_report
+from tossup.model.words import count_of
+
+log = logging.getLogger("tossup")
 
 Record: TypeAlias = dict[str, Any]
 
@@ -62,7 +66,7 @@ def _matches_in(value: Any, outer: Record, depth: int) -> Iterator[tuple[Record,
     if depth > MAX_DEPTH:
         return
     if isinstance(value, list):
-        yield from (found for item in value for found in _matches_in(item, outer, depth + 1))
+        yield from _among_siblings(((outer, item) for item in value), depth)
     elif isinstance(value, dict):
         inner = iter(()) if _has_sides(value) else _matches_below(value, outer, depth)
         if first := next(inner, None):
@@ -87,13 +91,32 @@ def _matches_below(record: Record, outer: Record, depth: int) -> Iterator[tuple[
     }
     # Beside "matches", a list such as "deleted" or "upcoming" holds none that count.
     named = [key for key in children if squashed(key) in _MATCHES]
-    for key in named or (() if _teams_of(record) else children):
-        label = {}
+    keys = named or ([] if _teams_of(record) else list(children))
+
+    def labelled(key: str) -> Record:
         if not named and _DATE.fullmatch(key):
-            label = {"date": key}
-        elif not named and isinstance(children[key], dict) and len(children) > 1:
-            label = {"match_id": key}
-        yield from _matches_in(children[key], outer | label, depth + 1)
+            return outer | {"date": key}
+        by_id = not named and isinstance(children[key], dict) and len(children) > 1
+        return outer | {"match_id": key} if by_id else outer
+
+    yield from _among_siblings(((labelled(key), children[key]) for key in keys), depth)
+
+
+def _among_siblings(
+    values: Iterable[tuple[Record, Any]], depth: int
+) -> Iterator[tuple[Record, Record]]:
+    """An object that has a match's keys but no players is a match that was never played."""
+    keys: set[str] = set()
+    others = []
+    for outer, value in values:
+        found = False
+        for found_in, match in _matches_in(value, outer, depth + 1):
+            found, keys = True, keys or set(match)
+            yield found_in, match
+        if not found and isinstance(value, dict):
+            others.append(value)
+    if empty := sum(len(keys & other.keys()) > len(keys) / 2 for other in others):
+        log.warning("Left out %s without players.", count_of(empty, "match", "matches"))
 
 
 def _has_sides(record: Record) -> bool:

@@ -66,13 +66,18 @@ class Results:
         if "team_score" in rows.numbers:
             unranked = self.matches.spread(np.isnan(self.matches.highest(ranks)))
             ranks = np.where(unranked, self._by_score, ranks)
-        elif not readings:
+        if not readings and ("team_score" not in rows.numbers or self._always_tied(ranks)):
             raise InputError(
                 f"{rows.file} does not say who won. Add a rank, result, winner or team_score "
                 "column, or name one, as in --column rank=HEADER or --column team_score=HEADER"
             )
         rows.fault(np.flatnonzero(np.isnan(ranks)), self._no_result)
         rows.numbers["rank"] = ranks
+
+    def _always_tied(self, ranks: Column) -> bool:
+        """A score that never differs is the whole match's, unless the header says otherwise."""
+        tied = self.matches.highest(ranks) == self.matches.lowest(ranks)
+        return len(tied) > 2 and bool(tied.all()) and "team" not in self.rows.header("team_score")
 
     def _no_result(self, at: int) -> str:
         if "team_score" in self.rows.unreadable and "team_score" in self.rows.numbers:
@@ -127,8 +132,10 @@ class Results:
                 fitting.sort(key=lambda reading: reading.column not in PLACES)
             for other in fitting[1:]:
                 self._check_against(fitting[0], other.column, other.ranks)
-            if scored and fitting[0].column == "rank" and self._is_level(fitting[0]):
-                self._check_against(fitting[0], "team_score", self._by_score)
+            if scored and fitting[0].column == "rank":
+                against = self._contradictions(fitting[0].ranks, self._by_score).mean() > 1 - _FITS
+                if against and self._is_level(fitting[0]):
+                    self._check_against(fitting[0], "team_score", self._by_score)
             return fitting
         # Places that begin above 1 are those of a few teams out of many, unless they are levels.
         places = [r for r in readings if r.column in PLACES and self._agrees_in_teams(r)]
@@ -211,8 +218,7 @@ class Results:
                 f"{problem}, as in {count_of(int(wrong.sum()), 'match', 'matches')} in all. Say "
                 f"which is right with --column {reading.column}={one} or --column {either}"
             )
-        if column != "team_score":
-            log.warning("%s, so %s counts (%s in all).", problem, one, f"{wrong.sum():,}")
+        log.warning("%s, so %s counts (%s in all).", problem, one, f"{wrong.sum():,}")
 
     def _checked(self, reading: Reading, wanted: Column) -> Column:
         """Each team's rank, after any cell among the wanted rows that cannot be one is refused."""

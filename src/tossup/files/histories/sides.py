@@ -44,7 +44,12 @@ _GLUED = re.compile(
     "(team|player|score|{})(.+)".format("|".join(w for w in (*_SIDES, WINNER, LOSER) if w != "blu"))
 )
 
-_FIELDS = Vocabulary(ALIASES | {"skill": ("elo", "rating", "mmr")}, [STAT], qualifiers=QUALIFIERS)
+# Beside a side's mark, a few more words are clear.
+_MORE = {
+    "skill": ("elo", "rating", "mmr"),
+    "team_score": (*ALIASES["team_score"], "rounds", "sets"),
+}
+_FIELDS = Vocabulary(ALIASES | _MORE, [STAT], qualifiers=QUALIFIERS)
 
 
 class Marked(NamedTuple):
@@ -59,7 +64,10 @@ class Marked(NamedTuple):
 @lru_cache(maxsize=4096)
 def marked(header: str) -> Marked | None:
     words = [part for word in words_of(header) for part in _parts_of(word)]
-    if header.isdigit() or not (found := _side_among(words)):
+    # Neither a date nor a figure names a side.
+    if all(map(str.isdigit, words)) or any(word.isdigit() and len(word) > 3 for word in words):
+        return None
+    if not (found := _side_among(words)):
         return None
     at, family, side = found
     of_team = "team" in words or "t" in words[:at]

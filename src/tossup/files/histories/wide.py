@@ -104,6 +104,8 @@ def stacked_seats(table: Table, kind: str, family: Family) -> Table:
                 sources[ours] += table.sources_of(column)
             frames.append(frame.with_columns(**cells).filter(cells["player"].is_not_null()))
     frame = pl.concat(frames, how="diagonal_relaxed").sort(GROUP, maintain_order=True)
+    if empty := len(table) - frame[GROUP].n_unique():
+        log.warning("%s: left out %s without players.", table.name, count_of(empty, "row"))
     stacked = replace(shared, frame=frame)
     for ours in [ours for ours in frame.columns if not (ours in shared or ours.startswith(HIDDEN))]:
         made_of = sources.get(ours) or table.sources.get(HIDDEN + ours, [])
