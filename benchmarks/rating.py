@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import trueskill
 from openskill.models import PlackettLuce
 
@@ -124,13 +125,18 @@ def speed(simulated: histories.Simulated, history: tossup.History, folder: Path)
     simulated.rows.select("match_id", "player", "team", "rank").write_parquet(folder / "wins")
     results_only = tossup.read_history(folder / "wins")
     simulated.rows.write_csv(table := folder / "history.csv")
+    pl.read_parquet(folder / "wins").write_csv(wins := folder / "wins.csv")
     contenders: dict[str, tuple[int, Callable[[], object]]] = {
         "`trueskill`": (len(lineups), lambda: with_trueskill(lineups)),
         "`openskill`, Plackett-Luce": (len(lineups), lambda: with_openskill(lineups)),
         "Mettle, every column": (len(history), lambda: tossup.Ratings().replay(history)),
         "Mettle, results only": (len(history), lambda: tossup.Ratings().replay(results_only)),
         "Classic": (len(history), lambda: tossup.Ratings(model="classic").replay(history)),
-        "Mettle, reading the CSV too": (
+        "Mettle, results only, from a CSV": (
+            len(history),
+            lambda: tossup.Ratings().replay(tossup.read_history(wins)),
+        ),
+        "Mettle, every column, from a CSV": (
             len(history),
             lambda: tossup.Ratings().replay(tossup.read_history(table)),
         ),

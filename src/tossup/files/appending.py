@@ -68,7 +68,7 @@ def _exact_encoding(content: bytes) -> str:
     encoding = encoding_of(content)
     if encoding in ("utf-16", "utf-32"):
         return encoding + ("-le" if content.startswith(b"\xff\xfe") else "-be")
-    return encoding
+    return "utf-8" if encoding == "ascii" else encoding
 
 
 def _csv_lines(

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from tossup.files.headers import HEADER_SEARCH_ROWS, ROW, Vocabulary, column_names
-from tossup.files.sources import MIB
 from tossup.model.errors import InputError
 
 _SEPARATORS = ",;\t|"
+_SMALL_BYTES = 50_000
+_SURE_HEADER = 6  # known names, which no title has
 _BATCH_ROWS = 50_000
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 
@@ -28,27 +29,31 @@ class Header(NamedTuple):
 def find_header(text: str, vocabulary: Vocabulary) -> Header:
     """In a file that has none, the columns are named by their positions."""
     first_lines = list(islice(_LINES.finditer(text), HEADER_SEARCH_ROWS))
-    splits = [
-        (at, separator, _split(line[0], separator))
-        for at, line in enumerate(first_lines)
-        for separator in _SEPARATORS
-        if separator in line[0] or separator == ","
-    ]
+    splits = []
+    for at, line in enumerate(first_lines):
+        found = [separator for separator in _SEPARATORS if separator in line[0]] or [","]
+        splits += [(at, separator, _split(line[0], separator)) for separator in found]
+        if vocabulary.rank(splits[-1][2])[0] >= _SURE_HEADER:
+            break
     at, separator, cells = max(splits, key=lambda s: (vocabulary.rank(s[2]), -s[0], len(s[2])))
     if vocabulary.is_header(cells):
         return Header(column_names(cells), separator, at + 1, first_lines[at].end())
     return Header(column_names([None] * len(cells)), separator, 0, 0)
 
 
-def read_rows(body: str, name: str, header: Header, first_row: int) -> tuple[pl.DataFrame, int]:
+def read_rows(
+    body: str, name: str, header: Header, first_row: int, counts: Collection[str]
+) -> tuple[pl.DataFrame, int]:
     """The rows, and how many lines they took."""
     schema, separator = pl.Schema(dict.fromkeys(header.columns, pl.String)), header.separator
     # Polars is far quicker, but it misreads a quote after a space and cannot name a bad row.
-    if len(body) > MIB and ((unquoted := '"' not in body) or ' "' not in body):
-        with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
-            if unquoted or len(frame) == body.count("\n") + (not body.endswith("\n")):
-                return frame.with_row_index(ROW, offset=first_row), len(frame)
+    if len(body) > _SMALL_BYTES and ((unquoted := '"' not in body) or ' "' not in body):
+        content = body.encode()
+        for kinds in (schema | dict.fromkeys(counts, pl.Int32()), schema)[not counts :]:
+            with suppress(pl.exceptions.PolarsError):
+                frame = pl.read_csv(content, has_header=False, separator=separator, schema=kinds)
+                if unquoted or len(frame) == body.count("\n") + (not body.endswith("\n")):
+                    return frame.with_row_index(ROW, offset=first_row), len(frame)
     schema[ROW] = pl.UInt32
     rows = _delimited_rows(body, name, separator, len(header.columns), first_row)
     frames = [pl.DataFrame(schema=schema)]

@@ -9,9 +9,9 @@ import polars as pl
 
 from tossup.files.binary_tables import PARQUET, WORKBOOK, UnpackError, unpack
 from tossup.files.delimited import find_header, read_rows
-from tossup.files.headers import HEADER_SEARCH_ROWS, ROW, Vocabulary, column_names
+from tossup.files.headers import HEADER_SEARCH_ROWS, MAX_COLUMNS, ROW, Vocabulary, column_names
 from tossup.files.json_tables import looks_like_json, read_json
-from tossup.files.sources import MIB, decode_blocks, encoding_of, too_large
+from tossup.files.sources import MIB, Texts, too_large
 from tossup.model.errors import InputError
 
 MAX_WHOLE_MIB = 1024  # for the kinds that cannot be read in parts
@@ -32,7 +32,7 @@ def read_frames(
     first = next(blocks, b"")
     blocks = chain([first], blocks)
     if not first.startswith((PARQUET, *WORKBOOK)):
-        yield from _read_text(blocks, encoding_of(first), name, vocabulary)
+        yield from _read_text(Texts(blocks, name), name, vocabulary)
         return
     frames = unpack(_whole(blocks, name, min(most_mib, MAX_WHOLE_MIB)), most_mib)
     read = _read_parquet if first.startswith(PARQUET) else _read_workbook
@@ -51,23 +51,27 @@ def _whole(blocks: Iterator[bytes], name: str, most_mib: int) -> bytes:
 
 
 def _read_text(
-    blocks: Iterator[bytes], encoding: str, name: str, vocabulary: Vocabulary
+    decoded: Texts, name: str, vocabulary: Vocabulary
 ) -> Iterator[tuple[pl.DataFrame, Dialect]]:
-    texts = decode_blocks(blocks, encoding, name)
+    texts = iter(decoded)
     first = next(texts, "")
     if not first or first.isspace():
         raise InputError(f"{name} is empty")
     if looks_like_json(first):
         for frame in read_json(chain([first], texts), name, vocabulary):
-            yield _trimmed(frame), Dialect(encoding=encoding)
+            yield _trimmed(frame), Dialect("", decoded.encoding)
         return
     header = find_header(first, vocabulary)
     row, blanks = header.row + 1, set(_PADDING) - {header.separator, "\n"}
+    meant = {column: vocabulary.meaning(column) for column in header.columns[:MAX_COLUMNS]}
+    counts = [c for c, ours in meant.items() if ours in vocabulary.counts and not vocabulary.chosen]
     for text in _in_whole_rows(first[header.end :], texts, name):
-        frame, lines = read_rows(text, name, header, row)
+        frame, lines = read_rows(text, name, header, row, counts)
+        if not any(frame.schema[column].is_integer() for column in counts):
+            counts = []  # not worth trying again
         # Searching the text is far quicker than trimming each cell.
-        padded = len(text) <= MIB or any(blank in text for blank in (*blanks, '"'))
-        yield _trimmed(frame) if padded else frame, Dialect(header.separator, encoding)
+        padded = any(blank in text for blank in (*blanks, '"'))
+        yield _trimmed(frame) if padded else frame, Dialect(header.separator, decoded.encoding)
         row += lines
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from tossup.model.errors import InputError, suggest
@@ -37,6 +37,7 @@ class Vocabulary:
     A name comes before its aliases, unless it is listed among them. `qualifiers` are words that a
     header may add without changing its meaning, as in total_kills, but not to the `exact` names.
     `is_ours` knows further names by their form, and `unnest` turns nested JSON into rows.
+    `counts` are never used as text, so whole numbers in them may be parsed as the file is read.
     """
 
     aliases: Mapping[str, Sequence[str]]
@@ -46,6 +47,7 @@ class Vocabulary:
     exact: Collection[str] = ()
     is_ours: Callable[[str], bool] = lambda _: False
     unnest: Unnest | None = None
+    counts: Collection[str] = ()
 
     def __post_init__(self) -> None:
         for ours in self.chosen:
@@ -63,12 +65,9 @@ class Vocabulary:
     def rank(self, row: Sequence[str | None]) -> tuple[int, int]:
         """How much a row looks like the header: names known, or failing that, cells filled."""
         cells = [text for cell in row[:MAX_COLUMNS] if cell and (text := cell.strip())]
-        figures = sum(bool(_FIGURE.fullmatch(cell)) for cell in cells)
-        chosen = set(map(squashed, self.chosen.values()))
-        # A player may be called A, so letters alone count only as W and L do, side by side.
-        words = {cell for cell in cells if len(cell) > 1 or cell.upper() in "WL"}
-        hits = sum(bool(self.meaning(w) or squashed(w) in chosen or self.is_ours(w)) for w in words)
-        if hits == 1 and figures:  # or be called Elo
+        words = [cell for cell in cells if not _FIGURE.fullmatch(cell)]
+        hits, figures = sum(map(self._knows, set(words))), len(cells) - len(words)
+        if hits == 1 and figures:  # a player may be called Elo
             hits = 0
         return hits, 0 if hits else len(cells)
 
@@ -101,6 +100,20 @@ class Vocabulary:
                 names[header] = name
                 taken.add(name)
         return names
+
+    @cached_property
+    def _knows(self) -> Callable[[str], bool]:
+        chosen = set(map(squashed, self.chosen.values()))
+
+        @cache
+        def knows(word: str) -> bool:
+            if squashed(word) in chosen:
+                return True
+            # A player may be called A, so of single letters only W and L make a header.
+            plausible = len(word) > 1 or word.upper() in "WL"
+            return plausible and bool(self.meaning(word) or self.is_ours(word))
+
+        return knows
 
     @cached_property
     def _keys(self) -> dict[str, list[str]]:

@@ -18,13 +18,14 @@ from tossup.files.headers import (
     column_names,
     squashed,
 )
-from tossup.files.sources import BLOCK_BYTES, MIB
+from tossup.files.sources import MIB
 from tossup.model.errors import InputError
 
 MAX_DOCUMENT_MIB = 256  # for one outermost value, which has to be parsed whole
 MAX_DEPTH = 8  # nothing is looked for below this
 
 _BATCH_ROWS = 50_000
+_LONGEST_ITEM_MIB = 16  # of an array that is read in parts
 _MOST_GROWTH = 100  # from the text to its rows, each of which repeats the cells of its match
 _WRAPPERS = {"attributes", "data", "details", "info", "match", "meta", "metadata"}
 # What stands between the values: white space, commas, and the brackets of an array of objects.
@@ -172,7 +173,7 @@ class _Parser:
         """A value that outgrows a block gets all the rest, so as not to be parsed many times."""
         held = len(self._text) - self._at
         pieces, size = [], held
-        for text in self._texts if held > BLOCK_BYTES / 2 else islice(self._texts, 1):
+        for text in self._texts if held > _LONGEST_ITEM_MIB * MIB else islice(self._texts, 1):
             pieces.append(text)
             if (size := size + len(text)) > MAX_DOCUMENT_MIB * MIB:
                 raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tossup.engagement.observations import Column
-from tossup.files.histories.rows import coded, new_coder, texts_of
+from tossup.files.codes import Coder
 from tossup.files.table import Table
 from tossup.model.errors import InputError, suggest
 from tossup.model.kernels import Array
@@ -33,18 +33,18 @@ def no_such_column(part: Table, flag: str, typed: str, derived: Sequence[str]) -
 class Kinds:
     """Numbers the different texts of columns, alike in every part of a table."""
 
-    _coders: dict[str, pl.Series] = field(default_factory=dict)
+    _coders: dict[str, Coder] = field(default_factory=dict)
 
     def __contains__(self, key: str) -> bool:
         return key in self._coders
 
     def code(self, key: str, cells: pl.Series) -> Array:
         if key not in self._coders:
-            self._coders[key] = new_coder()
-        return coded(cells, self._coders[key])
+            self._coders[key] = Coder()
+        return self._coders[key].codes(cells)
 
     def texts(self, key: str) -> list[str]:
-        return texts_of(self._coders[key]).to_list()
+        return self._coders[key].texts().to_list()
 
     def column(self, key: str, codes: Array) -> Column:
         """EU and eu are one kind, under the first spelling."""

@@ -75,32 +75,41 @@ def too_large(name: str, most_mib: int) -> InputError:
 
 
 def encoding_of(content: bytes) -> str:
-    """Python's name for the encoding of a file that begins so."""
-    found = chardet.detect(content, max_bytes=BLOCK_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    return "utf-8" if found in (None, "ascii") else codecs.lookup(found).name
+    sample = 4096 if content.isascii() else len(content)
+    found = chardet.detect(content, max_bytes=sample, include_encodings=_ENCODINGS)
+    return codecs.lookup(found["encoding"] or "utf-8").name
 
 
 def decode(content: bytes, name: str) -> str:
-    return "".join(decode_blocks([content], encoding_of(content), name))
+    return "".join(Texts([content], name))
 
 
-def decode_blocks(blocks: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
-    """Text in which every kind of line end is made one."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    for block in chain(filter(None, blocks), [b""]):
-        try:
-            text = decoder.decode(block, final=not block).removeprefix("\ufeff").rstrip("\x00\x1a")
-        except UnicodeError:
-            raise InputError(
-                f"{name} is not a text file in one encoding; save it as UTF-8"
-            ) from None
-        if "\x00" in text:
-            raise InputError(f"{name} is not a text file")
-        # Pasted from a chat. The lines stay, so that rows keep their numbers.
-        if text.startswith("```"):
-            text = re.sub(r"(?m)^```\w*$", "", text)
-        if text:
-            yield text
+class Texts:
+    """The text of each block, with every kind of line end made one."""
+
+    def __init__(self, blocks: Iterable[bytes], name: str) -> None:
+        self._blocks, self._name, self.encoding = blocks, name, ""
+
+    def __iter__(self) -> Iterator[str]:
+        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        decoder = codecs.getincrementaldecoder("ascii")()
+        for block in chain(filter(None, self._blocks), [b""]):
+            # Plain ASCII leaves the encoding open.
+            if not self.encoding or (self.encoding == "ascii" and not block.isascii()):
+                self.encoding = encoding_of(block)
+                decoder = codecs.getincrementaldecoder(self.encoding)()
+            try:
+                text = line_ends.decode(decoder.decode(block, not block), not block)
+            except UnicodeError:
+                problem = "is not a text file in one encoding; save it as UTF-8"
+                raise InputError(f"{self._name} {problem}") from None
+            if "\x00" in (text := text.removeprefix("\ufeff").rstrip("\x00\x1a")):
+                raise InputError(f"{self._name} is not a text file")
+            # Pasted from a chat. The lines stay, so that rows keep their numbers.
+            if text.startswith("```"):
+                text = re.sub(r"(?m)^```\w*$", "", text)
+            if text:
+                yield text
 
 
 def _unpacked_size(packed: bytes) -> float:

@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from tossup.engagement.observations import FACTORS, PING, QUIT, STOP, WAIT, Column, Records, Sheet
+from tossup.files.codes import joined
 from tossup.files.headers import GROUP
 from tossup.files.histories import outcomes as results
 from tossup.files.histories.columns import OUTCOMES, RESULTS
 from tossup.files.histories.reader import as_history, checked_rows
-from tossup.files.histories.rows import MAX_HISTORY_MIB, MAX_HISTORY_ROWS, joined
+from tossup.files.histories.rows import MAX_HISTORY_MIB, MAX_HISTORY_ROWS
 from tossup.files.histories.shapes import history_vocabulary, player_rows
 from tossup.files.histories.whole import MORE_COLUMNS
 from tossup.files.named_columns import Kinds, as_floats, find_column, holds_amounts, no_such_column

@@ -115,7 +115,11 @@ class Table:
             others = [word for word in ours if squashed(word) != same]
             readings.append(f"{shown} as {listed(others)}" if others else shown)
         unused = _some([header for header in self.found if header not in read])
-        encoding = "" if "utf" in self.dialect.encoding else f" (in {self.dialect.encoding})"
+        encoding = (
+            ""
+            if self.dialect.encoding.startswith(("ascii", "utf"))
+            else f" (in {self.dialect.encoding})"
+        )
         log.info(
             "%s%s: read %s%s.",
             *(self.name, encoding, ", ".join(readings), unused and f"; left unused: {unused}"),
@@ -145,10 +149,13 @@ class Table:
         return without_words(self.text(column), NOTHING)
 
     def flags(self, column: str) -> pl.Series:
+        if (
+            column in self
+            and (ones := self.frame[column]).dtype.is_integer()
+            and ones.is_in([0, 1]).all()
+        ):
+            return ones == 1
         cells = self.text(column)
-        yes, no = cells == "1", cells == "0"
-        if (yes | no).all():  # as programs write them, which is far quicker to read
-            return yes
         yes, no = among(cells, YES), among(cells, NO)
         self.refuse(column, ~(yes | no | among(cells, NOTHING)), "write yes or no, or 1 or 0")
         return yes.set(~(yes | no).fill_null(True), None)
@@ -163,6 +170,8 @@ class Table:
             values = self.text(column).cast(pl.Float64, strict=False)
             if values.null_count() > cells.null_count() or self.dialect.separator == ";":
                 values = self._written_numbers(column)
+        if values.is_between(least, LARGEST_NUMBER).all():  # which NaN is not
+            return values
         values = values.fill_nan(None)
         self.refuse(
             column,
@@ -354,7 +363,8 @@ def among(cells: pl.Series, words: Iterable[str]) -> pl.Series:
 
 
 def without_words(cells: pl.Series, words: Iterable[str]) -> pl.Series:
-    return cells.set(among(cells, words).fill_null(False), None)
+    found = among(cells, words)
+    return cells.set(found.fill_null(False), None) if found.any() else cells
 
 
 def _proven_mark(cells: pl.Series) -> str | None:

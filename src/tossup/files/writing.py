@@ -79,6 +79,8 @@ def guarded_text(text: str) -> str:
 
 
 def unguarded(cells: pl.Series) -> pl.Series:
+    if not cells.str.starts_with("'").any():
+        return cells
     return cells.str.replace(f"^'({_FORMULA})", "$1")
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from tossup.files.codes import NONE, Column, runs_of
 from tossup.files.headers import GROUP
 from tossup.files.histories.players import repeated_players
-from tossup.files.histories.rows import NONE, Column, Rows, runs_of
+from tossup.files.histories.rows import Rows
 from tossup.files.times import AmbiguousDateError, DateOrder, read_times
 from tossup.model.errors import InputError
 
@@ -202,6 +203,9 @@ def sort_rows(rows: Rows, times: Column) -> None:
     places[in_file[np.argsort(filled, kind="stable")]] = np.arange(len(in_file))
 
     keys = places[matches] << 32 | rows.codes["team"]
+    firsts = keys[runs_of(keys).starts]
+    if (np.diff(firsts >> 32) >= 0).all() and np.diff(np.sort(firsts)).all():
+        return  # as programs write them
     order = np.argsort(keys, kind="stable")
     teams = runs_of(keys[order])
     keys[order] = teams.spread(order[teams.starts])
@@ -212,11 +216,13 @@ def sort_rows(rows: Rows, times: Column) -> None:
 
 def _oldest_first(rows: Rows, in_file: Column, times: Column) -> Column:
     """A file whose times, or failing those its ids, count down has its newest match at the top."""
+    dated = times[in_file]
+    known = dated[~np.isnan(dated)]
+    if len(known) and not _counts_down(known, 1):
+        return in_file
     ids = rows.texts["match_id"].str.extract(r"^\D{0,6}(\d{1,15})(?: \(\d+\))?$").cast(pl.Float64)
-    numbers, dated = ids.to_numpy()[in_file], times[in_file]
-    if not np.isnan(dated).all():
-        if not _counts_down(dated[~np.isnan(dated)], 1):
-            return in_file
+    numbers = ids.to_numpy()[in_file]
+    if len(known):
         # Its days may each still run forwards, as their ids show.
         same_day = np.diff(numbers)[np.diff(dated) == 0]
         numbered_here = not {"match_id", "id"} & rows.used.keys()
@@ -236,7 +242,7 @@ def name_teams(rows: Rows) -> None:
     """Where a match names no teams its sides do, or else each player is a team."""
     teams, matches = rows.codes.get("team"), rows.codes["match_id"]
     teams = rows.codes["team"] = np.full(len(rows), NONE, np.int32) if teams is None else teams
-    for stand_in in ("side", "player"):
+    for stand_in in ("side", "player") if (teams == NONE).any() else ():
         named = np.zeros(len(rows.texts["match_id"]) + 1, bool)
         named[matches[teams != NONE]] = True
         if stand_in in rows.codes and not (named := named[matches]).all():

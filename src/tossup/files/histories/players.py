@@ -5,9 +5,10 @@ import logging
 import numpy as np
 import polars as pl
 
+from tossup.files.codes import NONE, Column, runs_of
 from tossup.files.headers import ROW
 from tossup.files.histories.columns import BOTS, SPECTATORS
-from tossup.files.histories.rows import NONE, Column, Rows, runs_of
+from tossup.files.histories.rows import Rows
 from tossup.files.table import NOTHING
 from tossup.model.history import COUNTS, STAT
 from tossup.model.words import count_of

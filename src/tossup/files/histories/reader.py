@@ -8,20 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tossup.files.codes import NONE, Runs, runs_of
 from tossup.files.histories import matches as keys
 from tossup.files.histories import players as people
 from tossup.files.histories.columns import RATING
 from tossup.files.histories.results import Results, teams_from_results
-from tossup.files.histories.rows import (
-    BAD,
-    MAX_HISTORY_MIB,
-    NONE,
-    MoreCells,
-    Rows,
-    Runs,
-    gather_rows,
-    runs_of,
-)
+from tossup.files.histories.rows import BAD, MAX_HISTORY_MIB, MoreCells, Rows, gather_rows
 from tossup.files.histories.shapes import history_vocabulary, player_rows
 from tossup.files.sources import Source
 from tossup.files.table import Table, read_ahead, read_parts

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tossup.files.codes import NONE, Column, Runs, runs_of
 from tossup.files.headers import ROW, squashed
 from tossup.files.histories import outcomes
 from tossup.files.histories.columns import ALIASES, OUTCOMES, PLACES, RESULTS
-from tossup.files.histories.rows import NONE, Column, Rows, Runs, runs_of
+from tossup.files.histories.rows import Rows
 from tossup.files.histories.winners import ranks_by_winner
 from tossup.model.errors import InputError
 from tossup.model.history import MAX_MATCH_PLAYERS

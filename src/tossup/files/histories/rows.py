@@ -2,20 +2,20 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tossup.files.codes import NONE, Coder, Column, joined
 from tossup.files.headers import GROUP, ROW
 from tossup.files.histories.columns import OUTCOMES, RATING
 from tossup.files.parties import no_party_marks
 from tossup.files.table import NOTHING, Table, located, without_words
-from tossup.files.writing import unguarded
 from tossup.model.errors import InputError
 from tossup.model.history import COUNTS, MAX_STATS, STAT
 
@@ -24,49 +24,18 @@ log = logging.getLogger("tossup")
 MAX_HISTORY_MIB = 8192
 MAX_HISTORY_ROWS = 100_000_000
 
-NONE = -1
 BAD = "bad"  # marks the rows to skip, until it is known which match each is in
 _REASONS_SHOWN = 5
+_THREADS = 2
 _IDS = ("match_id", "player", "name", "team")  # in which N/A is a name like any other
 _LABELS = ("started_at", "mode", "map", "side", "hero", "team_name", "part", "period", *OUTCOMES)
 _STAND_INS = {"started_at": "time", "mode": "playlist", "hero": "role"}
 
-Column = NDArray[Any]
 MoreCells = Callable[[Table], Mapping[str, Column]]  # in 32 bits, under names of their own
 
 
 class BadRowError(InputError):
     """One match is at fault, so the others could be read without it."""
-
-
-class Runs(NamedTuple):
-    """Consecutive rows that belong together."""
-
-    starts: Column
-    sizes: Column
-
-    def spread(self, values: Column) -> Column:
-        return np.repeat(values, self.sizes)
-
-    def highest(self, values: Column) -> Column:
-        """This passes over NaN, and over NONE among codes."""
-        return np.fmax.reduceat(values, self.starts) if len(values) else values
-
-    def lowest(self, values: Column) -> Column:
-        return np.fmin.reduceat(values, self.starts) if len(values) else values
-
-    def total(self, values: Column) -> Column:
-        return np.add.reduceat(values, self.starts, dtype=float) if len(values) else values
-
-
-def runs_of(*columns: Column) -> Runs:
-    """A run ends where any of the columns takes a new value."""
-    changes = np.zeros(len(columns[0]), bool)
-    changes[:1] = True
-    for column in columns:
-        changes[1:] |= column[1:] != column[:-1]
-    starts = np.flatnonzero(changes)
-    return Runs(starts, np.diff(starts, append=len(changes)))
 
 
 @dataclass
@@ -164,9 +133,9 @@ def gather_rows(
     parts: Iterable[Table], skip_bad: bool, chosen: Mapping[str, str], more: MoreCells | None
 ) -> Rows:
     rows, total = None, 0
-    coders = defaultdict[str, pl.Series](new_coder)
+    coders = defaultdict[str, Coder](Coder)
     pieces: defaultdict[str, list[tuple[int, Column]]] = defaultdict(list)
-    with ThreadPoolExecutor(1) as helper:
+    with ThreadPoolExecutor(_THREADS) as pool:
         for part in parts:
             rows = Rows(part, skip_bad, chosen) if rows is None else rows
             headers, sources = (
@@ -174,15 +143,16 @@ def gather_rows(
                 {**rows.table.sources, **part.sources},
             )
             rows.table = replace(part, frame=part.frame.clear(), headers=headers, sources=sources)
-            codes = helper.submit(_codes, part, coders)
-            for column, piece in (_numbers(part, rows, more) | codes.result()).items():
+            codes = {c: pool.submit(coders[c].codes, cells) for c, cells in _text_columns(part)}
+            found = _numbers(part, rows, more) | {c: job.result() for c, job in codes.items()}
+            for column, piece in found.items():
                 pieces[column].append((total, piece))
             if (total := total + len(part)) > MAX_HISTORY_ROWS:
                 raise InputError(
                     f"{part.name} has more than the limit of {MAX_HISTORY_ROWS:,} rows"
                 )
         assert rows is not None  # a file has at least one part
-        texts = {column: helper.submit(texts_of, coder) for column, coder in coders.items()}
+        texts = {column: pool.submit(coder.texts) for column, coder in coders.items()}
         for column in list(pieces):
             whole = joined(pieces.pop(column), total)
             (rows.codes if whole.dtype == np.int32 else rows.numbers)[column] = whole
@@ -201,14 +171,12 @@ def gather_rows(
     return rows
 
 
-def _codes(part: Table, coders: Mapping[str, pl.Series]) -> dict[str, Column]:
+def _text_columns(part: Table) -> Iterator[tuple[str, pl.Series]]:
     """Texts are numbered as they stand, and only the different ones are looked at later."""
-    wanted = (*_IDS, *_LABELS, *(["id"] if "match_id" not in part or "player" not in part else []))
-    cells = {column: _cells(part, column) for column in wanted}
-    codes = {name: coded(texts, coders[name]) for name, texts in cells.items() if texts is not None}
-    for column in {ROW, GROUP}.intersection(part.frame.columns):
-        codes[column] = part.frame[column].cast(pl.Int32).to_numpy()
-    return codes
+    stand_in = ["id"] if "match_id" not in part or "player" not in part else []
+    for column in (*_IDS, *_LABELS, *stand_in):
+        if (cells := _cells(part, column)) is not None:
+            yield column, cells
 
 
 def _numbers(part: Table, rows: Rows, more: MoreCells | None) -> dict[str, Column]:
@@ -219,6 +187,8 @@ def _numbers(part: Table, rows: Rows, more: MoreCells | None) -> dict[str, Colum
         bad[wrong.to_numpy()] = 0
 
     strict, found = replace(part, forgive=skip), dict[str, Column]()
+    for column in {ROW, GROUP}.intersection(part.frame.columns):
+        found[column] = part.frame[column].cast(pl.Int32).to_numpy()
     if "party" in part:  # labels may be as many as the rows, and only their sameness matters
         rows.no_party = rows.no_party or no_party_marks(part, "party")
         parties = without_words(part.text("party"), rows.no_party)
@@ -266,29 +236,3 @@ def _cells(part: Table, column: str) -> pl.Series | None:
         cells = (day + " " + others).zip_with(apart.fill_null(False), cells)
         return cells if column in part else others
     return cells.fill_null(others)
-
-
-def new_coder() -> pl.Series:
-    """Polars forgets a set of categories unless some series holds on to it."""
-    return pl.Series(dtype=pl.Categorical(pl.Categories.random()))
-
-
-def texts_of(coder: pl.Series) -> pl.Series:
-    assert isinstance(coder.dtype, pl.Categorical)
-    return unguarded(coder.dtype.categories.to_series().drop_nulls())
-
-
-def coded(cells: pl.Series, coder: pl.Series) -> NDArray[np.int32]:
-    """Most columns repeat over a team or a match, so only the first cell of a run is looked up."""
-    runs = cells.rle().struct.unnest()
-    codes = runs["value"].cast(coder.dtype).to_physical().cast(pl.Int32).fill_null(NONE)
-    return np.repeat(codes.to_numpy(), runs["len"].to_numpy())
-
-
-def joined(pieces: list[tuple[int, Column]], length: int) -> Column:
-    """Each piece comes with its first row. Rows that none covers are unknown."""
-    kind = pieces[0][1].dtype
-    whole = np.full(length, NONE if kind == np.int32 else np.nan, kind)
-    for start, piece in pieces:
-        whole[start : start + len(piece)] = piece
-    return whole

@@ -31,6 +31,7 @@ def history_vocabulary(
         EXACT,
         is_ours=lambda header: bool((mark := marked(header)) and mark.field),
         unnest=history_records,
+        counts=(*COUNTS, "team_score", "duration_s", "played_s", "quit"),
     )
 
 

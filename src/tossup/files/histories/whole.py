@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from tossup.files.codes import NONE, Column
 from tossup.files.histories.columns import RATING
 from tossup.files.histories.reader import checked_rows, history_parts
-from tossup.files.histories.rows import NONE, Column, Rows
+from tossup.files.histories.rows import Rows
 from tossup.files.parties import party_labels
 from tossup.files.sources import Source
 from tossup.files.table import Table

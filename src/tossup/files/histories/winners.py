@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import polars as pl
 
+from tossup.files.codes import NONE, Column, Runs
 from tossup.files.histories import outcomes
-from tossup.files.histories.rows import NONE, Column, Rows, Runs
+from tossup.files.histories.rows import Rows
 from tossup.files.histories.sides import side_named
 from tossup.model.history import label
 
