@@ -35,14 +35,14 @@ def appended(
     if text.strip() and not raw.endswith(("\n", "\r")):
         raw += line_end
     keys = list(dict.fromkeys(key for row in rows for key in row))
-    if looks_like_json(text) or (
+    if looks_like_json(text.encode()) or (
         not text.strip() and name.removesuffix(".gz").endswith(_JSON_LINES)
     ):
         raw += "".join(json.dumps(row) + line_end for row in rows)
     elif not text.strip():
         raw += _csv_lines([dict(zip(keys, keys, strict=True)), *rows], keys, ",", line_end)
     else:
-        header = find_header(text, vocabulary)
+        header = find_header(text.encode(), vocabulary)
         new = [key for key in keys if key not in header.columns]
         raw = "".join(_widened(raw, header, new)) if new else raw
         raw += _csv_lines(rows, header.columns + new, header.separator, line_end)

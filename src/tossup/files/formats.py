@@ -11,7 +11,7 @@ from tossup.files.binary_tables import PARQUET, WORKBOOK, UnpackError, unpack
 from tossup.files.delimited import find_header, read_rows
 from tossup.files.headers import HEADER_SEARCH_ROWS, MAX_COLUMNS, ROW, Vocabulary, column_names
 from tossup.files.json_tables import looks_like_json, read_json
-from tossup.files.sources import MIB, Texts, too_large
+from tossup.files.sources import MIB, Utf8Blocks, too_large
 from tossup.model.errors import InputError
 
 MAX_WHOLE_MIB = 1024  # for the kinds that cannot be read in parts
@@ -32,7 +32,7 @@ def read_frames(
     first = next(blocks, b"")
     blocks = chain([first], blocks)
     if not first.startswith((PARQUET, *WORKBOOK)):
-        yield from _read_text(Texts(blocks, name), name, vocabulary)
+        yield from _read_text(Utf8Blocks(blocks, name), name, vocabulary)
         return
     frames = unpack(_whole(blocks, name, min(most_mib, MAX_WHOLE_MIB)), most_mib)
     read = _read_parquet if first.startswith(PARQUET) else _read_workbook
@@ -51,49 +51,53 @@ def _whole(blocks: Iterator[bytes], name: str, most_mib: int) -> bytes:
 
 
 def _read_text(
-    decoded: Texts, name: str, vocabulary: Vocabulary
+    text: Utf8Blocks, name: str, vocabulary: Vocabulary
 ) -> Iterator[tuple[pl.DataFrame, Dialect]]:
-    texts = iter(decoded)
-    first = next(texts, "")
+    blocks = filter(None, text)
+    first = next(blocks, b"")
     if not first or first.isspace():
         raise InputError(f"{name} is empty")
     if looks_like_json(first):
-        for frame in read_json(chain([first], texts), name, vocabulary):
-            yield _trimmed(frame), Dialect("", decoded.encoding)
+        for frame in read_json(map(bytes.decode, chain([first], blocks)), name, vocabulary):
+            yield _trimmed(frame), Dialect("", text.encoding)
         return
     header = find_header(first, vocabulary)
-    row, blanks = header.row + 1, set(_PADDING) - {header.separator, "\n"}
     meant = {column: vocabulary.meaning(column) for column in header.columns[:MAX_COLUMNS]}
     counts = [c for c, ours in meant.items() if ours in vocabulary.counts and not vocabulary.chosen]
-    for text in _in_whole_rows(first[header.end :], texts, name):
-        frame, lines = read_rows(text, name, header, row, counts)
+    blanks = [blank.encode() for blank in {*_PADDING, '"'} - {header.separator, "\n"}]
+    row = header.row + 1
+    for body in _in_whole_rows(first, header.end, blocks, name):
+        frame, lines = read_rows(body, name, header, row, counts)
         if not any(frame.schema[column].is_integer() for column in counts):
             counts = []  # not worth trying again
         # Searching the text is far quicker than trimming each cell.
-        padded = any(blank in text for blank in (*blanks, '"'))
-        yield _trimmed(frame) if padded else frame, Dialect(header.separator, decoded.encoding)
+        padded = any(blank[0] in body and blank in body for blank in blanks)
+        yield _trimmed(frame) if padded else frame, Dialect(header.separator, text.encoding)
         row += lines
 
 
-def _in_whole_rows(pending: str, texts: Iterable[str], name: str) -> Iterator[str]:
-    """Cut the texts anew, so that no row is split."""
-    for text in texts:
-        if end := _last_row_end(pending):
-            yield pending[:end]
-        elif len(pending) > _LONGEST_ROW_MIB * MIB:
+def _in_whole_rows(block: bytes, start: int, blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Cut the blocks anew, so that no row is split. Each is copied only once."""
+    pending = b""
+    for following in blocks:
+        end = _last_row_end(block, start, pending.count(b'"'))
+        if end > start:
+            yield b"".join([pending, memoryview(block)[start:end]])
+            pending, start = b"", end
+        pending, block, start = pending + block[start:], following, 0
+        if len(pending) > _LONGEST_ROW_MIB * MIB:
             raise InputError(f"{name} has a row of more than {_LONGEST_ROW_MIB} MiB")
-        pending = pending[end:] + text
-    yield pending
+    yield b"".join([pending, memoryview(block)[start:]])
 
 
-def _last_row_end(text: str) -> int:
+def _last_row_end(block: bytes, start: int, quotes: int) -> int:
     """After the last line end that is outside quotation marks, or failing that the very last."""
-    last = end = text.rfind("\n") + 1
-    quotes = text.count('"', 0, end) if '"' in text else 0  # finding is far quicker
-    while quotes % 2 and end > max(last - MIB, 0):
-        start = text.rfind("\n", 0, end - 1) + 1
-        quotes, end = quotes - text.count('"', start, end), start
-    return last if quotes % 2 else end
+    last = end = block.rfind(b"\n") + 1
+    quotes += block.count(b'"', start, end) if b'"' in block else 0  # finding is far quicker
+    while quotes % 2 and end > max(last - MIB, start):
+        before = block.rfind(b"\n", 0, end - 1) + 1
+        quotes, end = quotes - block.count(b'"', before, end), before
+    return last if quotes % 2 and last > MIB else end
 
 
 def _read_parquet(

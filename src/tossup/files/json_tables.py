@@ -32,8 +32,8 @@ _WRAPPERS = {"attributes", "data", "details", "info", "match", "meta", "metadata
 _GAP = re.compile(r"(?:[\s,\]\ufeff]|\[(?=\s*[{\]]))*+")
 
 
-def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*)*(\{\s*"|\[\s*"|\[\s*\]\s*$)', text[:1000]))
+def looks_like_json(content: bytes) -> bool:
+    return bool(re.match(rb'\s*(\[\s*)*(\{\s*"|\[\s*"|\[\s*\]\s*$)', content[:1000]))
 
 
 def read_json(texts: Iterator[str], name: str, vocabulary: Vocabulary) -> Iterator[pl.DataFrame]:

@@ -81,35 +81,39 @@ def encoding_of(content: bytes) -> str:
 
 
 def decode(content: bytes, name: str) -> str:
-    return "".join(Texts([content], name))
+    return b"".join(Utf8Blocks([content], name)).decode()
 
 
-class Texts:
-    """The text of each block, with every kind of line end made one."""
+class Utf8Blocks:
+    """Blocks of any text as whole characters in UTF-8, with every kind of line end made one."""
 
     def __init__(self, blocks: Iterable[bytes], name: str) -> None:
         self._blocks, self._name, self.encoding = blocks, name, ""
 
-    def __iter__(self) -> Iterator[str]:
-        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-        decoder = codecs.getincrementaldecoder("ascii")()
-        for block in chain(filter(None, self._blocks), [b""]):
-            # Plain ASCII leaves the encoding open.
-            if not self.encoding or (self.encoding == "ascii" and not block.isascii()):
-                self.encoding = encoding_of(block)
-                decoder = codecs.getincrementaldecoder(self.encoding)()
-            try:
-                text = line_ends.decode(decoder.decode(block, not block), not block)
-            except UnicodeError:
-                problem = "is not a text file in one encoding; save it as UTF-8"
-                raise InputError(f"{self._name} {problem}") from None
-            if "\x00" in (text := text.removeprefix("\ufeff").rstrip("\x00\x1a")):
+    def __iter__(self) -> Iterator[bytes]:
+        after_return = False
+        for block in filter(None, self._recoded()):
+            block, after_return = block.removeprefix(b"\n" * after_return), block.endswith(b"\r")
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if b"\x00" in (block := block.removeprefix(codecs.BOM_UTF8).rstrip(b"\x00\x1a")):
                 raise InputError(f"{self._name} is not a text file")
             # Pasted from a chat. The lines stay, so that rows keep their numbers.
-            if text.startswith("```"):
-                text = re.sub(r"(?m)^```\w*$", "", text)
-            if text:
-                yield text
+            yield re.sub(rb"(?m)^```\w*$", b"", block) if block.startswith(b"```") else block
+
+    def _recoded(self) -> Iterator[bytes]:
+        for block in (blocks := iter(self._blocks)):
+            self.encoding = encoding_of(block)
+            if self.encoding != "ascii":  # which leaves the encoding open
+                try:
+                    yield from map(
+                        str.encode, codecs.iterdecode(chain([block], blocks), self.encoding)
+                    )
+                except UnicodeError:
+                    problem = "is not a text file in one encoding; save it as UTF-8"
+                    raise InputError(f"{self._name} {problem}") from None
+                return
+            yield block
 
 
 def _unpacked_size(packed: bytes) -> float:
