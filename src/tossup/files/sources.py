@@ -23,12 +23,10 @@ MIB = 1 << 20
 BLOCK_BYTES = 16 * MIB
 _GZIP = b"\x1f\x8b"
 _GZIP_SAMPLE_MIB = 256  # under a second's work
-# Unicode, and what spreadsheets write around the world. Rarer ones would only win false guesses.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
-    *("cp932", "euc-jp", "cp949", "gb18030", "big5", "koi8-r"),
-)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# One code page for each script. A few names cannot tell two of one script apart, such as cp1250
+# and cp1252, so the others are read only when TOSSUP_ENCODING names them.
+_CODE_PAGES = "cp1252,cp1251,cp932,cp949,gb18030"
 
 
 def source_name(source: Source) -> str:
@@ -76,7 +74,16 @@ def too_large(name: str, most_mib: int) -> InputError:
 
 def encoding_of(content: bytes) -> str:
     sample = 4096 if content.isascii() else len(content)
-    found = chardet.detect(content, max_bytes=sample, include_encodings=_ENCODINGS)
+    code_pages = os.environ.get("TOSSUP_ENCODING") or _CODE_PAGES
+    try:
+        allowed = [*_UNICODE, *code_pages.split(",")]
+        found = chardet.detect(
+            content, max_bytes=sample, include_encodings=allowed, no_match_encoding=None
+        )
+    except ValueError:
+        raise InputError(
+            f"TOSSUP_ENCODING takes a name such as cp1250, not {code_pages!r}"
+        ) from None
     return codecs.lookup(found["encoding"] or "utf-8").name
 
 
