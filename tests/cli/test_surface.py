@@ -126,6 +126,7 @@ def test_the_public_surface_changes_only_on_purpose(cli, write):
         "ratings record": [pool.with_name("club.csv"), "a", "b"],
         "handicap table": [write("player,frags\nATTACKER,1\nTARGET,0\n", "board.csv")],
         "handicap simulate": ["--strengths", "3,2,1", "--matches", 10, "--factor", 2],
+        "import": [ROOT / "examples" / "games.log", "-o", pool.with_name("imported.csv")],
         "quake import": [ROOT / "examples" / "games.log", "-o", pool.with_name("quake.csv")],
         "maps evolve": [*bots, *search, "--engine", "builtin", "-o", pool.with_name("maps")],
         "maps judge": ["arena", *bots, "--kills", 50],

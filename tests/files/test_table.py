@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tossup import InputError, read_history
+from tossup.files import sources
 from tossup.files.headers import Vocabulary
 from tossup.files.table import read_table
 
@@ -144,13 +145,26 @@ def test_any_text_gives_a_table_or_an_input_error(tmp_path_factory, text, start)
         ("cp1251", ["Дмитрий", "Наташа", "Пётр"]),
         ("shift_jis", ["さくら", "山田", "佐藤"]),
         ("gbk", ["张伟", "王芳", "李娜", "刘洋"]),
-        ("cp1250", ["Łukasz", "Michał", "Paweł"]),
         ("cp1252", ["Søren", "Åsa", "François"]),
     ],
 )
 def test_names_keep_their_script(read, encoding, names):
     content = "id,skill\n" + "".join(f"{name},1500\n" for name in names)
     assert read(content.encode(encoding)).text("id").to_list() == names
+
+
+def test_a_guessed_code_page_is_shown_and_can_be_named(read, caplog, monkeypatch):
+    content = "id,skill\nŁukasz,1\nMichał,2\n".encode("cp1250")
+    assert read(content).text("id")[0] in caplog.text
+    monkeypatch.setenv("TOSSUP_ENCODING", "cp1250")
+    assert read(content).text("id").to_list() == ["Łukasz", "Michał"]
+
+
+def test_an_accent_after_many_plain_rows(read, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1000)
+    rows = "".join(f"player {n},1\r\n" for n in range(500))
+    table = read(f"id,skill\r\n{rows}Renée,2\r\n".encode("cp1252"))
+    assert (table.text("id")[-1], table.row(-1)) == ("Renée", 502)
 
 
 def test_names_are_printed_whole_whatever_the_locale(write):

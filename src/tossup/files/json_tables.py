@@ -25,7 +25,7 @@ MAX_DOCUMENT_MIB = 256  # for one outermost value, which has to be parsed whole
 MAX_DEPTH = 8  # nothing is looked for below this
 
 _BATCH_ROWS = 50_000
-_LONGEST_ITEM_MIB = 16  # of an array that is read in parts
+_LONGEST_ITEM_MIB = 8  # of an array that is read in parts
 _MOST_GROWTH = 100  # from the text to its rows, each of which repeats the cells of its match
 _WRAPPERS = {"attributes", "data", "details", "info", "match", "meta", "metadata"}
 # What stands between the values: white space, commas, and the brackets of an array of objects.

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import NoReturn
 
 import polars as pl
@@ -115,14 +116,8 @@ class Table:
             others = [word for word in ours if squashed(word) != same]
             readings.append(f"{shown} as {listed(others)}" if others else shown)
         unused = _some([header for header in self.found if header not in read])
-        encoding = (
-            ""
-            if self.dialect.encoding.startswith(("ascii", "utf"))
-            else f" (in {self.dialect.encoding})"
-        )
         log.info(
-            "%s%s: read %s%s.",
-            *(self.name, encoding, ", ".join(readings), unused and f"; left unused: {unused}"),
+            "%s: read %s%s.", self.name, ", ".join(readings), unused and f"; left unused: {unused}"
         )
 
     def refuse(self, column: str, wrong: pl.Series, problem: str) -> None:
@@ -254,7 +249,10 @@ def read_parts(
     """The same table in parts, of which only one need be in memory."""
     name = source_name(source)
     blocks = read_blocks(source, most_mib, progress)
+    told = False
     for frame, dialect in read_frames(blocks, name, vocabulary, most_mib):
+        if not told and not dialect.encoding.startswith(("ascii", "utf")):
+            told = _tell_of_encoding(frame, name, dialect.encoding)
         yield _without_summary(_as_table(frame, name, dialect, vocabulary))
 
 
@@ -269,6 +267,19 @@ def read_ahead(parts: Iterator[Table]) -> Iterator[Table]:
 
 def located(file: str, row: int, match_id: str | None, problem: str) -> str:
     return f"{file}, row {row}{f' (match {match_id:.60})' if match_id else ''}: {problem}"
+
+
+def _tell_of_encoding(frame: pl.DataFrame, name: str, encoding: str) -> bool:
+    """A code page is a guess, which only the user can check. Gives whether there was a sample."""
+    texts = (cells for cells in frame if cells.dtype == pl.String)
+    found = (text for cells in texts for text in cells.filter(cells.str.contains(r"[^\x00-\x7f]")))
+    if samples := list(islice(found, 3)):
+        log.warning(
+            "%s is not UTF-8, and as %s it has %s. If that is wrong, save it as UTF-8, or set "
+            "TOSSUP_ENCODING, as to cp1250.",
+            *(name, encoding, listed(f"{text!r:.40}" for text in samples)),
+        )
+    return bool(samples)
 
 
 def _as_table(frame: pl.DataFrame, name: str, dialect: Dialect, vocabulary: Vocabulary) -> Table:

@@ -22,15 +22,9 @@ _CLOCK_SLACK = 1.05
 
 def identify_players(rows: Rows) -> None:
     """Leaves each row's id under "player", and the name beside it under "name"."""
-    if "player" not in rows.codes and {"id", "match_id"} <= rows.codes.keys():
+    if "player" not in rows.codes:
         rows.codes["player"], rows.texts["player"] = rows.codes.pop("id"), rows.texts["id"]
         rows.used["id"] = "player"
-    elif "player" not in rows.codes:
-        raise rows.table.missing(
-            "player",
-            "Name it with --column player=HEADER. If a row holds a whole match, name its "
-            "sides, as in --column winner=HEADER --column loser=HEADER, or player1 and player2",
-        )
     if "name" not in rows.codes:
         return
     ids, names = rows.codes["player"], rows.codes["name"]

@@ -137,6 +137,12 @@ def gather_rows(
     pieces: defaultdict[str, list[tuple[int, Column]]] = defaultdict(list)
     with ThreadPoolExecutor(_THREADS) as pool:
         for part in parts:
+            if "player" not in part and not ("id" in part and "match_id" in part):
+                raise part.missing(
+                    "player",
+                    "Name it with --column player=HEADER. If a row holds a whole match, name its "
+                    "sides, as in --column winner=HEADER --column loser=HEADER, or as player1",
+                )
             rows = Rows(part, skip_bad, chosen) if rows is None else rows
             headers, sources = (
                 rows.table.headers | part.headers,
