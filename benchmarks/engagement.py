@@ -13,9 +13,9 @@ import polars as pl
 
 from benchmarks.measuring import print_heading, print_machine, print_row, run_tossup
 from benchmarks.planted import beyond, planted
-from tossup.engagement.study import Rules
-from tossup.files.studied import Request
-from tossup.workflows.studying import run_study
+from tossup.study.engine.study import Rules
+from tossup.study.files import Request
+from tossup.study.workflow import run_study
 
 _ROWS, _SEEDS, _BEND = 10_000_000, 100, 100
 

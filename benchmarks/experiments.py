@@ -13,10 +13,10 @@ from scipy.special import stdtrit
 
 from benchmarks.hours import draining_pool, fading, quits_by_block
 from benchmarks.measuring import ROOT, print_heading, print_machine, print_row, run_tossup
-from tossup.engagement.attrition import attrition_of
-from tossup.engagement.power import Past, noise_of
-from tossup.engagement.switchback import Switchback, Totals, adjusted, rhythm_of
-from tossup.model.experiments import draw_schedule
+from tossup.experiments.engine.attrition import attrition_of
+from tossup.experiments.engine.plan import draw_schedule
+from tossup.experiments.engine.power import Past, noise_of
+from tossup.experiments.engine.switchback import Switchback, Totals, adjusted, rhythm_of
 
 _RUNS, _DRAWS, _FORTNIGHT = 500, 399, 336  # fewer draws than an analysis makes, for speed
 _FEWER_RUNS = 200  # of long experiments with a set effect, which take most of the time

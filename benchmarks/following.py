@@ -13,21 +13,19 @@ from statistics import median
 import numpy as np
 
 import tossup
-from tossup.files.checkpoints import Checkpoint
-from tossup.files.scenarios import load_scenario
-from tossup.files.toml_writing import as_toml
-from tossup.matching.traffic import expected_waits
-from tossup.matching.watching import Watch
-from tossup.model.estimates import Estimate, mean_of
-from tossup.model.ticket_log import MATCHED
-from tossup.simulation import knobs
-from tossup.simulation.goals import Goal, read_goal
-from tossup.simulation.running import simulate
-from tossup.simulation.scenario import resized
-from tossup.simulation.tuned import Size, brief_of
-from tossup.workflows.scoring import Scorer
-from tossup.workflows.tuning import tune
-from tossup.workflows.workers import open_workers
+from tossup.core.estimates import Estimate, mean_of
+from tossup.core.ticket_log import MATCHED
+from tossup.matching.engine.demand.traffic import Watch, expected_waits
+from tossup.parallel.checkpoints import Checkpoint
+from tossup.parallel.workers import open_workers
+from tossup.simulation.engine.event_loop import simulate
+from tossup.simulation.engine.scenario import resized
+from tossup.simulation.files.scenarios import load_scenario
+from tossup.storage.documents import as_toml
+from tossup.tuning.engine import search_space as knobs
+from tossup.tuning.engine.objectives import Goal, read_goal
+from tossup.tuning.engine.results import Size, brief_of
+from tossup.tuning.workflow import Scorer, tune
 
 SCENARIO = resized(load_scenario("midsize"), days=1)
 PRESET = tossup.load_playlist("4v4")

@@ -9,16 +9,16 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks.measuring import ROOT, print_heading, print_machine, print_row, run_tossup
-from tossup.files.checkpoints import Checkpoint
-from tossup.games.cube2 import playing as cube2
-from tossup.maps.arena import playing as arena
-from tossup.maps.bots import Pairing, pairing_of
-from tossup.maps.breeding import Breeder
-from tossup.maps.genomes import GENOMES
-from tossup.maps.judges import Purpose, Seeds, play_for_kills
-from tossup.maps.layout import Map, open_arena
-from tossup.workflows.map_judges import cube2_judge
-from tossup.workflows.workers import open_workers
+from tossup.maps.engine.arena import match as arena
+from tossup.maps.engine.bots import Pairing, pairing_of
+from tossup.maps.engine.judges import Purpose, Seeds, play_for_kills
+from tossup.maps.engine.layout import Map, open_arena
+from tossup.maps.engine.search.genomes import GENOMES
+from tossup.maps.engine.search.variation import Breeder
+from tossup.maps.files.cube2 import match as cube2
+from tossup.maps.workflow.judges import cube2_judge
+from tossup.parallel.checkpoints import Checkpoint
+from tossup.parallel.workers import open_workers
 
 SCENARIOS = ("rifle:50,shotgun:50", "mixed:35,mixed:65", "shotgun:20,rifle:80", "rifle:20,rifle:80")
 # At the defaults, a slow machine takes over 20 minutes.

@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 
 from tossup import Playlist, Ticket
-from tossup.matching.layout import LOBBY
-from tossup.matching.queues import separate_queues
-from tossup.matching.reporting import inspect_lobbies
+from tossup.matching.engine.descriptions import inspect_lobbies
+from tossup.matching.engine.problem.problem import separate_queues
+from tossup.matching.engine.problem.records import LOBBY
 
 SEATS = 4
 

@@ -8,26 +8,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tossup.files.histories import read_history
-    from tossup.files.parameters import load_parameters, save_parameters
-    from tossup.files.playlists import load_playlist
-    from tossup.files.pools import read_pool
-    from tossup.files.saved_ratings import load_ratings, save_ratings
-    from tossup.handicap.keeping import Handicaps
-    from tossup.handicap.rules import HandicapRule
-    from tossup.matching.passes import match
-    from tossup.matching.shapes import fair_playlist
-    from tossup.matching.splitting import split_teams
-    from tossup.matching.traffic import Traffic
-    from tossup.model.errors import InputError, TossupError
-    from tossup.model.history import History
-    from tossup.model.matches import Backfill, Match, Pass, Split, Waiting
-    from tossup.model.playlist import Playlist
-    from tossup.model.results import Played
-    from tossup.model.tickets import Player, RunningMatch, Ticket
-    from tossup.rating.fitting import fit_ratings
-    from tossup.rating.parameters import RatingParameters
-    from tossup.rating.ratings import Change, Rating, Ratings, Replay
+    from tossup.core.errors import InputError, TossupError
+    from tossup.core.history import History
+    from tossup.core.playlist import Playlist
+    from tossup.core.results import Played
+    from tossup.core.tickets import Player, RunningMatch, Ticket
+    from tossup.datasets.histories import read_history
+    from tossup.datasets.playlists import load_playlist
+    from tossup.datasets.pools import read_pool
+    from tossup.handicap.engine.handicaps import Handicaps
+    from tossup.handicap.engine.rules import HandicapRule
+    from tossup.matching.engine.default_playlist import fair_playlist
+    from tossup.matching.engine.demand.traffic import Traffic
+    from tossup.matching.engine.matchmaker import match
+    from tossup.matching.engine.results import Backfill, Match, Pass, Waiting
+    from tossup.rating.engine.fit.optimiser import fit_ratings
+    from tossup.rating.engine.parameters import RatingParameters
+    from tossup.rating.engine.ratings import Change, Rating, Ratings, Replay
+    from tossup.rating.files.parameters import load_parameters, save_parameters
+    from tossup.rating.files.saved_ratings import load_ratings, save_ratings
+    from tossup.teams.engine.splitter import Split, split_teams
 
 __all__ = [
     "Backfill",
@@ -65,26 +65,26 @@ __all__ = [
 ]
 
 _HOMES = {
-    "files.histories": ["read_history"],
-    "files.parameters": ["load_parameters", "save_parameters"],
-    "files.playlists": ["load_playlist"],
-    "files.pools": ["read_pool"],
-    "files.saved_ratings": ["load_ratings", "save_ratings"],
-    "handicap.keeping": ["Handicaps"],
-    "handicap.rules": ["HandicapRule"],
-    "matching.passes": ["match"],
-    "matching.shapes": ["fair_playlist"],
-    "matching.splitting": ["split_teams"],
-    "matching.traffic": ["Traffic"],
-    "model.errors": ["InputError", "TossupError"],
-    "model.history": ["History"],
-    "model.matches": ["Backfill", "Match", "Pass", "Split", "Waiting"],
-    "model.playlist": ["Playlist"],
-    "model.results": ["Played"],
-    "model.tickets": ["Player", "RunningMatch", "Ticket"],
-    "rating.fitting": ["fit_ratings"],
-    "rating.parameters": ["RatingParameters"],
-    "rating.ratings": ["Change", "Rating", "Ratings", "Replay"],
+    "datasets.histories": ["read_history"],
+    "rating.files.parameters": ["load_parameters", "save_parameters"],
+    "datasets.playlists": ["load_playlist"],
+    "datasets.pools": ["read_pool"],
+    "rating.files.saved_ratings": ["load_ratings", "save_ratings"],
+    "handicap.engine.handicaps": ["Handicaps"],
+    "handicap.engine.rules": ["HandicapRule"],
+    "matching.engine.matchmaker": ["match"],
+    "matching.engine.default_playlist": ["fair_playlist"],
+    "teams.engine.splitter": ["Split", "split_teams"],
+    "matching.engine.demand.traffic": ["Traffic"],
+    "core.errors": ["InputError", "TossupError"],
+    "core.history": ["History"],
+    "matching.engine.results": ["Backfill", "Match", "Pass", "Waiting"],
+    "core.playlist": ["Playlist"],
+    "core.results": ["Played"],
+    "core.tickets": ["Player", "RunningMatch", "Ticket"],
+    "rating.engine.fit.optimiser": ["fit_ratings"],
+    "rating.engine.parameters": ["RatingParameters"],
+    "rating.engine.ratings": ["Change", "Rating", "Ratings", "Replay"],
 }
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

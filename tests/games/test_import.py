@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import tossup
 from tests.games.logs import as_bytes, duel, enter, finish, info, kill, shut, start
-from tossup.games.quake_logs import LogReader
-from tossup.games.quakec import MARK
-from tossup.games.results import Naming, rows_of
+from tossup.games.engine.quake.logs import LogReader
+from tossup.games.engine.results import Naming, rows_of
+from tossup.handicap.files.quakec import MARK
 
 DUEL = [("Ada", 2, 2, 1), ("Bo", 1, 1, 2)]
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.games.logs import cells, skipped
-from tossup.games import formats
-from tossup.games.reports import history_rows, is_report
+from tossup.games.engine import formats
+from tossup.games.engine.match_reports.reader import history_rows, is_report
 
 ADA, BO = "76561197960266729", "76561197960266730"
 

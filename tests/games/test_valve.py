@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.games.logs import as_bytes, cells, duel, skipped
-from tossup.games.records import Omissions
-from tossup.games.results import Naming, rows_of
-from tossup.games.valve.logs import valve_games
+from tossup.games.engine.records import Omissions
+from tossup.games.engine.results import Naming, rows_of
+from tossup.games.engine.valve.logs import valve_games
 
 CT, T = "CT", "TERRORIST"
 IDS = {"Ada": "[U:1:1001]", "Bo": "STEAM_1:0:501", "Cy": "[U:1:1003]", "Bot": "BOT"}

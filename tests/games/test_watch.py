@@ -16,10 +16,10 @@ import pytest
 
 from tests.games.logs import as_bytes, duel, enter, finish, kill, shut, start
 from tests.servers import free_port, until
-from tossup.files.tailing import Tail
-from tossup.games import rcon
-from tossup.games.rcon import Rcon
-from tossup.model.errors import TossupError
+from tossup.core.errors import TossupError
+from tossup.games.files import rcon
+from tossup.games.files.rcon import Rcon
+from tossup.games.files.tail import Tail
 
 EVIL = '0;quit"^1 rcon x'
 OPENARENA = Path("/usr/lib/openarena-server")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tossup.maps.arena.rules import HEALTH, RIFLE, SIDE, YELLOW_ARMOUR
-from tossup.maps.layout import Item, Map, Start
+from tossup.maps.engine.arena.rules import HEALTH, RIFLE, SIDE, YELLOW_ARMOUR
+from tossup.maps.engine.layout import Item, Map, Start
 
 KINDS = {"R": RIFLE, "+": HEALTH, "Y": YELLOW_ARMOUR}
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.maps.drawing import YARD, drawn
-from tossup.maps.arena.playing import play
-from tossup.maps.arena.rules import RIFLE
-from tossup.maps.bots import pairing_of
-from tossup.maps.layout import open_arena
+from tossup.maps.engine.arena.match import play
+from tossup.maps.engine.arena.rules import RIFLE
+from tossup.maps.engine.bots import pairing_of
+from tossup.maps.engine.layout import open_arena
 
 
 def share(layout, bots, **options):

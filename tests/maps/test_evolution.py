@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 
-from tossup.maps.arena.rules import RIFLE, WEAPONS
-from tossup.maps.bots import pairing_of
-from tossup.maps.brief import Brief
-from tossup.maps.candidates import Candidate
-from tossup.maps.layout import Map
-from tossup.maps.tally import Tally
-from tossup.maps.variety import distinct
-from tossup.maps.verdicts import evolve
+from tossup.maps.engine.arena.rules import RIFLE, WEAPONS
+from tossup.maps.engine.bots import pairing_of
+from tossup.maps.engine.layout import Map
+from tossup.maps.engine.search.candidates import Brief, Candidate
+from tossup.maps.engine.search.selection import distinct
+from tossup.maps.engine.tally import Tally
+from tossup.maps.engine.verdicts import evolve
 
 UNEVEN = pairing_of(["rifle:20,rifle:80"])
 

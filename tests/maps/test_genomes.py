@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.ndimage import label
 
-from tossup.maps.arena.rules import GRENADE, RIFLE
-from tossup.maps.breeding import Breeder
-from tossup.maps.genomes import GENOMES
-from tossup.maps.layout import open_arena, touching
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
+from tossup.maps.engine.arena.rules import GRENADE, RIFLE
+from tossup.maps.engine.layout import open_arena, touching
+from tossup.maps.engine.search.genomes import GENOMES
+from tossup.maps.engine.search.variation import Breeder
 
 
 def lineage(genome, seed, length=60, ammunition=None):

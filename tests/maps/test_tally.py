@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from tossup.maps.bots import pairing_of
-from tossup.maps.judges import Purpose, Seeds
-from tossup.maps.tally import entropy, joined, tally_of_deaths
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
+from tossup.maps.engine.bots import pairing_of
+from tossup.maps.engine.judges import Purpose, Seeds
+from tossup.maps.engine.tally import entropy, joined, tally_of_deaths
 
 
 def match(first, second):

@@ -3,7 +3,7 @@ import pytest
 import tossup
 from tests.scenarios import party, playlist, solo, solos
 from tossup import Player, Ticket
-from tossup.matching import passes
+from tossup.matching.engine import matchmaker as passes
 
 
 def first_reason(tickets, **settings):

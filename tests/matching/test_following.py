@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import tossup
 from tossup import Player, Playlist, Ticket, Traffic, match
-from tossup.matching.traffic import as_document, from_document
+from tossup.matching.engine.demand.traffic import as_document, from_document
 
 KEYS = {
     "name": "duel",

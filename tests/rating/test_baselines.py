@@ -4,7 +4,7 @@ import pytest
 import trueskill
 
 from tossup import Played, RatingParameters, Ratings
-from tossup.rating.layout import LUCK
+from tossup.rating.engine.records import LUCK
 
 POINTS = LUCK / (25 / 6)  # in one unit of the package's scale
 

@@ -6,8 +6,8 @@ import tossup
 from benchmarks import histories
 from benchmarks.learning import errors_by_match, matches_to_reach
 from tossup import InputError, RatingParameters, Ratings
-from tossup.rating import fitting
-from tossup.rating.comparing import compare_ratings, log_loss
+from tossup.rating.engine.fit import optimiser as fitting
+from tossup.rating.engine.fit.comparison import compare_ratings, log_loss
 
 
 @pytest.fixture(scope="module")

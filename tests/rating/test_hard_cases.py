@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tossup
 from benchmarks.histories import simulate
 from tossup import Played, RatingParameters, Ratings
-from tossup.rating.ratings import book_of
+from tossup.rating.engine.ratings import book_of
 
 MODELS = ["mettle", "classic", "elo"]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 import tossup
-from tossup.rating.ratings import book_of
+from tossup.rating.engine.ratings import book_of
 
 
 class Match(NamedTuple):

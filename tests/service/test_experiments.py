@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import tossup
 from tests.servers import until
 from tests.service.game import PLAYLISTS, Game, refusal
-from tossup.files.plans import load_plan, save_plan
-from tossup.model.experiments import Plan, draw_schedule
+from tossup.experiments.engine.plan import Plan, draw_schedule
+from tossup.experiments.files import load_plan, save_plan
 
 DUEL = tossup.load_playlist(PLAYLISTS / "duel.toml")
 KEYS = DUEL.model_dump(exclude_unset=True)

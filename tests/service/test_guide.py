@@ -12,7 +12,7 @@ import pytest
 
 from tests.conftest import ROOT
 from tests.servers import ADMIN_KEY, Replica
-from tossup.model.answers import EVENT_TYPES
+from tossup.protocol import EVENT_TYPES
 from tossup.service.api.app import App
 from tossup.service.bodies.handicaps import Scoreboard
 from tossup.service.bodies.matches import NewResult

@@ -1,6 +1,6 @@
 import pytest
 
-from tossup.files.scenarios import load_scenario
+from tossup.simulation.files.scenarios import load_scenario
 
 TRUTH = """
 players = 1500

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import tossup
-from tossup.files.scenarios import load_scenario, scenario_files
-from tossup.simulation.population import draw_population, draw_visits
-from tossup.simulation.running import simulate
-from tossup.simulation.scenario import Scenario, resized
+from tossup.simulation.engine.event_loop import simulate
+from tossup.simulation.engine.players.population import draw_population, draw_visits
+from tossup.simulation.engine.scenario import Scenario, resized
+from tossup.simulation.files.scenarios import load_scenario, scenario_files
 
 SMALL = "--players", 1500, "--days", 0.1, "--interval", 30, "--scenario", "launch"
 MINDING = """

@@ -2,7 +2,7 @@
 
 from tossup.client.calls import Client
 from tossup.client.transport import ServiceError
-from tossup.model.answers import (
+from tossup.protocol import (
     Event,
     MatchResult,
     MatchState,

@@ -10,16 +10,8 @@ from urllib.parse import quote
 from pydantic_core import to_json
 
 from tossup.client.transport import Transport
-from tossup.model.answers import (
-    Event,
-    EventPage,
-    MatchState,
-    PlayerState,
-    Queued,
-    TicketState,
-    has_news,
-)
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
+from tossup.protocol import Event, EventPage, MatchState, PlayerState, Queued, TicketState, has_news
 
 _POLL_S = 30
 _BATCH, _BATCH_BYTES = 500, 256 << 10

@@ -9,8 +9,8 @@ import httpx
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from tossup.model.answers import Problem
-from tossup.model.errors import TossupError
+from tossup.core.errors import TossupError
+from tossup.protocol import Problem
 
 _TIMEOUT_S = 20  # longer than the service itself waits for its database
 _PASSING = (429, 502, 503, 504)

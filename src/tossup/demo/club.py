@@ -5,11 +5,11 @@ import time
 import numpy as np
 
 from tossup.client import Client
-from tossup.matching.rounds import Round, fresh_splits, sitting_out
-from tossup.model.tickets import Player
-from tossup.rating.layout import LUCK
+from tossup.core.tickets import Player
+from tossup.rating.engine.records import LUCK
 from tossup.service.actions.nights import NIGHT
 from tossup.service.actions.stamps import new_ids
+from tossup.teams.engine.rotation import Round, fresh_splits, sitting_out
 
 _SKILLS = {"Ada": 1750, "Bo": 1400, "Cy": 1600, "Di": 1300, "Eli": 1550, "Fay": 1450, "Gus": 1650}
 _ROUNDS, _ROUND_S = 5, 900

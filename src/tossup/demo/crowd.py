@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from tossup.client import Client, ServiceError
-from tossup.demo.setting import PLAYLISTS
-from tossup.model.answers import MatchState
-from tossup.model.lineups import Lineups
-from tossup.simulation.playing import play
-from tossup.simulation.population import Population
+from tossup.demo.game import PLAYLISTS
+from tossup.protocol import MatchState
+from tossup.simulation.engine.players.deathmatch import play
+from tossup.simulation.engine.players.population import Population
+from tossup.study.engine.data.lineups import Lineups
 
 _ONLINE = 90  # groups of friends
 _MATCH_S = 25.0  # far shorter than a real one, so that there is something to watch

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from tossup.core.ticket_log import SEARCHING, STATUSES
+from tossup.datasets.histories.whole import read_history_table
 from tossup.demo.club import EVENING
-from tossup.demo.setting import PLAYLISTS
-from tossup.files.histories.whole import read_history_table
-from tossup.files.run_logs import write_history
-from tossup.model.ticket_log import SEARCHING, STATUSES
+from tossup.demo.game import PLAYLISTS
 from tossup.service.actions import rebuilding
 from tossup.service.actions.importing import import_history
 from tossup.service.actions.keys import create_key
@@ -19,7 +18,8 @@ from tossup.service.store.experiments import Experiment, save_experiment
 from tossup.service.store.migrating import migrate
 from tossup.service.store.schema import tickets
 from tossup.service.store.transaction import Transaction, as_json
-from tossup.simulation.outcome import Run
+from tossup.simulation.engine.outcome import Run
+from tossup.simulation.files.run_logs import write_history
 
 _TICKET_COLUMNS = (
     *("id", "status", "request", "playlists", "queued_ms", "ended_at", "match_id", "failures"),

@@ -1,1 +1,1 @@
-"""The games that Tossup talks to: their logs, their consoles and their code."""
+"""Reads game servers' logs and reports, and referees a running Quake server."""

@@ -1,1 +1,1 @@
-"""Damage scales that let everybody score, while the better player still wins."""
+"""Scales damage so that unequal players can play together."""

@@ -1,1 +1,1 @@
-"""Maps that even out a match: genomes, the arena simulator and evolution."""
+"""Evolves maps that even out a match."""

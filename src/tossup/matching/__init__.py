@@ -1,1 +1,1 @@
-"""One pass of the matchmaker: tickets, playlists and a seed in; matches and reasons out."""
+"""Forms matches from a queue."""

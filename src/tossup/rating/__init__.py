@@ -1,1 +1,1 @@
-"""Skill ratings: the Mettle model, two baselines, fitting and scoring."""
+"""Rates players from their matches."""

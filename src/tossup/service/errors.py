@@ -1,7 +1,7 @@
 """The ways in which the service says no."""
 
-from tossup.model.answers import Problem
-from tossup.model.errors import TossupError
+from tossup.core.errors import TossupError
+from tossup.protocol import Problem
 
 # Each kind of problem, with its HTTP status and its title.
 PROBLEMS = {

@@ -2,7 +2,7 @@
 
 import socket
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:

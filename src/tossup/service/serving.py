@@ -12,9 +12,9 @@ from types import FrameType
 
 import uvicorn
 
-from tossup.files.parameters import load_parameters
-from tossup.model.errors import TossupError
-from tossup.model.playlist import Playlist
+from tossup.core.errors import TossupError
+from tossup.core.playlist import Playlist
+from tossup.rating.files.parameters import load_parameters
 from tossup.service.actions import rating
 from tossup.service.actions.events import start_webhooks
 from tossup.service.actions.keys import FROM_ENVIRONMENT, ensure_admin

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from tossup.model.answers import event_types
-from tossup.model.errors import InputError
-from tossup.model.playlist import MAX_PLAYERS
-from tossup.model.settings import Document
+from tossup.core.errors import InputError
+from tossup.core.playlist import MAX_PLAYERS
+from tossup.core.settings import Document
+from tossup.protocol import event_types
 
 _LISTS = ("playlists", "webhook_urls", "webhook_events")
 
@@ -92,8 +92,8 @@ def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:
 
 def _from_file(file: str) -> dict[str, Any]:
     """Paths in the file start from its own folder."""
-    from tossup.files.documents import read_document
-    from tossup.files.playlists import preset_files
+    from tossup.datasets.playlists import preset_files
+    from tossup.storage.documents import read_document
 
     # The secret may well come from the environment, so the file need not have one.
     found = read_document(file, Settings, webhook_secret="-").model_dump(exclude_unset=True)

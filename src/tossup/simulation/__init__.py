@@ -1,1 +1,1 @@
-"""A population of players that drives the real matchmaker and the real ratings."""
+"""Plays a simulated population through the real matchmaker and ratings."""

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tossup.matching.roster import Roster
-from tossup.matching.traits import pack_attribute
-from tossup.model.errors import InputError, suggest
-from tossup.model.playlist import AttributeRule, Playlist, playlists_named, team_sizes
-from tossup.model.tickets import Player, Ticket
+from tossup.core.errors import InputError, suggest
+from tossup.core.playlist import AttributeRule, Playlist, playlists_named, team_sizes
+from tossup.core.tickets import Player, Ticket
+from tossup.matching.engine.problem.attributes import pack_attribute
+from tossup.matching.engine.problem.columns import Roster
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.rating import look_up_skills
 from tossup.service.actions.stamps import new_ids

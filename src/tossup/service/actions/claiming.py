@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tossup.model.answers import MatchState
+from tossup.protocol import MatchState
 from tossup.service.actions.matches import MatchRow, as_row, save_rows
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.stamps import moment

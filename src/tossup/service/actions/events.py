@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic_core import from_json
 from sqlalchemy import delete, func, select
 
-from tossup.model.answers import Event, EventPage, event_types
+from tossup.protocol import Event, EventPage, event_types
 from tossup.service.actions.results import view_matches
 from tossup.service.actions.stamps import moment
 from tossup.service.errors import RefusalError

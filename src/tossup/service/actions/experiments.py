@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from tossup.model.errors import suggest
-from tossup.model.experiments import FEWEST_BLOCKS, Arm, Outcome, Plan
+from tossup.core.errors import suggest
+from tossup.experiments.engine.plan import FEWEST_BLOCKS, Arm, Outcome, Plan
 from tossup.service.actions.playlists import adopt_playlist, lock_playlists, read_rules
 from tossup.service.actions.stamps import iso, moment
 from tossup.service.errors import RefusalError

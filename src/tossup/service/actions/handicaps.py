@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tossup.handicap.keeping import Handicaps
-from tossup.handicap.rules import HandicapRule
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
+from tossup.handicap.engine.handicaps import Handicaps
+from tossup.handicap.engine.rules import HandicapRule
 from tossup.service.actions.matches import load_matches, no_match
 from tossup.service.bodies.handicaps import Scoreboard
 from tossup.service.store.transaction import Transaction

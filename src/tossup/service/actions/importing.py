@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 from tossup.service.actions.privacy import ERASED
 from tossup.service.actions.rating import read_ledger, save_ledger
 from tossup.service.actions.reports import Report

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import func, select, update
 
-from tossup.model.errors import InputError, suggest
+from tossup.core.errors import InputError, suggest
 from tossup.service.store.schema import keys
 from tossup.service.store.transaction import Transaction
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
-from tossup.model.answers import MatchState, Seat
+from tossup.protocol import MatchState, Seat
 from tossup.service.errors import RefusalError
 from tossup.service.store.schema import matches
 from tossup.service.store.transaction import Transaction

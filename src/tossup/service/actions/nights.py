@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
-from tossup.matching.rounds import fresh_splits, sitting_out
-from tossup.model.results import Played
-from tossup.model.tickets import Player
+from tossup.core.results import Played
+from tossup.core.tickets import Player
 from tossup.service.actions.privacy import ERASED
 from tossup.service.actions.rating import look_up_skills
 from tossup.service.actions.results import StoredResult, load_results
@@ -15,6 +14,7 @@ from tossup.service.actions.stamps import least_id
 from tossup.service.actions.standings import chances
 from tossup.service.store.schema import results
 from tossup.service.store.transaction import Transaction
+from tossup.teams.engine.rotation import fresh_splits, sitting_out
 
 NIGHT = "night-"
 BREAK_S = 8 * 3600  # a longer one ends a night

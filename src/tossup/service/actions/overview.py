@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from tossup.model.answers import MatchState, TicketState
+from tossup.protocol import MatchState, TicketState
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.stamps import least_id
 from tossup.service.actions.tickets import StoredTicket, load_tickets

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 from pydantic_core import from_json
 
-from tossup.matching.passes import check_playlists
-from tossup.model.experiments import Arm
-from tossup.model.playlist import Playlist, Queue
-from tossup.model.words import plain_name
+from tossup.core.playlist import Playlist, Queue
+from tossup.core.text import plain_name
+from tossup.experiments.engine.plan import Arm
+from tossup.matching.engine.matchmaker import check_playlists
 from tossup.service.actions.stamps import iso
 from tossup.service.errors import RefusalError
 from tossup.service.store import shared
@@ -73,7 +73,7 @@ class Rules:
 
 
 def load_playlists(sources: Sequence[str]) -> list[Playlist]:
-    from tossup.files.playlists import load_playlist, preset_files
+    from tossup.datasets.playlists import load_playlist, preset_files
 
     playlists = [load_playlist(source) for source in sources or preset_files().values()]
     check_playlists(playlists)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from sqlalchemy import select, update
 
-from tossup.model.answers import MatchState, PlayerState
+from tossup.protocol import MatchState, PlayerState
 from tossup.service.actions.analyses import forget_analyses
 from tossup.service.actions.exporting import ticket_rows
 from tossup.service.actions.matches import load_matches, save_matches

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import func, select
 
-from tossup.model.answers import TicketState
+from tossup.protocol import TicketState
 from tossup.service.actions.matches import lock_match
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.starting import call_off

@@ -12,12 +12,12 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 from sqlalchemy import select
 
-from tossup.model.answers import ModeRating, PlayerState, RatingChange
-from tossup.model.errors import InputError
-from tossup.model.history import COUNTS, MAX_MODES, MAX_STATS, STAT, History, label
-from tossup.rating.pages import Key, keys_for, open_pages, write_pages
-from tossup.rating.parameters import RatingParameters
-from tossup.rating.ratings import Ratings, book_of, explain, standings_of
+from tossup.core.errors import InputError
+from tossup.core.history import COUNTS, MAX_MODES, MAX_STATS, STAT, History, label
+from tossup.protocol import ModeRating, PlayerState, RatingChange
+from tossup.rating.engine.parameters import RatingParameters
+from tossup.rating.engine.ratings import Ratings, book_of, explain, standings_of
+from tossup.rating.engine.stored_records import Key, keys_for, open_pages, write_pages
 from tossup.service.actions.reports import RATING, Report
 from tossup.service.store import shared
 from tossup.service.store.schema import appearances, holds, ratings, results

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import delete, select, tuple_
 
-from tossup.rating.parameters import RatingParameters, as_document
+from tossup.rating.engine.parameters import RatingParameters, as_document
 from tossup.service.actions.rating import (
     Generation,
     Ledger,

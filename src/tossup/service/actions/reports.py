@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from tossup.model.answers import MatchState, Seat
-from tossup.model.errors import InputError, suggest
-from tossup.model.history import COUNTS, DEFAULT_MODE, STAT, History, label, stat_name
-from tossup.model.results import Played, one_match
+from tossup.core.errors import InputError, suggest
+from tossup.core.history import COUNTS, DEFAULT_MODE, STAT, History, label, stat_name
+from tossup.core.results import Played, one_match
+from tossup.protocol import MatchState, Seat
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.stamps import iso, moment
 from tossup.service.bodies.matches import NewResult, PlayerResult, TeamResult

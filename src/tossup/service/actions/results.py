@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 from sqlalchemy import func, select
 
-from tossup.model.answers import MatchResult, MatchState, RatingChange
-from tossup.model.errors import InputError
-from tossup.model.history import History
+from tossup.core.errors import InputError
+from tossup.core.history import History
+from tossup.protocol import MatchResult, MatchState, RatingChange
 from tossup.service.actions.matches import (
     announce_match,
     load_matches,

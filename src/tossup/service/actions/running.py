@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import and_, select
 
-from tossup.model.answers import MatchState, Seat
-from tossup.model.playlist import team_sizes
+from tossup.core.playlist import team_sizes
+from tossup.protocol import MatchState, Seat
 from tossup.service.actions.matches import (
     announce_match,
     fetch_matches,

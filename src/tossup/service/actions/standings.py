@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pydantic_core import from_json
 from sqlalchemy import select
 
-from tossup.model.results import Played, one_match
-from tossup.rating.pages import keys_for
-from tossup.rating.ratings import Change, Rating, chances_with
+from tossup.core.results import Played, one_match
+from tossup.rating.engine.ratings import Change, Rating, chances_with
+from tossup.rating.engine.stored_records import keys_for
 from tossup.service.actions.privacy import ERASED
 from tossup.service.actions.rating import open_ratings, read_ledger
 from tossup.service.actions.stamps import moment

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from sqlalchemy import select, update
 
-from tossup.model.answers import MatchState, Seat
+from tossup.protocol import MatchState, Seat
 from tossup.service.actions.matches import (
     announce_match,
     load_matches,
@@ -17,12 +17,7 @@ from tossup.service.actions.matches import (
 )
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.stamps import moment
-from tossup.service.actions.tickets import (
-    end_tickets,
-    load_tickets,
-    release_players,
-    send_back,
-)
+from tossup.service.actions.tickets import end_tickets, load_tickets, release_players, send_back
 from tossup.service.bodies.matches import Answer
 from tossup.service.errors import RefusalError
 from tossup.service.store.schema import matches, tickets

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Select, select, update
 
-from tossup.model.tickets import Player
+from tossup.core.tickets import Player
 from tossup.service.actions.playlists import Rules
 from tossup.service.store.schema import holds, queue, tickets
 from tossup.service.store.transaction import Transaction, as_json

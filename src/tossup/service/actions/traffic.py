@@ -5,9 +5,9 @@ from functools import lru_cache
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from tossup.matching.traffic import Traffic, as_document, from_document
-from tossup.model.playlist import Playlist
-from tossup.model.tickets import Ticket
+from tossup.core.playlist import Playlist
+from tossup.core.tickets import Ticket
+from tossup.matching.engine.demand.traffic import Traffic, as_document, from_document
 from tossup.service.actions.admitting import admit
 from tossup.service.actions.playlists import Rules
 from tossup.service.bodies.tickets import TicketRequest

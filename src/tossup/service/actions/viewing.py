@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 from sqlalchemy import func, select
 
-from tossup.model.answers import MatchState, TicketState
+from tossup.protocol import MatchState, TicketState
 from tossup.service.actions.matches import load_matches
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.tickets import StoredTicket, load_tickets

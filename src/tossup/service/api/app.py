@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import BaseRoute
 from starlette.types import Receive, Scope, Send
 
-from tossup.model.answers import Problem
+from tossup.protocol import Problem
 from tossup.service.api import problems
 from tossup.service.api.guard import GuardedRoute
 from tossup.service.api.routes import (

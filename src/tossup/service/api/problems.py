@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 from tossup.service.errors import RefusalError, UnavailableError
 from tossup.service.logs import log, warn
 

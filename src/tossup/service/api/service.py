@@ -10,8 +10,8 @@ from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
-from tossup.model.answers import MatchState, TicketState
-from tossup.model.playlist import Playlist
+from tossup.core.playlist import Playlist
+from tossup.protocol import MatchState, TicketState
 from tossup.service.actions import queueing, results
 from tossup.service.actions.keys import Key, all_keys
 from tossup.service.actions.playlists import Rules, load_playlists, read_rules, store_playlists

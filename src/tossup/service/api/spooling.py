@@ -13,10 +13,10 @@ from typing import IO, Any
 
 from pydantic_core import from_json, to_json
 
-from tossup.files.headers import MAX_COLUMNS
-from tossup.files.writing import guarded_text
 from tossup.service.actions.exporting import Rows
 from tossup.service.errors import RefusalError
+from tossup.storage.outputs import guarded_text
+from tossup.storage.tables.headers import MAX_COLUMNS
 
 _CHUNK_BYTES = 256 << 10
 

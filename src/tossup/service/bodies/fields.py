@@ -7,8 +7,8 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import from_json, to_json
 
-from tossup.model.errors import suggest
-from tossup.model.tickets import LARGEST_NUMBER
+from tossup.core.errors import suggest
+from tossup.core.tickets import LARGEST_NUMBER
 
 MAX_NAME = 128
 MAX_DATA_BYTES = 4096

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from tossup.model.playlist import MAX_PLAYERS
+from tossup.core.playlist import MAX_PLAYERS
 from tossup.service.bodies.fields import Amount, Body, Name, Number
 
 

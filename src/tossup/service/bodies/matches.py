@@ -6,9 +6,9 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
-from tossup.model.errors import suggest
-from tossup.model.history import MAX_MATCH_PLAYERS, MAX_STATS
-from tossup.model.playlist import MAX_PLAYERS
+from tossup.core.errors import suggest
+from tossup.core.history import MAX_MATCH_PLAYERS, MAX_STATS
+from tossup.core.playlist import MAX_PLAYERS
 from tossup.service.bodies.fields import NAME_PATTERN, Amount, Body, Name, Number, file_under
 
 Players: TypeAlias = Annotated[

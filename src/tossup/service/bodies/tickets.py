@@ -11,9 +11,9 @@ from typing import Annotated, Any, Required, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict  # the one that pydantic takes before Python 3.12
 
-from tossup.matching.roster import MAX_REGIONS
-from tossup.model.playlist import MAX_PLAYERS
-from tossup.model.words import plain_name, split_list
+from tossup.core.playlist import MAX_PLAYERS
+from tossup.core.text import plain_name, split_list
+from tossup.matching.engine.problem.columns import MAX_REGIONS
 from tossup.service.bodies.fields import (
     LENIENT,
     MAX_NAME,

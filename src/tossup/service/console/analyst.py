@@ -10,11 +10,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from tossup.engagement.study import Rules
-from tossup.files.studied import Request
-from tossup.model.errors import InputError, TossupError
-from tossup.reports.experiment import experiment_page
-from tossup.reports.study import study_page
+from tossup.core.errors import InputError, TossupError
+from tossup.experiments.report.page import experiment_page
+from tossup.experiments.workflow import analyze_experiment
 from tossup.service.actions import exporting
 from tossup.service.actions.analyses import STUDIED_DAYS, Analysis
 from tossup.service.api.spooling import spool
@@ -22,9 +20,10 @@ from tossup.service.lifeline import when_parent_ends
 from tossup.service.logs import start_logging
 from tossup.service.store.database import Database
 from tossup.service.store.experiments import load_experiment
-from tossup.workflows.experimenting import analyze_experiment
-from tossup.workflows.logs import Logs
-from tossup.workflows.studying import run_study
+from tossup.study.engine.study import Rules
+from tossup.study.files import Logs, Request
+from tossup.study.report.page import study_page
+from tossup.study.workflow import run_study
 
 _EXPORTING = 0.5  # of the time
 

@@ -10,16 +10,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tossup.reports.page import plotly_script
+from tossup.pages.frame import plotly_script
 
-_OWN, _REPORTS = files(__package__) / "static", files("tossup.reports") / "templates"
+_OWN, _SHARED = files(__package__) / "static", files("tossup.pages") / "templates"
 _SOURCES = {
     "console.css": lambda: (
-        (_REPORTS / "page.css").read_bytes() + (_OWN / "console.css").read_bytes()
+        (_SHARED / "page.css").read_bytes() + (_OWN / "console.css").read_bytes()
     ),
-    "console.js": lambda: (
-        (_REPORTS / "charts.js").read_bytes() + (_OWN / "console.js").read_bytes()
-    ),
+    "console.js": lambda: (_SHARED / "charts.js").read_bytes() + (_OWN / "console.js").read_bytes(),
     "plotly.js": lambda: plotly_script().encode(),
 }
 

@@ -5,7 +5,7 @@ import time
 from functools import partial
 from typing import NamedTuple
 
-from tossup.rating.ratings import Rating
+from tossup.rating.engine.ratings import Rating
 from tossup.service.actions.standings import leaderboard
 from tossup.service.api.service import Service
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tossup.model.playlist import Playlist
+from tossup.core.playlist import Playlist
 
 MEANINGS = {
     "team_gap": "between the teams' strengths",

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
-from tossup.model.words import count_of, listed, short
-from tossup.reports.page import templates
+from tossup.core.text import count_of, listed, short
+from tossup.pages.frame import templates
 
 
 def render(template: str, **values: Any) -> str:
@@ -33,7 +33,7 @@ def _ninth_decile(values: Sequence[float]) -> float | None:
     return sorted(values)[9 * len(values) // 10] if values else None
 
 
-_TEMPLATES = templates("tossup.service.console")
+_TEMPLATES = templates(__package__, "tossup.rating.report")
 _TEMPLATES.globals |= {"address": address, "count_of": count_of}
 _TEMPLATES.filters |= {
     "duration": _duration,

@@ -7,15 +7,7 @@ from starlette.routing import Route
 from tossup.service.api.service import Service
 from tossup.service.console import assets
 from tossup.service.console.admitting import ANYONE, OPERATORS, SCOREKEEPERS, VIEWERS, admit
-from tossup.service.console.pages import (
-    analyses,
-    finding,
-    matches,
-    night,
-    players,
-    queues,
-    signing,
-)
+from tossup.service.console.pages import analyses, finding, matches, night, players, queues, signing
 from tossup.service.console.visits import Console
 
 PAGES = (

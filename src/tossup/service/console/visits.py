@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 from tossup.service.actions.keys import Key
 from tossup.service.api.service import Service
 from tossup.service.bodies.fields import MAX_NAME, Name

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Column, MetaData, select, tuple_
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 from tossup.service.store import schema
 from tossup.service.store.database import Database
 from tossup.service.store.migrating import check_known, stored_version, upgrade

@@ -10,7 +10,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from sqlalchemy import Connection, exc
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 from tossup.service.errors import UnavailableError
 from tossup.service.store.engines import open_engine, parse_address, shown
 from tossup.service.store.transaction import RetryError, Transaction

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 
 FROZEN_AFTER_MS = 3000  # then PostgreSQL ends a silent session, which frees its locks
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tossup.model.experiments import Arm, Plan
-from tossup.model.words import plain_name
+from tossup.core.text import plain_name
+from tossup.experiments.engine.plan import Arm, Plan
 from tossup.service.store import shared
 from tossup.service.store.transaction import Transaction
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import inspect, text
 
-from tossup.model.errors import InputError
+from tossup.core.errors import InputError
 from tossup.service.store import schema
 from tossup.service.store.database import Database
 from tossup.service.store.transaction import Transaction

@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 from pydantic_core import from_json
 
-from tossup.model.answers import MatchState
+from tossup.protocol import MatchState
 from tossup.service.actions.starting import (
     LEASE_S,
     awaiting_servers,

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tossup.matching.backfill import fill_running_matches
-from tossup.model.answers import MatchState, Seat
-from tossup.model.errors import InputError
-from tossup.model.matches import Backfill
-from tossup.model.playlist import Playlist
-from tossup.model.tickets import RunningMatch, Ticket
+from tossup.core.errors import InputError
+from tossup.core.playlist import Playlist
+from tossup.core.tickets import RunningMatch, Ticket
+from tossup.matching.engine.backfill import fill_running_matches
+from tossup.matching.engine.results import Backfill
+from tossup.protocol import MatchState, Seat
 from tossup.service.actions.matches import ticket_ids
 from tossup.service.actions.running import Filling
 from tossup.service.actions.tickets import load_tickets

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from tossup.matching.explaining import explain_waiting
-from tossup.matching.traffic import Traffics
-from tossup.model.errors import InputError
-from tossup.model.matches import Waiting
-from tossup.model.playlist import Playlist
+from tossup.core.errors import InputError
+from tossup.core.playlist import Playlist
+from tossup.matching.engine.demand.traffic import Traffics
+from tossup.matching.engine.explanations.blockers import explain_waiting
+from tossup.matching.engine.results import Waiting
 from tossup.service.logs import warn
 from tossup.service.store.schema import queue
 from tossup.service.store.transaction import Transaction

@@ -10,12 +10,12 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from tossup.matching.passes import match
-from tossup.model.answers import MatchState
-from tossup.model.errors import InputError
-from tossup.model.matches import Match, Pass
-from tossup.model.playlist import Playlist
-from tossup.model.tickets import Ticket
+from tossup.core.errors import InputError
+from tossup.core.playlist import Playlist
+from tossup.core.tickets import Ticket
+from tossup.matching.engine.matchmaker import match
+from tossup.matching.engine.results import Match, Pass
+from tossup.protocol import MatchState
 from tossup.service.actions.claiming import claim, prepare_claim
 from tossup.service.actions.matches import ticket_ids
 from tossup.service.actions.playlists import Rules, store_waits

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 from sqlalchemy import or_, select
 
-from tossup.model.groups import linked_groups
-from tossup.model.tickets import Player, Ticket
+from tossup.core.tickets import Player, Ticket
+from tossup.core.union_find import linked_groups
 from tossup.service.actions.tickets import StoredTicket, load_tickets
 from tossup.service.store.schema import queue
 from tossup.service.store.transaction import Transaction, as_json

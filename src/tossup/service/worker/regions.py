@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from tossup.matching.roster import MAX_REGIONS
+from tossup.matching.engine.problem.columns import MAX_REGIONS
 from tossup.service.logs import warn
 from tossup.service.worker.pool import Waiter
 

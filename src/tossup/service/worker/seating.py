@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from tossup.model.answers import MatchState
-from tossup.model.matches import Match
-from tossup.model.playlist import Playlist
-from tossup.model.tickets import Player
+from tossup.core.playlist import Playlist
+from tossup.core.tickets import Player
+from tossup.matching.engine.results import Match
+from tossup.protocol import MatchState
 from tossup.service.worker.pool import Waiter
 
 Who: TypeAlias = Mapping[str, tuple[Player, Waiter]]

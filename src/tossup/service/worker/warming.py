@@ -1,8 +1,8 @@
 """Loads every kernel that the worker may need, before it takes on any duty."""
 
-from tossup.matching.passes import match
-from tossup.model.playlist import Playlist
-from tossup.model.tickets import Player, RunningMatch, Ticket
+from tossup.core.playlist import Playlist
+from tossup.core.tickets import Player, RunningMatch, Ticket
+from tossup.matching.engine.matchmaker import match
 from tossup.service.actions import rating
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from tossup.matching.traffic import Traffic
-from tossup.matching.watching import Watch
-from tossup.model.answers import MatchState
-from tossup.model.errors import InputError
-from tossup.model.tickets import Ticket
+from tossup.core.errors import InputError
+from tossup.core.tickets import Ticket
+from tossup.matching.engine.demand.traffic import Traffic, Watch
+from tossup.protocol import MatchState
 from tossup.service.actions.playlists import Rules
 from tossup.service.actions.traffic import load_traffic, store_traffic
 from tossup.service.logs import warn

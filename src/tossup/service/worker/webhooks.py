@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from tossup.model.answers import EventPage
+from tossup.protocol import EventPage
 from tossup.service.actions.events import mark_delivered, undelivered
 from tossup.service.logs import warn
 from tossup.service.worker.calling import CallError, call

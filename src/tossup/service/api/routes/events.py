@@ -8,8 +8,8 @@ from fastapi import Header, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from tossup.model.answers import EventPage, event_types
-from tossup.model.words import split_list
+from tossup.core.text import split_list
+from tossup.protocol import EventPage, event_types
 from tossup.service.actions.events import LOOKED_AT_ONCE, newest_event, read_events
 from tossup.service.api.guard import READERS, key_of, new_router
 from tossup.service.api.news import ANYTHING, hear

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Body, Response
 from pydantic import BaseModel
 
-from tossup.model.experiments import Arm, Plan
+from tossup.experiments.engine.plan import Arm, Plan
 from tossup.service.actions import experiments
 from tossup.service.actions.experiments import ExperimentState
 from tossup.service.api.guard import ADMINS, READERS, new_router

@@ -9,7 +9,7 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from tossup.model.results import seconds
+from tossup.core.results import seconds
 from tossup.service.actions import exporting
 from tossup.service.api.guard import READERS, new_router
 from tossup.service.api.service import Service, Serving

@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from tossup.model.answers import MatchState
+from tossup.protocol import MatchState
 from tossup.service.actions import results, running, starting
 from tossup.service.actions.handicaps import Scales, scales_for
 from tossup.service.actions.matches import no_match

@@ -4,7 +4,7 @@ import asyncio
 import time
 from functools import partial
 
-from tossup.model.answers import PlayerState
+from tossup.protocol import PlayerState
 from tossup.service.actions import privacy, rating, rebuilding
 from tossup.service.api.guard import ADMINS, EVERY_ROLE, READERS, new_router
 from tossup.service.api.routes.parameters import Id

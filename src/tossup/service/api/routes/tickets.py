@@ -7,7 +7,7 @@ from fastapi import Response
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from tossup.model.answers import Queued, TicketState, has_news
+from tossup.protocol import Queued, TicketState, has_news
 from tossup.service.actions.queueing import same_again
 from tossup.service.actions.traffic import ExpectedWait, expected_wait
 from tossup.service.api.guard import BACKENDS, READERS, new_router

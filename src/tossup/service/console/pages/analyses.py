@@ -5,9 +5,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from tossup.model.errors import InputError
-from tossup.model.experiments import ARMS
-from tossup.reports.experiment_words import SHOWN
+from tossup.core.errors import InputError
+from tossup.experiments.engine.plan import ARMS
+from tossup.experiments.report.text import SHOWN
 from tossup.service.actions import experiments
 from tossup.service.actions.analyses import STUDIED_DAYS, load_analysis
 from tossup.service.actions.results import last_number

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from starlette.responses import Response
 
-from tossup.matching.splitting import split_teams
-from tossup.model.answers import MatchState, Seat
-from tossup.model.errors import InputError
-from tossup.model.results import Played
-from tossup.model.tickets import Player, Ticket
+from tossup.core.errors import InputError
+from tossup.core.results import Played
+from tossup.core.tickets import Player, Ticket
+from tossup.protocol import MatchState, Seat
 from tossup.service.actions.matches import no_match
 from tossup.service.actions.results import view_matches
 from tossup.service.actions.standings import chances
 from tossup.service.console.limits import MEANINGS, limits_of
 from tossup.service.console.visits import Visit
+from tossup.teams.engine.splitter import split_teams
 
 _SHUFFLES = 500
 

@@ -6,11 +6,10 @@ from typing import Any, Self
 
 from starlette.responses import Response
 
-from tossup.files.rosters import pasted_names
-from tossup.matching.splitting import MAX_OPTIONS
-from tossup.model.errors import InputError
-from tossup.model.history import DEFAULT_MODE, label
-from tossup.model.playlist import MAX_PLAYERS
+from tossup.core.errors import InputError
+from tossup.core.history import DEFAULT_MODE, label
+from tossup.core.playlist import MAX_PLAYERS
+from tossup.datasets.pools.pasted_names import pasted_names
 from tossup.service.actions import nights, results
 from tossup.service.actions.nights import NIGHT, Club, Lineup
 from tossup.service.actions.rating import read_ledger
@@ -21,6 +20,7 @@ from tossup.service.bodies.matches import NewResult
 from tossup.service.console.visits import Visit, checked_name, go_to
 from tossup.service.store import shared
 from tossup.service.store.transaction import Transaction
+from tossup.teams.engine.splitter import MAX_OPTIONS
 
 MOST_TEAMS = 8
 

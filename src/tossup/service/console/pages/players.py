@@ -2,9 +2,9 @@
 
 from starlette.responses import Response
 
-from tossup.model.errors import suggest
-from tossup.model.history import label
-from tossup.reports.curve import curve_of
+from tossup.core.errors import suggest
+from tossup.core.history import label
+from tossup.rating.report.curve import curve_of
 from tossup.service.actions.rating import read_ledger, view_player
 from tossup.service.actions.stamps import moment
 from tossup.service.actions.standings import MOST_CHANGES, MOST_RANKED, changes_of

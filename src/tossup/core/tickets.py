@@ -1,0 +1,104 @@
+"""Who is in the queue, and which running matches want more players."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TypeAlias
+
+from tossup.core.errors import InputError
+
+LARGEST_NUMBER = 1e12  # far above any skill, ping or wait, and still safe to square and add
+ANY_ROLE = {"any", "fill", "flex"}
+
+AttributeValue: TypeAlias = str | float | Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Player:
+    """One person, as the matchmaker sees them.
+
+    `pings` maps each region that the player can reach to a round trip in ms; None means that
+    nothing was measured and any region will do. `latency` and `can_host` are for player-hosted
+    matches. `roles` are the roles accepted, favourite first; none means any.
+    """
+
+    id: str
+    skill: float
+    _: KW_ONLY
+    pings: Mapping[str, float] | None = None
+    latency: float | None = None
+    can_host: bool = False
+    games_played: int | None = None
+    roles: Sequence[str] = ()
+    avoid: Sequence[str] = ()
+    attributes: Mapping[str, AttributeValue] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str) or not self.id:
+            raise InputError(f"a player's id must be text that is not empty, not {self.id!r}")
+        check_number(self.id, "skill", self.skill, least=-LARGEST_NUMBER)
+        for region, ping in (self.pings or {}).items():
+            check_number(self.id, f"the ping to {region}", ping)
+        if self.latency is not None:
+            check_number(self.id, "latency", self.latency)
+        if self.games_played is not None:
+            check_number(self.id, "games_played", self.games_played)
+        for name in ("roles", "avoid"):
+            if isinstance(single := getattr(self, name), str):
+                object.__setattr__(self, name, (single,))
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    """A solo player, a party or a shared screen: those who play together or not at all.
+
+    `playlists` names the playlists that the ticket accepts; None takes any.
+    """
+
+    players: Sequence[Player]
+    _: KW_ONLY
+    waited_s: float = 0.0
+    playlists: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.players, Player) or not self.players:
+            raise InputError("a ticket takes a list of one or more players")
+        check_number(self.players[0].id, "waited_s", self.waited_s)
+        if isinstance(self.playlists, str):
+            object.__setattr__(self, "playlists", (self.playlists,))
+
+
+@dataclass(frozen=True, slots=True)
+class RunningMatch:
+    """A match under way that wants its open seats filled.
+
+    `teams` holds the tickets still playing, in the playlist's order of teams. `waited_s` is how
+    long the seats have been open. `region` or `host` says where it runs.
+    """
+
+    id: str
+    teams: Sequence[Sequence[Ticket]]
+    _: KW_ONLY
+    playlist: str | None = None
+    region: str | None = None
+    host: str | None = None
+    waited_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not any(self.teams):
+            raise InputError(f"running match {self.id!r} has no players")
+        check_number(self.id, "waited_s", self.waited_s)
+
+
+def as_tickets(queue: Iterable[Ticket | Player]) -> list[Ticket]:
+    return [Ticket((item,)) if isinstance(item, Player) else item for item in queue]
+
+
+def check_number(owner: str, name: str, value: float, least: float = 0.0) -> None:
+    try:
+        if least <= value <= LARGEST_NUMBER:
+            return
+        wanted = f"from {least:g} to {LARGEST_NUMBER:g}" if math.isfinite(value) else "finite"
+    except TypeError:
+        wanted = "a number"
+    raise InputError(f"{name} of {owner!r} must be {wanted}, not {value!r}")

@@ -1,0 +1,1 @@
+"""The files that several features share: histories, pools, ticket logs and playlists."""

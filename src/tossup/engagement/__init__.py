@@ -1,1 +1,0 @@
-"""What makes players quit a match or stop playing."""

@@ -1,0 +1,162 @@
+"""An experiment's results, in sentences and tables that the terminal and the page share."""
+
+import math
+from typing import NamedTuple
+
+from tossup.core.text import count_of, short
+from tossup.experiments.engine.adherence import spelt
+from tossup.experiments.engine.analysis import Analysis, is_better
+from tossup.experiments.engine.plan import Outcome
+from tossup.experiments.engine.switchback import LEVEL, Change, Effect
+
+
+class Shown(NamedTuple):
+    name: str
+    heading: str
+    form: str
+    unit: str = ""  # of a difference
+
+    def level(self, value: float) -> str:
+        return f"{value:{self.form}}"
+
+    def change(self, value: float) -> str:
+        """A difference between shares is in points."""
+        return f"{value:+{self.form}}".removesuffix("%") if math.isfinite(value) else "any"
+
+
+SHOWN: dict[Outcome, Shown] = {
+    "quit": Shown("Quits", "Quits", ".2%", " points"),
+    "stop": Shown("Stops", "Stops", ".2%", " points"),
+    "stops_per_hour": Shown("Stops per player-hour", "Per hour", ".3f"),
+    "wait_s": Shown("Mean wait, s", "Wait, s", ".1f", " s"),
+    "gave_up": Shown("Give-ups", "Give-ups", ".2%", " points"),
+    "matches": Shown("Player-matches an hour", "Matches", ",.1f"),
+}
+
+
+def setting(analysis: Analysis) -> str:
+    plan, blocks = analysis.plan, analysis.blocks
+    of_b = plan.schedule[blocks.start : blocks.stop].count("B")
+    return (
+        f"{plan.name} on {plan.a.name}: {len(blocks):,} blocks of {span(plan.block_s)} from "
+        f"{spelt(analysis.times[0])}, {len(blocks) - of_b:,} of A and {of_b:,} of B, each without "
+        f"its first {span(plan.washout_s)}."
+    )
+
+
+def verdict(analysis: Analysis) -> str:
+    main, shown = analysis.main, SHOWN[analysis.plan.outcome]
+    result = f"{analysis.winner} wins" if analysis.winner else "No winner on the main outcome"
+    result = result if analysis.finished else "Too early to say"
+    return (
+        f"{result}. {shown.name}: {shown.level(main.a)} under A and {shown.level(main.b)} under B, "
+        f"a change of {shown.change(main.value)}{shown.unit} "
+        f"(95% interval {_interval(main, shown)}, p {_chance(main.p_value, '= ')}), with "
+        f"{span(analysis.horizon_s)} of carry-over counted.{_doubt(analysis)}"
+    )
+
+
+def _doubt(analysis: Analysis) -> str:
+    if analysis.withheld == "attrition":
+        return (
+            f" That favours {analysis.leader}, but {analysis.leader} also drives players away, "
+            "and their absence could account for its lead."
+        )
+    if analysis.withheld == "too_short":
+        return (
+            f" That favours {analysis.leader}, but the experiment is too short to show what an arm "
+            "does an hour later."
+        )
+    if math.isinf(analysis.main.high - analysis.main.low):
+        return " The experiment is too short to show where the carry-over ends."
+    return ""
+
+
+def side_effects(analysis: Analysis) -> list[str]:
+    """Where the leader, or else B, is clearly the worse arm."""
+    arm, sentences = analysis.leader or "B", []
+    for result in analysis.results:
+        parts = zip(
+            ["overall", *map(str, range(1, 11))], [result.overall, *result.deciles], strict=False
+        )
+        worse = [
+            where
+            for where, effect in parts
+            if effect
+            and effect.p_value < LEVEL
+            and is_better(result.outcome, effect) != (arm == "B")
+        ]
+        if worse:
+            plural = "s" * (len(worse) > 1)
+            where = "overall" if worse[0] == "overall" else f"in decile{plural} {', '.join(worse)}"
+            sentences.append(f"{SHOWN[result.outcome].name}: {arm} is worse {where}.")
+    return sentences
+
+
+def overall(analysis: Analysis) -> list[list[str]]:
+    rows = [["", "A", "B", "B less A", "Interval", "p"]]
+    for result in analysis.results:
+        shown = SHOWN[result.outcome]
+        name = shown.name + " (main)" * (result.outcome == analysis.plan.outcome)
+        rows.append([name, *cells(result.overall, shown)])
+    return rows
+
+
+def by_decile(analysis: Analysis) -> list[list[str]]:
+    split = [result for result in analysis.results if result.deciles]
+    rows = [["B less A; * is p < 0.05", *(SHOWN[result.outcome].heading for result in split)]]
+    for at in range(10 * bool(split)):
+        pairs = ((result.deciles[at], SHOWN[result.outcome]) for result in split)
+        marks = [
+            s.change(e.value) + ("*" if e.p_value < LEVEL else " ") if e else "" for e, s in pairs
+        ]
+        rows.append([f"Decile {at + 1}", *marks])
+    return rows
+
+
+def by_part(analysis: Analysis) -> list[list[str]]:
+    shown, rows = SHOWN[analysis.plan.outcome], [["Main effect", "B less A", "Interval", "p"]]
+    if parts := analysis.parts:
+        for name, change in (
+            ("In the arm's own block", parts.immediate),
+            (f"Carried into the next {span(analysis.horizon_s)}", parts.carried),
+            ("In all", analysis.main),
+        ):
+            figures = shown.change(change.value), _interval(change, shown), _chance(change.p_value)
+            rows.append([name, *figures])
+    return rows
+
+
+def by_washout(analysis: Analysis) -> list[list[str]]:
+    shown = SHOWN[analysis.plan.outcome]
+    rows = [[span(trim), *cells(effect, shown)] for trim, effect in analysis.by_washout]
+    return [["Wash-out", "A", "B", "B less A", "Interval", "p"], *rows]
+
+
+def cells(effect: Effect | None, shown: Shown) -> list[str]:
+    if effect is None:
+        return ["", "", "", "too few blocks", ""]
+    levels = shown.level(effect.a), shown.level(effect.b), shown.change(effect.value)
+    return [*levels, _interval(effect, shown), _chance(effect.p_value)]
+
+
+def correction(analysis: Analysis) -> str:
+    return (
+        f"Every interval and p-value but the main effect's is corrected for {analysis.tests} "
+        "comparisons. Shares differ in points. Decile 1 is weakest."
+    )
+
+
+def span(seconds: float) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= size and seconds % size == 0:
+            return count_of(int(seconds // size), unit)
+    return f"{short(seconds)} s"
+
+
+def _interval(effect: Change, shown: Shown) -> str:
+    return f"{shown.change(effect.low)} to {shown.change(effect.high)}"
+
+
+def _chance(p_value: float, sign: str = "") -> str:
+    return "< 0.001" if p_value < 0.001 else f"{sign}{p_value:.3f}"

@@ -1,1 +1,0 @@
-"""Pools, playlists and other files, read as people save them."""

@@ -1,5 +1,0 @@
-"""Pools of queued players, rosters of a club, and the players of running matches."""
-
-from tossup.files.pools.tickets import read_pool
-
-__all__ = ["read_pool"]

@@ -1,0 +1,1 @@
+"""The computation, which reads no file, clock or unseeded random number."""

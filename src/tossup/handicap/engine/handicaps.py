@@ -1,0 +1,173 @@
+"""The handicaps of one match, kept up to date as it is played."""
+
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+import numpy as np
+
+from tossup.core.arrays import Array
+from tossup.core.errors import InputError, suggest
+from tossup.core.tickets import LARGEST_NUMBER, check_number
+from tossup.handicap.engine.rules import STEADY, HandicapRule
+from tossup.handicap.engine.scales import Board, scale_table
+
+MAX_PLAYERS = 256
+
+
+@dataclass(slots=True)
+class _Tally:
+    team: str | None = None
+    skill: float | None = None
+    frags: float = 0.0
+    deaths: float = 0.0
+    kills: float = 0.0
+    killed: float = 0.0
+    suicides: float = 0.0
+    credit: float = 0.0  # the net standing that they joined with
+    kills_credit: float = 0.0
+    returned: bool = False
+    told: dict[str, float] = field(default_factory=dict)  # of minutes, damage and accuracy
+
+    def start_again(self) -> None:
+        """The game has wiped this player's score, but their standing stays."""
+        self.credit += (self.kills - self.killed) / 2
+        self.kills_credit += self.kills
+        self.frags = self.deaths = self.kills = self.killed = self.suicides = 0.0
+
+
+class Handicaps:
+    """Tell it who joins, leaves and kills, or else the scoreboard. It is for one thread."""
+
+    def __init__(self, rule: HandicapRule | str = STEADY) -> None:
+        self._rule = rule if isinstance(rule, HandicapRule) else HandicapRule(name=rule)
+        self._present: dict[str, _Tally] = {}
+        self._gone: dict[str, _Tally] = {}
+        self._counts_deaths = False
+        self._table: dict[str, dict[str, float]] = {}  # empty while it is out of date
+
+    def scale(self, attacker: str | None, target: str | None) -> float:
+        """What to multiply the damage by. It is 1 for oneself, a teammate or the world."""
+        try:
+            return (self._table or self._refreshed())[attacker][target]  # type: ignore[index]
+        except KeyError:
+            return 1.0
+
+    def table(self) -> dict[str, dict[str, float]]:
+        """The scale of each attacker on each other player."""
+        rows = (self._table or self._refreshed()).items()
+        return {one: {other: x for other, x in row.items() if other != one} for one, row in rows}
+
+    def join(self, player: str, *, team: str | None = None, skill: float | None = None) -> None:
+        """Also for a change of team. With a `skill`, the handicap starts from the ratings."""
+        if skill is not None:
+            check_number(player, "skill", skill, -LARGEST_NUMBER)
+        if player not in self._present:
+            if len(self._present) >= MAX_PLAYERS:
+                raise InputError(f"handicaps take {MAX_PLAYERS} players at most")
+            self._present[player] = self._tally_of_arrival(player)
+        tally = self._present[player]
+        tally.team, tally.skill = team, tally.skill if skill is None else skill
+        self._table = {}
+
+    def leave(self, player: str) -> None:
+        if player in self._present:
+            self._gone[player], self._table = self._present.pop(player), {}
+
+    def kill(self, killer: str | None, victim: str) -> None:
+        """The killer is None for the world. That, a suicide and a team kill each cost a frag."""
+        loser = self._tally(victim)
+        winner = loser if killer is None else self._tally(killer)
+        loser.deaths += 1
+        if winner is loser or (winner.team is not None and winner.team == loser.team):
+            winner.frags, winner.suicides = winner.frags - 1, winner.suicides + 1
+        else:
+            winner.frags, winner.kills = winner.frags + 1, winner.kills + 1
+            loser.killed += 1
+        self._counts_deaths, self._table = True, {}
+
+    def update(
+        self,
+        player: str,
+        *,
+        frags: float | None = None,
+        deaths: float | None = None,
+        suicides: float | None = None,
+        minutes: float | None = None,
+        damage: float | None = None,
+        accuracy: float | None = None,
+    ) -> None:
+        """Set totals as a scoreboard shows them, where a suicide is a frag less and a death."""
+        told = {"minutes": minutes, "damage": damage, "accuracy": accuracy}
+        for name, number in (
+            told | {"frags": frags, "deaths": deaths, "suicides": suicides}
+        ).items():
+            if number is not None:
+                check_number(player, name, number, -LARGEST_NUMBER * (name == "frags"))
+        if player not in self._present:
+            self.join(player)
+            self._present[player] = _Tally()  # a scoreboard's rows come in no order
+        tally = self._present[player]
+        if tally.returned and abs(frags or 0) + (deaths or 0) < abs(tally.frags) + tally.deaths:
+            tally.start_again()
+        tally.returned = False
+        tally.frags = tally.frags if frags is None else frags
+        tally.deaths = tally.deaths if deaths is None else deaths
+        tally.suicides = tally.suicides if suicides is None else suicides
+        if (frags, deaths, suicides) != (None, None, None):
+            tally.kills = max(0, tally.frags + tally.suicides)
+            tally.killed = max(0, tally.deaths - tally.suicides)
+        self._counts_deaths |= deaths is not None
+        tally.told |= {name: number for name, number in told.items() if number is not None}
+        self._table = {}
+
+    def _tally(self, player: str) -> _Tally:
+        if player not in self._present:
+            raise InputError(f"{player!r} has not joined; {suggest(str(player), self._present)}")
+        return self._present[player]
+
+    def _tally_of_arrival(self, player: str) -> _Tally:
+        """Reconnecting buys nothing, and a latecomer starts level with the average."""
+        if self._rule.latecomers == "zero":
+            return _Tally()
+        if player in self._gone:
+            return replace(self._gone.pop(player), returned=True)
+        others = list(self._present.values()) or [_Tally()]
+        return _Tally(
+            credit=fmean((one.kills - one.killed) / 2 + one.credit for one in others),
+            kills_credit=fmean(one.kills + one.kills_credit for one in others),
+        )
+
+    def _refreshed(self) -> dict[str, dict[str, float]]:
+        if players := list(self._present):
+            rows = zip(players, scale_table(self._rule, self._board()).tolist(), strict=True)
+            self._table = {one: dict(zip(players, row, strict=True)) for one, row in rows}
+        return self._table
+
+    def _board(self) -> Board:
+        tallies = self._present.values()
+        counts = [(one.frags, one.kills, one.deaths, one.killed, one.credit) for one in tallies]
+        frags, kills, deaths, killed, credit = np.array(counts, float).T
+        has_deaths = self._counts_deaths or not frags.any()
+        teams = {one.team: at for at, one in enumerate(tallies) if one.team is not None}
+        sides = [teams.get(one.team, at) for at, one in enumerate(tallies)]  # type: ignore[arg-type]
+        return Board(
+            frags=frags,
+            kills=kills,
+            deaths=deaths if has_deaths else None,
+            killed=killed if has_deaths else None,
+            credit=credit,
+            kills_credit=np.array([one.kills_credit for one in tallies]),
+            minutes=_column([one.told.get("minutes") for one in tallies], 0.0),
+            damage=_column([one.told.get("damage") for one in tallies], 0.0),
+            accuracy=_column([one.told.get("accuracy") for one in tallies], None),
+            skill=_column([one.skill for one in tallies], None),
+            team=np.array(sides) if teams else None,
+        )
+
+
+def _column(cells: list[float | None], missing: float | None) -> Array | None:
+    """None if nobody has one. Whoever lacks one gets `missing`, or else the others' mean."""
+    if not (known := [cell for cell in cells if cell is not None]):
+        return None
+    stand_in = fmean(known) if missing is None else missing
+    return np.array([stand_in if cell is None else cell for cell in cells], float)

@@ -1,0 +1,1 @@
+"""How hot loops are compiled and cached. Only this package imports Numba."""

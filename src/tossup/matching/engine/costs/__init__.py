@@ -1,0 +1,1 @@
+"""The kernels that score a lobby."""

@@ -1,0 +1,1 @@
+"""Who is likely to arrive, and how long a ticket will wait."""

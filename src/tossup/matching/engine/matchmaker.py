@@ -1,0 +1,94 @@
+"""One pass: fill the running matches, form new ones, and leave the reasons for later."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+import numpy as np
+
+from tossup.core.errors import InputError
+from tossup.core.playlist import Playlist
+from tossup.core.text import plain_name
+from tossup.core.tickets import Player, RunningMatch, Ticket, as_tickets
+from tossup.matching.engine.backfill import fill_running_matches
+from tossup.matching.engine.demand.traffic import Traffics
+from tossup.matching.engine.descriptions import describe_matches
+from tossup.matching.engine.explanations.blockers import explain_waiting
+from tossup.matching.engine.problem.problem import separate_queues
+from tossup.matching.engine.results import Match, Pass
+from tossup.matching.engine.solvers.solver import seated, solve
+
+MAX_EFFORT = 1000
+MAX_PLAYLISTS = 100
+
+
+def match(
+    tickets: Iterable[Ticket | Player],
+    playlists: Playlist | Iterable[Playlist],
+    *,
+    running: Iterable[RunningMatch] = (),
+    seed: int = 0,
+    effort: float = 1.0,
+    stop: Callable[[], bool] | None = None,
+    traffic: Traffics = None,
+) -> Pass:
+    """Form the matches that cost least in all, counting what it costs the others to wait.
+
+    A bare player is a solo ticket that has just queued. The `running` matches choose first.
+    `effort` scales the work done. The same arguments always give the same result, unless `stop`
+    cuts the search short: it is asked between rounds, and the matches made are lawful either way.
+    A playlist whose patience follows the population needs its `traffic`, or else waits as usual.
+    """
+    queue, running = as_tickets(tickets), list(running)
+    playlists = [playlists] if isinstance(playlists, Playlist) else list(playlists)
+    _check_settings(playlists, seed, effort)
+    _check_ids(queue, running)
+    backfills, queue = fill_running_matches(queue, playlists, running, seed, effort)
+
+    matches: list[Match] = []
+    waits = np.ones(len(queue), bool)
+    wait_cost, exact = 0.0, not running
+    for numbers, problem in separate_queues(queue, playlists, traffic):
+        pool = problem.pool()
+        lobbies, solved_exactly = solve(pool, np.ones(len(numbers), bool), seed, effort, stop)
+        matches += describe_matches(problem, pool, lobbies)
+        waits[numbers[seated(lobbies)]] = False
+        wait_cost += problem.wait_costs(problem.roster.waited, named_only=True) @ waits[numbers]
+        exact &= solved_exactly
+    left = [queue[number] for number in np.flatnonzero(waits).tolist()]
+    return Pass(
+        matches=tuple(matches),
+        backfills=tuple(backfills),
+        cost=math.fsum(made.cost for made in matches) + float(wait_cost),
+        exact=exact,
+        _explain=partial(explain_waiting, left, playlists, seed, effort, traffic),
+    )
+
+
+def _check_settings(playlists: Sequence[Playlist], seed: int, effort: float) -> None:
+    if not 0 < effort <= MAX_EFFORT:
+        raise InputError(f"effort must be above 0 and {MAX_EFFORT} at most, not {effort}")
+    if seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {seed}")
+    check_playlists(playlists)
+
+
+def check_playlists(playlists: Sequence[Playlist]) -> None:
+    if not 1 <= len(playlists) <= MAX_PLAYLISTS:
+        raise InputError(f"a pass takes from 1 to {MAX_PLAYLISTS} playlists, not {len(playlists)}")
+    if not all(isinstance(playlist, Playlist) for playlist in playlists):
+        raise InputError("give a Playlist or a list of them; load_playlist reads a file or preset")
+    _refuse_repeats([plain_name(p.name) for p in playlists], "two playlists are named {!r}")
+
+
+def _check_ids(queue: Sequence[Ticket], running: Sequence[RunningMatch]) -> None:
+    playing = [ticket for made in running for team in made.teams for ticket in team]
+    ids = [player.id for ticket in (*queue, *playing) for player in ticket.players]
+    _refuse_repeats(ids, "player {!r} appears twice among the tickets and running matches")
+    _refuse_repeats([made.id for made in running], "two running matches have the id {!r}")
+
+
+def _refuse_repeats(names: Sequence[str], message: str) -> None:
+    if len(set(names)) < len(names):
+        raise InputError(message.format(Counter(names).most_common(1)[0][0]))

@@ -1,0 +1,1 @@
+"""What all HTML pages share: the frame, styles and charts."""

@@ -1,0 +1,1 @@
+"""Long work on many cores, which can be resumed."""

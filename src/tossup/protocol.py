@@ -1,0 +1,179 @@
+"""What the service tells its callers. The client gives these back as they are."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from tossup.core.errors import InputError, suggest
+
+EVENT_TYPES = (
+    *("ticket.queued", "ticket.returned", "ticket.cancelled", "ticket.expired"),
+    *("match.proposed", "match.accepted", "match.failed", "match.server_unused", "match.started"),
+    *("match.left", "match.host_changed", "match.backfilled", "match.backfill_expired"),
+    *("match.finished", "match.abandoned", "match.voided", "match.corrected", "ratings.rebuilt"),
+)
+
+
+def event_types(kinds: Iterable[str]) -> list[str]:
+    """A kind is a type, or the first word of several."""
+    found = []
+    for kind in kinds:
+        if not (types := [one for one in EVENT_TYPES if kind in (one, one.partition(".")[0])]):
+            raise InputError(f"there is no event {kind!r:.60}; {suggest(kind[:60], EVENT_TYPES)}")
+        found += types
+    return found
+
+
+class Problem(BaseModel):
+    """Why a request was refused, as in RFC 9457. `code` is for programs, `detail` for people."""
+
+    type: str
+    code: str
+    title: str
+    status: int
+    detail: str
+    ticket: str | None = None
+
+
+class Seat(BaseModel):
+    """One player in a match, with the skill, ping and wait that they had when matched."""
+
+    id: str
+    team: str
+    ticket: str | None = None
+    party: str | None = None
+    role: str | None = None
+    skill: float | None = None
+    ping: float | None = None
+    waited_s: float | None = None
+    latency: float | None = None
+    can_host: bool = False
+    attributes: dict[str, Any] | None = None
+    data: Any = None
+    accepted: bool | None = None
+    joined_at: datetime | None = None
+    left_at: datetime | None = None
+
+
+class RatingChange(BaseModel):
+    """What one match did to one rating. The points in `causes` add up to the change."""
+
+    player: str
+    match_id: str
+    mode: str
+    before: float
+    after: float
+    uncertainty: float
+    causes: dict[str, float]
+
+
+class MatchResult(BaseModel):
+    """The match's rows of the history, and what they did to the ratings."""
+
+    rows: list[dict[str, Any]]
+    changes: list[RatingChange]
+
+
+class MatchState(BaseModel):
+    """`teams` holds those who play now, and `players` everyone who ever had a seat."""
+
+    id: str
+    status: Literal[
+        "proposed", "allocating", "running", "finished", "failed", "abandoned", "voided"
+    ]
+    playlist: str | None = None
+    mode: str
+    teams: list[list[str]]
+    team_names: list[str]
+    region: str | None = None
+    host: str | None = None
+    connection: Any = None
+    attributes: dict[str, list[str]] | None = None
+    measures: dict[str, float] | None = None
+    costs: dict[str, float] | None = None
+    experiment: str | None = None
+    arm: str | None = None
+    players: list[Seat]
+    reason: str | None = None
+    created_at: datetime | None = None
+    accept_by: datetime | None = None
+    started_at: datetime | None = None
+    report_by: datetime | None = None
+    backfill_until: datetime | None = None
+    ended_at: datetime | None = None
+    result: MatchResult | None = None
+
+
+class TicketPlayer(BaseModel):
+    id: str
+    skill: float
+
+
+class TicketState(BaseModel):
+    """`blocker` and `reason` say what a searching ticket waits for, or why a ticket ended."""
+
+    id: str
+    status: Literal["searching", "proposed", "matched", "cancelled", "expired"]
+    playlists: list[str]
+    players: list[TicketPlayer]
+    queued_at: datetime
+    waited_s: float
+    estimated_wait_s: float | None = None
+    blocker: str | None = None
+    reason: str | None = None
+    data: Any = None
+    match: MatchState | None = None
+
+
+def has_news(ticket: TicketState) -> bool:
+    """Whether it has ended, or has a ready check to answer. That ends a long poll."""
+    if ticket.status == "proposed":
+        seats = ticket.match.players if ticket.match and ticket.match.status == "proposed" else ()
+        return any(seat.ticket == ticket.id and not seat.accepted for seat in seats)
+    return ticket.status != "searching"
+
+
+class Queued(BaseModel):
+    """What became of one ticket of a batch: the status that it would have got on its own."""
+
+    status: int
+    ticket: TicketState | None = None
+    problem: Problem | None = None
+
+
+class Event(BaseModel):
+    """Something that happened. `match` is as it stands when the event is read."""
+
+    id: int
+    type: str
+    at: datetime
+    tickets: list[str]
+    reason: str | None = None
+    match: MatchState | None = None
+
+
+class EventPage(BaseModel):
+    """Ask for the events after `last` next."""
+
+    events: list[Event]
+    last: int
+
+
+class ModeRating(BaseModel):
+    skill: float
+    uncertainty: float
+    games: int
+
+
+class PlayerState(BaseModel):
+    """A rating over all modes and in each, the latest changes, and the live ticket if any."""
+
+    id: str
+    skill: float
+    uncertainty: float
+    games: int
+    modes: dict[str, ModeRating]
+    changes: list[RatingChange]
+    ticket: str | None = None

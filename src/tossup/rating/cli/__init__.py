@@ -1,0 +1,17 @@
+"""tossup ratings"""
+
+import typer
+
+from tossup.rating.cli import compare, fit, record, replay
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="""Rate players from a history of matches.
+
+    Example: tossup ratings replay history.csv
+    """,
+)
+app.command("replay")(replay.run)
+app.command("record")(record.run)
+app.command("fit")(fit.run)
+app.command("compare")(compare.run)

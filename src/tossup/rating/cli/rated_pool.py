@@ -1,0 +1,139 @@
+"""Skills and chances of winning from ratings, for `match` and `teams`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import tossup
+from tossup.core.errors import InputError
+from tossup.core.text import count_of, find_players, listed, plain_name
+from tossup.terminal.output import tell
+
+if TYPE_CHECKING:
+    from tossup import Player, Ratings, RunningMatch, Ticket
+
+_GUESTS_NAMED = 8
+_FURTHEST_GUESS = 1100  # from a beginner's skill; anything further is likely on another scale
+
+
+class RatedPool:
+    """A rating counts before a typed skill, and a guest without either is a beginner."""
+
+    def __init__(self, source: str) -> None:
+        self.ratings = _ratings_from(source)
+        self.beginner = self.ratings.rating("").skill
+        self._modes = {plain_name(mode): mode for mode in self.ratings.modes}
+        self._rated_as: dict[str, str] = {}
+        self._party_of: dict[str, str] = {}
+        self._guesses: dict[str, float] = {}
+        self._names: dict[str, str] = {}
+
+    def meet(self, tickets: Sequence[Ticket]) -> None:
+        """Learn who is rated, and say who is not."""
+        from tossup.rating.engine.ratings import book_of
+
+        players = [player for ticket in tickets for player in ticket.players]
+        taken, names = {player.id for player in players}, display_names(tickets, None)
+        unknown = {p.id: (p.id, names.get(p.id, p.id)) for p in players if p.id not in self.ratings}
+        self._names = book_of(self.ratings).display_names
+        typed = [spelling for both in unknown.values() for spelling in both]
+        found = find_players(typed, self.ratings if unknown else (), self._names)
+        for player, (id_, name) in unknown.items():
+            if (rated_as := found.get(id_) or found.get(name)) and rated_as not in taken:
+                taken.add(rated_as)
+                self._rated_as[player] = rated_as
+        self._note(tickets)
+        guests = {names.get(guest, guest): skill for guest, skill in self._guesses.items()}
+        if beginners := [name for name, skill in guests.items() if skill == self.beginner]:
+            tell(f"Not rated, so counted as beginners at {self.beginner:.0f}: {_some(beginners)}.")
+        if far := [
+            name for name, skill in guests.items() if abs(skill - self.beginner) > _FURTHEST_GUESS
+        ]:
+            tell(f"Warning: ratings centre on 1500, far from the skill given to {_some(far)}.")
+
+    def name_of(self, player: str) -> str | None:
+        return self._names.get(self._rated_as.get(player, player))
+
+    def mode(self, name: str | None) -> str | None:
+        """The ratings' mode of that name, or else None, which stands for all of them."""
+        return self._modes.get(plain_name(name.casefold())) if name else None
+
+    def rated(self, ticket: Ticket, mode: str | None) -> Ticket:
+        return replace(ticket, players=[self._rated(player, mode) for player in ticket.players])
+
+    def rated_match(self, match: RunningMatch, mode: str | None) -> RunningMatch:
+        self._note([ticket for team in match.teams for ticket in team])
+        return replace(match, teams=[[self.rated(t, mode) for t in team] for team in match.teams])
+
+    def seat_value(self, tickets: Sequence[Ticket], teams: int, mode: str | None) -> float:
+        """What being a player short costs a team's mean skill, as Mettle has it."""
+        from tossup.rating.engine.parameters import in_mode
+
+        short = max(sum(len(ticket.players) for ticket in tickets) // max(teams, 1), 1)
+        extra_player: float = in_mode(self.ratings.parameters, mode)["extra_player"]
+        return extra_player * (1 / short + 1 / (short + 1)) / 2
+
+    def chances(self, teams: Iterable[Iterable[str]], mode: str | None) -> list[float]:
+        lineups = [
+            [tossup.Played(self._rated_as[name], party=self._party_of[name]) for name in team]
+            for team in teams
+        ]
+        filled = [lineup for lineup in lineups if lineup]
+        if len(filled) < 2:  # a running match may have emptied, and a co-op playlist has one team
+            return [float(bool(lineup)) for lineup in lineups]
+        chances = iter(self.ratings.predict(filled, mode=mode, guesses=self._guesses))
+        return [next(chances) if lineup else 0.0 for lineup in lineups]
+
+    def _note(self, tickets: Sequence[Ticket]) -> None:
+        for ticket in tickets:
+            for player in ticket.players:
+                self._party_of[player.id] = ticket.players[0].id
+                if self._rated_as.setdefault(player.id, player.id) not in self.ratings:
+                    self._guesses[player.id] = player.skill
+
+    def _rated(self, player: Player, mode: str | None) -> Player:
+        name = self._rated_as[player.id]
+        games = player.games_played
+        if player.id in self._guesses:
+            return replace(
+                player, games_played=0 if games is None and player.skill == self.beginner else games
+            )
+        overall = self.ratings[name]
+        skill = self.ratings.rating(name, mode=mode).skill if mode else overall.skill
+        return replace(player, skill=skill, games_played=overall.games if games is None else games)
+
+
+def display_names(tickets: Iterable[Ticket], rated: RatedPool | None) -> dict[str, str]:
+    """The name beside each id that has one, in the pool or else in the ratings."""
+    found = (
+        (player.id, player.attributes.get("name") or (rated and rated.name_of(player.id)))
+        for ticket in tickets
+        for player in ticket.players
+    )
+    return {player: str(name) for player, name in found if name and name != player}
+
+
+def _ratings_from(source: str) -> Ratings:
+    """Saved ratings, or a history to rate on the spot."""
+    from tossup.rating.files.saved_ratings import holds_ratings
+
+    if holds_ratings(source):
+        return tossup.load_ratings(source)
+    ratings = tossup.Ratings()
+    try:
+        ratings.replay(tossup.read_history(source))
+    except InputError as error:
+        if " --" not in str(error) and "(match " not in str(error):
+            raise
+        raise InputError(
+            f"{error}. A history's options go to `tossup ratings replay --save FILE`, "
+            "and that file to --ratings"
+        ) from None
+    return ratings
+
+
+def _some(names: Sequence[str]) -> str:
+    others = len(names) - _GUESTS_NAMED
+    return listed([*names[:_GUESTS_NAMED], count_of(others, "other")] if others > 0 else names)

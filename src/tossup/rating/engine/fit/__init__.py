@@ -1,0 +1,1 @@
+"""Fitting parameters, and scoring models on held-out matches."""

@@ -1,0 +1,1 @@
+"""Mettle, Tossup's own model."""

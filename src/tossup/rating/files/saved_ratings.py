@@ -1,0 +1,258 @@
+"""Ratings saved as one JSON document, from which a replay goes on as if it had never stopped.
+
+Each table is an object of columns. Numbers keep all their digits, and an unknown time is null.
+Format 2 adds the players' display names, and a fingerprint of each rated match.
+"""
+
+import base64
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tossup.core.arrays import Array
+from tossup.core.errors import InputError
+from tossup.rating.engine.fingerprints import FINGERPRINT
+from tossup.rating.engine.parameters import RatingParameters, as_document
+from tossup.rating.engine.ratings import Ratings, book_of, with_book
+from tossup.rating.engine.records import CELL, MODE_NORM, PLAYER, SIDE, STAT_NORM
+from tossup.rating.engine.state import Book, LastMatch, Register, State, Unlisted
+from tossup.rating.engine.stored_records import (
+    CELL_KEYS,
+    MODE_KEYS,
+    PLAYER_KEYS,
+    SIDE_KEYS,
+    STAT_KEYS,
+)
+from tossup.storage.outputs import write_text
+from tossup.storage.sources import Source, decode, read_blocks, read_bytes, source_name
+
+FORMAT = 2
+MAX_RATINGS_MIB = 2048
+
+_CELL_KEYS = CELL_KEYS | {"mode": "mode"}
+# Each stored key, with its field and how the column is packed before it is put in base64.
+_FINGERPRINT_KEYS = {
+    "id": ("id", "<u8"),
+    "time": ("time", "<f8"),
+    "players": ("players", "<u4"),
+    "result": ("result", "<u4"),
+}
+_SIGNED = ("base", "rust", "offset", "style", "base_offset", "base_style", "offset_style", "points")
+_SIGNED_SUMS = ("total", "lean_total", "last_time")
+
+_FIRST_KEY = re.compile(
+    rb'\W*\{\s*"(format|model|matches|last_time|last_match|parameters|stats|modes|heroes|sides'
+    rb'|players|player_modes|display_names|unlisted|last_id|fingerprints)"'
+)
+# A history in JSON may well begin with one of those keys, but it has neither of these.
+_OWN_KEY = re.compile(rb'"(player_modes|team_stats_noise)"\s*:')
+_SEAM_BYTES = 100  # a key may lie across two blocks
+
+
+def save_ratings(ratings: Ratings, target: Source) -> None:
+    if not isinstance(ratings, Ratings):
+        raise InputError(f"save_ratings takes the ratings first, not {ratings!r:.60}")
+    book = book_of(ratings)
+    players, cells, used, sides = book.state
+    players, cells = players[: len(book.players)], cells[: used[0]]
+    modes, last = book.mode_norms[: len(book.modes)], book.unlisted.last_match
+    document = {
+        "format": FORMAT,
+        "model": ratings.model,
+        "matches": book.matches,
+        "last_time": _stored_time(book.last_time),
+        "parameters": as_document(ratings.parameters),
+        "stats": book.stats.names,
+        "modes": {"name": book.modes.names} | _columns(modes, MODE_KEYS),
+        "heroes": {"name": book.heroes.names} | _columns(book.stat_norms.ravel(), STAT_KEYS),
+        "sides": {"name": book.sides.names} | _columns(sides[: len(book.sides)], SIDE_KEYS),
+        "players": {"name": book.players.names} | _columns(players, PLAYER_KEYS),
+        "player_modes": {"player": _owners(players, cells).tolist()} | _columns(cells, _CELL_KEYS),
+        "display_names": book.display_names,
+        "unlisted": {
+            "matches": book.unlisted.matches,
+            "last_time": _stored_time(book.unlisted.last_time),
+            "last_match": last and {"id": last.id, "players": last.players},
+        },
+        "last_id": book.last_id,
+        "fingerprints": _packed(book.fingerprints()),
+    }
+    lines = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
+    write_text(target, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def load_ratings(source: Source) -> Ratings:
+    name = source_name(source)
+    try:
+        document = json.loads(decode(read_bytes(source, MAX_RATINGS_MIB), name))
+        version, model = document["format"], document["model"]
+    except InputError:
+        raise
+    except (ValueError, RecursionError, KeyError, TypeError):
+        raise InputError(
+            f"{name} is not a whole file of saved ratings; `tossup ratings replay --save` makes one"
+        ) from None
+    try:
+        if version not in (1, FORMAT):
+            raise InputError(f"format {version!r} is not known; this release reads formats 1 and 2")
+        ratings = Ratings(_parameters(document["parameters"]), model=model)
+        return with_book(ratings, _book(_from_format_1(document) if version == 1 else document))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{name} is damaged ({cause}); replay the history to make it anew"
+        ) from None
+
+
+def holds_ratings(source: Source) -> bool:
+    """Whether a file is saved ratings, in whatever order of keys, and not a history."""
+    blocks, seam = read_blocks(source, MAX_RATINGS_MIB), b""
+    first = next(blocks, b"")
+    for block in chain([first], blocks) if _FIRST_KEY.match(first[:1000]) else ():
+        if _OWN_KEY.search(seam + block):
+            return True
+        seam = block[-_SEAM_BYTES:]
+    return False
+
+
+def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
+    return document | {
+        "display_names": {},
+        "unlisted": {key: document[key] for key in ("matches", "last_time", "last_match")},
+        "last_id": "",
+        "fingerprints": dict.fromkeys(_FINGERPRINT_KEYS, ""),
+    }
+
+
+def _parameters(stored: Mapping[str, Any]) -> RatingParameters:
+    """All were written, so one that is absent was lost, and its default would be a guess."""
+    parameters = RatingParameters(**stored)
+    for key in as_document(parameters):
+        if key not in stored:
+            raise KeyError(key)
+    return parameters
+
+
+def _stored_time(time: float) -> float | None:
+    return None if math.isnan(time) else time
+
+
+def _read_time(stored: float | None) -> float:
+    return math.nan if stored is None else float(stored)
+
+
+def _columns(records: Array, keys: Mapping[str, str]) -> dict[str, list[Any]]:
+    columns = {key: records[field].tolist() for key, field in keys.items()}
+    if "last_time" in columns:
+        columns["last_time"] = [_stored_time(time) for time in columns["last_time"]]
+    return columns
+
+
+def _packed(fingerprints: Array) -> dict[str, str]:
+    return {
+        key: base64.b64encode(fingerprints[field].astype(packing).tobytes()).decode()
+        for key, (field, packing) in _FINGERPRINT_KEYS.items()
+    }
+
+
+def _unpacked(columns: Mapping[str, str], count: int) -> Array:
+    unpacked = {
+        field: np.frombuffer(base64.b64decode(columns[key], validate=True), packing)
+        for key, (field, packing) in _FINGERPRINT_KEYS.items()
+    }
+    if any(len(values) != count for values in unpacked.values()):
+        raise ValueError("its matches and their fingerprints do not agree")
+    fingerprints = np.zeros(count, FINGERPRINT)
+    for field, values in unpacked.items():
+        fingerprints[field] = values
+    return fingerprints
+
+
+def _owners(players: Array, cells: Array) -> Array:
+    owners = np.zeros(len(cells), np.int64)
+    slots = np.flatnonzero(players["games"] if len(cells) else [])
+    links = players["first_cell"][slots]
+    while len(slots):
+        owners[links] = slots
+        links = cells["next"][links]
+        slots, links = slots[links >= 0], links[links >= 0]
+    return owners
+
+
+def _book(document: Mapping[str, Any]) -> Book:
+    book = Book()
+    book.stats = _register(document["stats"])
+    book.modes, book.players = (_register(document[key]["name"]) for key in ("modes", "players"))
+    book.heroes, book.sides = (
+        _register([(str(one), str(other)) for one, other in document[key]["name"]])
+        for key in ("heroes", "sides")
+    )
+    book.mode_norms = _records(document["modes"], MODE_KEYS, MODE_NORM, len(book.modes))
+    book.mode_norms["no_hero"] = book.heroes.admit((mode, "") for mode in book.modes.names)
+    shape = len(book.heroes), len(book.stats)
+    norms = _records(document["heroes"], STAT_KEYS, STAT_NORM, math.prod(shape))
+    book.stat_norms = norms.reshape(shape)
+
+    players = _records(document["players"], PLAYER_KEYS, PLAYER, len(book.players))
+    owners = np.array(document["player_modes"]["player"], np.int64)
+    cells = _records(document["player_modes"], _CELL_KEYS, CELL, len(owners))
+    games = np.bincount(owners.clip(0, len(players)), cells["games"], len(players))
+    expected = players["games"] * (document["model"] == "mettle")
+    stray = (owners < 0) | (cells["mode"] >= len(book.modes)) | (cells["games"] == 0)
+    if stray.any() or not np.array_equal(games, expected):
+        raise ValueError("its players and their modes do not agree")
+    _chain(players, cells, owners)
+    sides = _records(document["sides"], SIDE_KEYS, SIDE, len(book.sides))
+    book.state = State(players, cells, np.array([len(cells)]), sides)
+
+    book.matches, book.last_time = int(document["matches"]), _read_time(document["last_time"])
+    book.display_names, book.last_id = dict(document["display_names"]), document["last_id"]
+    book.unlisted = _unlisted(document["unlisted"])
+    listed = _unpacked(document["fingerprints"], book.matches - book.unlisted.matches)
+    book.listed = bytearray(listed.tobytes())
+    if not all(isinstance(text, str) for text in (book.last_id, *book.display_names.values())):
+        raise ValueError("a name is not text")
+    return book
+
+
+def _unlisted(stored: Mapping[str, Any]) -> Unlisted:
+    last = stored["last_match"]
+    last_match = LastMatch(str(last["id"]), list(last["players"])) if last else None
+    return Unlisted(int(stored["matches"]), _read_time(stored["last_time"]), last_match)
+
+
+def _register(names: Sequence[Any]) -> Register[Any]:
+    if len(set(names)) < len(names) or not all(isinstance(name, str | tuple) for name in names):
+        raise ValueError("a name is repeated, or is not text")
+    return Register(names)
+
+
+def _records(
+    columns: Mapping[str, Any], keys: Mapping[str, str], layout: np.dtype[Any], count: int
+) -> Array:
+    records = np.zeros(count, layout)
+    for key, field in keys.items():
+        values = np.array(columns[key], float)
+        least = -1e30 if key in (*_SIGNED, *_SIGNED_SUMS) else 0
+        most = 2e9 if layout[field].kind == "i" else 1e30
+        possible = (least <= values) & (values <= most) | np.isnan(values) & (key == "last_time")
+        if values.shape != (count,) or not possible.all():
+            raise ValueError(f"the column {key} has a wrong length or an impossible value")
+        records[field] = values
+    return records
+
+
+def _chain(players: Array, cells: Array, owners: Array) -> None:
+    """Link each player's cells, the newest first. No file can misdirect links made afresh."""
+    order = np.argsort(owners, kind="stable")
+    same = owners[order][1:] == owners[order][:-1]
+    players["first_cell"] = cells["next"] = -1
+    cells["next"][order[1:][same]] = order[:-1][same]
+    np.maximum.at(players["first_cell"], owners, np.arange(len(cells)))

@@ -1,0 +1,42 @@
+"""tossup serve"""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from tossup.rating.cli.options import Params
+from tossup.terminal.options import Db, SettingsFile
+from tossup.terminal.output import print_lines
+
+
+def run(
+    playlist: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE", help="A playlist file or a preset; repeat it. [default: every preset]"
+        ),
+    ] = None,
+    db: Db = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Where to listen. [default: 127.0.0.1]")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(metavar="N", help="0 takes any free port. [default: 8000]")
+    ] = None,
+    params: Params = None,
+    settings: SettingsFile = None,
+) -> None:
+    """Run the matchmaking service.
+
+    Example: tossup serve --playlist 4v4 --port 8000
+    """
+    from tossup.service.serving import serve
+    from tossup.service.settings import load_settings
+
+    serve(
+        partial(
+            load_settings, settings, playlists=playlist, db=db, host=host, port=port, params=params
+        ),
+        lambda key: print_lines([f"The first admin key, which is shown only now: {key}"]),
+    )

@@ -1,0 +1,1 @@
+"""The simulated players, and the matches that they play."""

@@ -1,0 +1,165 @@
+"""A queue in simulated time, which the real matchmaker serves."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from tossup.core.arrays import Array
+from tossup.core.playlist import Playlist, team_sizes
+from tossup.core.ticket_log import CANCELLED, EXPIRED, MATCHED, SEARCHING
+from tossup.core.tickets import Player, Ticket
+from tossup.matching.engine.demand.traffic import Watch
+from tossup.matching.engine.matchmaker import match
+from tossup.matching.engine.results import Match
+from tossup.simulation.engine.scenario import Passes
+from tossup.study.engine.data.lineups import Lineups
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """One ticket's stay. `numbers` are its players' places in the population."""
+
+    players: Sequence[Player]
+    numbers: Sequence[int]
+    queued_at: float
+    patience_s: float
+    occasion: int = 0  # which of its players' tickets this is, for the dice
+    number: int = -1
+    status: int = SEARCHING
+    ended_at: float = math.nan
+    match: int = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Formed:
+    number: int
+    at: float
+    match: Match
+    seats: list[tuple[Entry, int]]  # team by team: a ticket, and the player's place on it
+
+
+@dataclass(frozen=True, eq=False)
+class Seating:
+    """Matches as columns. All but the lineups have a cell for each player in each."""
+
+    lineups: Lineups
+    player: Array
+    skill: Array
+    ping: Array
+    waited_s: Array
+    party_size: Array
+    ticket: Array
+    occasion: Array
+
+
+class Queue:
+    """`playlist` may be set to any of the `versions` between two passes."""
+
+    def __init__(self, versions: Sequence[Playlist], passes: Passes, seed: int) -> None:
+        self.playlist, self._passes, self._seed = versions[0], passes, seed
+        self._fewest = min(sum(least for least, _ in team_sizes(one)) for one in versions)
+        self._watch = Watch(0.0) if any(one.patience.follow for one in versions) else None
+        self._waiting: dict[int, Entry] = {}
+        self._entry_of: dict[str, Entry] = {}
+        self._matches = 0
+        self.entries: list[Entry] = []
+
+    @property
+    def could_match(self) -> bool:
+        return len(self._entry_of) >= self._fewest
+
+    def next_departure(self) -> float:
+        return min(map(self._leaves_at, self._waiting.values()), default=math.inf)
+
+    def holding(self, player: str) -> Entry | None:
+        return self._entry_of.get(player)
+
+    def join(self, entry: Entry) -> None:
+        if self._watch:
+            self._watch.arrived.append(Ticket(entry.players))
+        entry.number = len(self.entries)
+        self.entries.append(entry)
+        self._waiting[entry.number] = entry
+        for player in entry.players:
+            self._entry_of[player.id] = entry
+
+    def end(self, entry: Entry, status: int, at: float) -> None:
+        entry.status, entry.ended_at = status, at
+        del self._waiting[entry.number]
+        for player in entry.players:
+            del self._entry_of[player.id]
+
+    def drop_impatient(self, now: float) -> list[Entry]:
+        """End the tickets that have given up or expired by now."""
+        leaving = [entry for entry in self._waiting.values() if self._leaves_at(entry) <= now]
+        for entry in leaving:
+            expired = entry.patience_s >= self.playlist.queue.expire_s
+            self.end(entry, EXPIRED if expired else CANCELLED, self._leaves_at(entry))
+        return leaving
+
+    def run_pass(self, now: float) -> list[Formed]:
+        if self._watch:
+            self._watch.update(now, self.playlist)
+        if not self.could_match:
+            return []
+        tickets = [
+            Ticket(entry.players, waited_s=now - entry.queued_at)
+            for entry in self._waiting.values()
+        ]
+        seed = self._seed + round(now / self._passes.interval_s)
+        traffic = self._watch.traffic if self._watch else None
+        made = match(tickets, self.playlist, seed=seed, effort=self._passes.effort, traffic=traffic)
+        return [self._seat(one, now) for one in made.matches]
+
+    def _seat(self, made: Match, now: float) -> Formed:
+        ids = list(chain.from_iterable(made.teams))
+        entries = {(entry := self._entry_of[player]).number: entry for player in ids}
+        seat_of = {
+            player.id: (entry, place)
+            for entry in entries.values()
+            for place, player in enumerate(entry.players)
+        }
+        for entry in entries.values():
+            entry.match = self._matches
+            self.end(entry, MATCHED, now)
+            if self._watch:
+                self._watch.matched.append(Ticket(entry.players, waited_s=now - entry.queued_at))
+        self._matches += 1
+        return Formed(self._matches - 1, now, made, [seat_of[player] for player in ids])
+
+    def _leaves_at(self, entry: Entry) -> float:
+        return entry.queued_at + min(entry.patience_s, self.playlist.queue.expire_s)
+
+
+def seating_of(matches: Sequence[Formed]) -> Seating:
+    rows = []
+    for formed in matches:
+        players = [entry.players[place] for entry, place in formed.seats]
+        for (entry, place), ping in zip(formed.seats, _pings(formed.match, players), strict=True):
+            waited, size = formed.at - entry.queued_at, len(entry.players)
+            who, skill = entry.numbers[place], entry.players[place].skill
+            rows.append((who, size, entry.number, entry.occasion, skill, ping, waited))
+    columns = np.array(rows, float).T
+    player, party_size, ticket, occasion = columns[:4].astype(np.int64)
+    skill, ping, waited_s = columns[4:]
+    lineups = Lineups(
+        np.array([len(formed.match.teams) for formed in matches]),
+        np.array([len(team) for formed in matches for team in formed.match.teams]),
+    )
+    return Seating(lineups, player, skill, ping, waited_s, party_size, ticket, occasion)
+
+
+def next_pass(after: float, at_least: float, interval_s: float) -> float:
+    """The time of the first pass that follows one moment and does not precede another."""
+    ticks = max(round(after / interval_s) + 1, math.ceil(at_least / interval_s))
+    return ticks * interval_s
+
+
+def _pings(made: Match, players: Sequence[Player]) -> list[float]:
+    if made.host is None:
+        return [(player.pings or {}).get(made.region or "", math.nan) for player in players]
+    latency = {p.id: math.nan if p.latency is None else p.latency for p in players}
+    return [0.0 if p.id == made.host else latency[p.id] + latency[made.host] for p in players]

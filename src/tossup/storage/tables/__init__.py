@@ -1,0 +1,1 @@
+"""One reader for CSV, Excel, JSON and Parquet."""

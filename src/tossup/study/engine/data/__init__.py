@@ -1,0 +1,1 @@
+"""From a history to factors, outcomes and covariates."""

@@ -1,0 +1,1 @@
+"""Splits one group into fair teams."""

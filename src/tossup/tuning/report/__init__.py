@@ -1,0 +1,1 @@
+"""This feature's results as text and HTML."""

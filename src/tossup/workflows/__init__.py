@@ -1,1 +1,0 @@
-"""Jobs that join the engines to files and processes."""

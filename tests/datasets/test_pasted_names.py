@@ -1,0 +1,29 @@
+import pytest
+
+from tossup.datasets.pools.pasted_names import pasted_names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ada\r\n\r\nBo Peep\r\nCy\r\n",
+        "ada, Bo Peep; Cy, ADA,",
+        "@Ada @Bo Peep @\u200bCy",
+        "```\n1. Ada\n2) Bo Peep\n- Cy\n```",
+        "Ada\t1500\nBo Peep\t1612.5\nCy\t-3",
+        '\ufeffPlayer,Team\n"Ada",red\nBo Peep,blue\nCy,red',
+        "Timestamp\tId\tName\n1 May\t7\tAda\n\t8\tBo Peep\n2 May\t9\tCy\n2 May",
+        "Team 1: Ada, Bo Peep\nTeam 2: Cy",
+        "1.Ada\n2.Bo Peep\n3.Cy",
+    ],
+)
+def test_a_roster_reads_the_same_however_it_is_pasted(text):
+    assert pasted_names(text, {"Ada"}) == ["Ada", "Bo Peep", "Cy"]
+
+
+def test_known_names_and_numbers_are_kept_whole():
+    assert pasted_names("Ada, 007, Bo") == ["Ada", "007", "Bo"]
+    known = {"Smith, J", "@home", "bo", "Bo"}
+    assert pasted_names("Smith, J\n@home, bo, Bo\n7, 8", known) == [
+        *("Smith, J", "@home", "bo", "Bo", "7", "8")
+    ]
