@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-full lint bench
 
 run: .venv/.run
 	$(BIN)/tossup match examples/kata-pool.csv --playlist examples/kata-ffa.toml
@@ -10,6 +10,9 @@ run: .venv/.run
 # Two test processes fill two cores, so more threads would only wait on each other.
 test: .venv/.test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-full:
+	TOSSUP_TEST_FULL=1 $(MAKE) test
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -35,6 +38,9 @@ bench: .venv/.test
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: .venv/.run
+.venv/.test .venv/.test-full:
+	TOSSUP_TEST_FULL=1 $(MAKE) test
+
+lint: .venv/.%: .venv/.run
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
 	@touch $@

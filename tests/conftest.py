@@ -13,8 +13,18 @@ from tossup.cli import main
 
 ROOT = Path(__file__).parent.parent
 
+FULL = bool(os.environ.get("TOSSUP_TEST_FULL"))  # as `make test-full` sets it
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def sized(usual, full):
+    """A size or a number of repeats: small in every run, and large in the full one."""
+    return full if FULL else usual
+
+
+full_only = pytest.mark.skipif(not FULL, reason="runs in `make test-full`")
 
 
 @pytest.fixture
