@@ -49,6 +49,40 @@ DUELS = [
     "player,opponent,result // ada,bo,W // bo,ada,L // ada,cy,L // cy,ada,W",
     "id,winner,loser // 7,ada,bo // 7,ada,bo // 8,cy,ada",
     "1st,2nd // ada,bo // cy,ada",
+    "winner,runner_up // ada,bo // cy,ada",
+    "home,away,result // ada,bo,H // ada,cy,A",
+    "p1,p2,p1_wins,p2_wins // ada,bo,2,1 // ada,cy,1,2",
+    "player1,rank1,player2,rank2,winner // ada,2,bo,1,ada // ada,1,cy,2,cy",
+    "challenger,opponent,winner // ada,bo,ada // ada,cy,cy",
+    "winner,loser,status // ada,bo,done // ada,cy,Cancelled // cy,ada,done // bo,BYE,done",
+    "match,player,wins,score // 1,ada,2,20 // 1,bo,1,5 // 2,ada,2,1 // 2,cy,1,3",
+    "match,player,score // 1,ada,13-7 // 1,bo,7-13 // 2,ada,2-13 // 2,cy,13-2",
+    "match,player,result // 1,ada,W 13-7 // 1,bo,L 7-13 // 2,ada,DNF // 2,cy,W",
+    "match,player,team,result // 1,ada,red,red // 1,bo,blue,red // "
+    "2,ada,red,blue // 2,cy,blue,blue",
+    "round,table,player,result // 1,1,ada,win // 1,1,bo,loss // 1,2,cy,win // 1,2,ada,loss",
+    "match,player,team,won // 1,ada,Coach,1 // 1,bo,y,0 // 1,eli,, // 2,ada,x,0 // 2,cy,Coach,1",
+    [
+        {
+            "teams": [
+                {"rank": 1, "players": [{"name": one, "rank": 18}]},
+                {"rank": 2, "players": [{"name": other, "rank": 7}]},
+            ]
+        }
+        for one, other in [("ada", "bo"), ("cy", "ada")]
+    ],
+    [
+        {"teams": [{"id": 0, "players": ["ada"]}, {"id": 1, "players": [other]}], "winner": winner}
+        for other, winner in [("bo", 0), ("cy", 1)]
+    ],
+    [
+        {"players": [{"name": other, "team": 1}, {"name": "ada", "team": 0}], "scores": scores}
+        for other, scores in [("bo", [3, 1]), ("cy", [1, 3])]
+    ],
+    [
+        {"players": {"white": "ada", "black": other}, "winner": winner}
+        for other, winner in [("bo", "white"), ("cy", "black")]
+    ],
     "match,player,result // 1,ada,V // ,bo,D // 2,ada,D // ,cy,V",
     "played,timestamp,player,won // 1,2026-03-14 20:00,ada,1 // 1,2026-03-14 20:00,bo,0 // "
     "1,2026-03-14 20:30,ada,0 // 1,2026-03-14 20:30,cy,1",
@@ -112,6 +146,10 @@ PAIRS = [
     "red,red1,red2,blue,blue1,blue2,winner // Owls,ada,bo,Rats,cy,di,Owls // "
     "Owls,ada,cy,Cats,bo,di,Cats",
     "red_offense,red_defense,blue_offense,blue_defense,red_won // ada,bo,cy,di,1 // ada,cy,bo,di,0",
+    "player1,player2,opponent1,opponent2,result // ada,bo,cy,di,win // ada,cy,bo,di,loss",
+    'team1,team2,winner // "{ada,bo}","[cy, di]",1 // "ada, cy",bo & di,2',
+    'red_captain,blue_captain,red_team,blue_team,winner // ada,cy,"ada, bo","cy, di",red // '
+    'ada,bo,"ada, cy","bo, di",blue',
     "winner,winner2,loser,loser2 // ada,bo,cy,di // bo,di,ada,cy",
     "Winning Player 1,Winning Player 2,Losing Player 1,Losing Player 2 // ada,bo,cy,di // "
     "bo,di,ada,cy",
@@ -198,6 +236,15 @@ def test_teams_of_two(write, content):
         ("white,black,result // ada,bo,1/2-1/2", ["ada = bo"]),
         ('match,player,place // 1,"Lee, Ann",1 // 1,"Lee, Bo",2', ["Lee, Ann > Lee, Bo"]),
         ("winner,loser // OW|ada,OW|bo // OW|bo,OW|cy", ["OW|ada > OW|bo", "OW|bo > OW|cy"]),
+        ("winner,2nd,3rd // ada,bo,cy", ["ada > bo > cy"]),
+        ("player1,player2,result // a,b,1 // a,b,2 // a,b,0", ["a > b", "b > a", "a = b"]),
+        (
+            "winner,loser // Al Lee,Tom Hill // Lee Cole,Hill Ann",
+            ["Al Lee > Tom Hill", "Lee Cole > Hill Ann"],
+        ),
+        ('winner,loser // Al,Bo // "Al, Jr.",Bo', ["Al > Bo", "Al, Jr. > Bo"]),
+        ("player,opponent,result // a,b,W // b,a,L // a,c,W", ["a > b", "a > c"]),
+        ("date,player,opponent,result // 2026-03-14,a,b,W // 2026-04-20,b,a,L", ["a > b", "a > b"]),
         ("winner,loser // Nick R,Nick // Nick,Nick W", ["Nick R > Nick", "Nick > Nick W"]),
         ("match,player,placement // 1,ada,17 // 1,bo,4", ["bo > ada"]),
         ("match,player,team,won // 1,ada,x,1 // 1,Bot,y,0 // 1,Bot,y,0", ["ada > Bot+Bot (2)"]),
@@ -286,6 +333,11 @@ def test_what_is_ambiguous_is_refused_with_the_option_that_settles_it(
     with pytest.raises(InputError, match=f"--column {option}"):
         read(write, content)
     assert told(read(write, content, columns=columns))[0] == first
+
+
+def test_a_score_that_puts_the_winner_first_goes_to_the_winner(write):
+    history = read(write, "player1,player2,winner,score // a,b,b,11-4 // a,b,a,11-9")
+    assert history.teams["score"].tolist() == [4, 11, 11, 9]
 
 
 def test_the_services_own_results_read_like_its_history(write):

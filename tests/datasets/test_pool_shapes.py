@@ -27,7 +27,12 @@ ROSTERS = [
     "Ada (1900) // Elo (1500)",
     "Gamertag,Current MMR,Rank // Ada,1900,1 // Elo,1500,2",
     "Name,Points // Ada,1900 // Elo,1500",
+    "Player Rating // Ada 1900 // Elo 1500",
+    "name,elo // Ada,1900? // Elo,1500",
     {"Ada": 1900, "Elo": 1500},
+    {"Ada": 1900, "Elo": 1500, "updated": "2026-03-14"},
+    {"red": [{"name": "Ada", "elo": 1900}], "blue": [{"name": "Elo", "elo": 1500}]},
+    {"players": {"Ada": 1900, "Elo": 1500}, "queue": []},
     {"updated": "today", "ratings": {"Ada": 1900, "Elo": 1500}},
     {"Ada": {"mmr": 1900}, "Elo": {"mmr": 1500}},
     {"data": {"people": [{"name": "Ada", "elo": 1900}, {"name": "Elo", "elo": 1500}]}},
@@ -58,6 +63,19 @@ def test_the_services_tickets_keep_their_parties(write):
         )
 
 
+def test_a_list_may_have_tiers_and_begin_with_an_unrated_player(write):
+    found = skills(read(write, "Ada L Gold 2 // Bo: Silver 1 // Cy - Diamond 3"))
+    assert sorted(found, key=found.get) == ["Bo", "Ada L", "Cy"]
+    assert skills(read(write, "Ada,unrated // Bo,1400 // Cy,1600"))["Ada"] == 1500
+    assert skills(read(write, {"Nick": 1900, "Bo": 1400})) == {"Nick": 1900, "Bo": 1400}
+
+
+@pytest.mark.parametrize("content", [[], {"players": []}, "name;elo // Ada;1.900 // Bo;950"])
+def test_a_roster_that_is_empty_or_ambiguous_is_refused(write, content):
+    with pytest.raises(tossup.InputError):
+        read(write, content)
+
+
 def test_a_number_in_a_bare_name_stays_there(write):
     assert skills(read(write, "Agent 47 // Bot 2", default_skill=5)) == {"Agent 47": 5, "Bot 2": 5}
 
@@ -68,8 +86,10 @@ def test_a_number_in_a_bare_name_stays_there(write):
         ("0,0,0,7,7", "a b c de"),
         ("0,0,0,1,1", "a b c de"),
         ("No,no,SOLO,solo,-1", "a b c d e"),
-        ("0,0,1,1,", "ab cd e"),
-        ("0,0,1,2,3", "ab c d e"),
+        ("0,0,1,1,", "a b cd e"),
+        ("0,0,0,1,2", "a b c d e"),
+        ("b,A,,,", "ab c d e"),
+        ("0,0,1,1,3", "ab cd e"),
     ],
 )
 def test_no_party(write, labels, parties):

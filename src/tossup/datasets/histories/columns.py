@@ -10,7 +10,18 @@ NAMES = (
     *("name", "player_name", "username", "nickname", "nick", "display_name", "gamertag", "handle"),
     *("battletag", "riot_id", "summoner_name", "summoner", "discord_name", "persona_name", "ign"),
     *("full_name", "user", "alias", "participant", "competitor", "member", "spieler", "joueur"),
-    *("jugador", "jogador", "nom", "nombre", "nome", "игрок", "имя"),
+    *(
+        "jugador",
+        "jogador",
+        "nom",
+        "nombre",
+        "nome",
+        "игрок",
+        "имя",
+        "user_username",
+        "player_username",
+    ),
+    *("player_nickname", "your_name"),
 )
 # Each of these may say who won. Which one does is settled by the values.
 PLACES, RESULTS = ("place", "rank", "position"), ("result", "won")
@@ -24,13 +35,15 @@ ALIASES = {
     ),
     "id": ("uuid", "guid"),
     "part": ("map_number", "map_no", "game_number", "game_no", "game", "round", "set", "heat"),
-    "period": ("season", "week", "session", "night", "event", "tournament", "day"),
+    "period": ("season", "week", "session", "night", "event", "tournament"),
+    "table": ("board", "court"),
+    "status": ("state",),
     "started_at": (
         *("start_time", "start", "started", "timestamp", "datetime", "played_at", "date"),
         *("start_date", "start_timestamp", "played_on", "date_played", "when", "created_at"),
         *("created", "creation", "ended_at", "end_time", "ended", "end", "end_date", "finished_at"),
         *("end_timestamp", "completed_at", "reported_at", "recorded_at", "submitted_at", "ts"),
-        *("datum", "fecha", "дата"),
+        *("datum", "fecha", "дата", "updated_at", "day"),
     ),
     "time": (),
     "duration_s": ("duration", "length_s", "match_length", "length"),
@@ -47,7 +60,7 @@ ALIASES = {
     ),
     "position": ("pos",),
     "result": ("outcome", "team_result", "win_loss", "w_l", "wl", "ergebnis", "resultado"),
-    "won": ("win", "is_winner", "victory", "is_win", "has_won", "did_win", "team_won", "wins"),
+    "won": ("win", "is_winner", "victory", "is_win", "has_won", "did_win", "team_won"),
     "winner": (
         *("winning_team", "winner_team", "winning_side", "winner_side", "winners", "winner_id"),
         *("winner_name", "winning_team_id", "winning_player", "won_by", "victor", "sieger"),
@@ -63,10 +76,18 @@ ALIASES = {
     "players": ("members", "roster", "lineup", "participants", "names", "player_names"),
     "ranking": ("finish_order", "finishing_order", "standings"),
     "bot": ("is_bot",),
+    "spectator": ("is_spectator", "spectating", "is_observer"),
     "party": ("party_id", "premade", "premade_id"),
     "hero": ("heroes", "character", "agent", "class", "champion", "champ", "operator", "legend"),
     "role": (),
-    "played_s": ("played", "time_played", "seconds_played", "play_time", "minutes_played"),
+    "played_s": (
+        "played",
+        "time_played",
+        "seconds_played",
+        "play_time",
+        "minutes_played",
+        "minutes",
+    ),
     "kills": ("frags", "k", "eliminations", "elims", "kill"),
     "deaths": ("d", "death"),
     "assists": ("a", "assist"),
@@ -77,13 +98,24 @@ ALIASES = {
 QUALIFIERS = {
     *("player", "match", "game", "total", "num", "number", "of", "count", "stat", "stats", "utc"),
     *("iso", "unix", "epoch", "in", "s", "sec", "secs", "seconds", "ms", "millis", "min", "mins"),
-    *("minutes", "milliseconds"),
+    *("minutes", "milliseconds", "local"),
 }
 # match_name is no player's name, and player_count no player.
-EXACT = {"match_id", "id", "part", "period", "player", "name", "players", "draw"}
+EXACT = {"match_id", "id", "part", "period", "table", "player", "name", "players", "draw"}
 
 SPECTATORS = {
     *("spectator", "spectators", "spectate", "spectating", "spec", "specs", "team_spectator"),
     *("observer", "observers", "obs", "caster", "casters", "referee", "coach", "unassigned"),
+    *("ref", "viewer", "admin", "bench", "zuschauer", "none", "-"),
+}
+NOT_PLAYED = {
+    "cancelled",
+    "canceled",
+    "void",
+    "voided",
+    "aborted",
+    "scheduled",
+    "pending",
+    "postponed",
 }
 BOTS = r"(?i)^\W*(bot|ai|cpu)(\W|\d|_|$)|\Wbot\W*$|^(guest|anonymous|unknown|unnamed ?player)$"

@@ -12,9 +12,9 @@ from tossup.datasets.histories.wide import OF_SEAT, SAMPLE_ROWS, repeats
 from tossup.storage.tables.headers import GROUP, HIDDEN, ROW
 from tossup.storage.tables.table import Table
 
-_SELDOM_IN_NAMES = (";", " & ", " + ", " / ", " and ")
-_SEPARATORS = (*_SELDOM_IN_NAMES, ",", "|", "/", "+", "&", " ")
-_PLURAL = re.compile(r"(?i)(?<!s)s$|team")
+_NEVER_IN_NAMES = ("\n", "> <@")  # the second stands between two mentions in a chat
+_SEPARATORS = (*_NEVER_IN_NAMES, ";", ",", " & ", " + ", " / ", " and ", "/", "+", "&", "|", " ")
+_PLURAL = re.compile(r"(?i)(?<!s)s$")
 _ONE_PERSON = re.compile(r"(?i)player|name|^(p\d|winner|loser|white|black|opponent)$")
 _LIST = HIDDEN + "list"
 
@@ -22,32 +22,35 @@ _LIST = HIDDEN + "list"
 def separator_in(table: Table, chosen: Mapping[str, str], stacked: bool) -> str | None:
     """What stands between the names in a cell, or None if each cell is one name.
 
-    "Ada, Bo" is two players and "Smith, John" is one. A plural header tells them apart, and so do
-    names that stand first in one cell and later in another.
+    "Ada, Bo" is two players and "Smith, John" is one. The header tells them apart, or else names
+    that stand first in one cell and later in another.
     """
     column = _column_of_people(table)
     if not column or "player" in chosen:
         return None
     cells = table.text(column).head(SAMPLE_ROWS).drop_nulls().unique(maintain_order=True).to_list()
     header = table.sources_of(column)[0]
-    one_person = not stacked or _ONE_PERSON.search(header)
-    plural = column != "player" or _PLURAL.search(header) or not one_person
+    plural = column != "player" or bool(_PLURAL.search(header))
+    of_side = plural or (stacked and not _ONE_PERSON.search(header))
+    of_team = stacked or _one_row_a_team(table)
     for separator in _SEPARATORS:
-        listing = [cell for cell in cells if separator in cell]
-        unusual = separator in _SELDOM_IN_NAMES
-        if not listing:
+        if not (share := sum(separator in cell for cell in cells) / max(len(cells), 1)):
             continue
-        if (plural and separator in ";,") or (stacked and separator == ";"):
+        if separator in _NEVER_IN_NAMES or (separator == ";" and (stacked or plural)):
             return separator
-        if (unusual or separator == "," or len(listing) > len(cells) / 2) and _names_move(
-            cells, separator
+        if separator in ("|", " "):  # which clan tags and full names have too
+            if share > 0.5 and (of_side or separator == "|") and _names_move(cells, separator):
+                return separator
+            if separator == "|" and share == 1 and of_side:
+                return separator
+        elif (
+            (plural and separator == ",")
+            or (of_side and share > 0.5)
+            or _names_move(cells, separator)
+            or (share == 1 and of_team and separator != ",")
         ):
             return separator
-        if len(listing) < len(cells) or separator == " ":
-            continue
-        if plural or (unusual and (stacked or _one_row_a_team(table))):
-            return separator
-        if separator == "," and not stacked and _one_row_a_team(table):
+        elif share == 1 and of_team and not stacked:
             raise InputError(
                 f"{table.name}: {header} is {cells[0]!r:.60}, which may be one player or several. "
                 f"Say which with --column player={header} or --column players={header}"
@@ -60,13 +63,18 @@ def _column_of_people(table: Table) -> str | None:
 
 
 def _names_move(cells: list[str], separator: str) -> bool:
-    """Whether most lists have a name that is elsewhere in another place, or alone."""
+    """Whether most lists have a name that is elsewhere in another place, or all stand alone too."""
     lists = _lists(pl.Series(cells), separator).to_list()
     places = defaultdict(set)
-    for items in lists:
+    for items in (items for items in lists if len(items) > 1):
         for at, item in enumerate(items):
-            places[item].add(at if len(items) > 1 or separator == " " else None)
-    moving = [any(len(places[item]) > 1 for item in items) for items in lists if len(items) > 1]
+            places[item].add(at)
+    alone = set(cells)
+    moving = [
+        any(len(places[item]) > 1 for item in items) or alone.issuperset(items)
+        for items in lists
+        if len(items) > 1
+    ]
     return sum(moving) > len(moving) / 2
 
 
@@ -102,8 +110,13 @@ def split_lists(table: Table, separator: str) -> Table:
 
 
 def _lists(cells: pl.Series, separator: str) -> pl.Series:
-    """Also from a list as Python prints it: ['Ada', 'Bo']."""
-    printed = cells.str.contains(r"""^[\[(]\s*['"\d].*[\])]$""").fill_null(False)
+    """Also from "Ada, Bo & Cy", and from a list as a program prints it: ['Ada', 'Bo'], {Ada,Bo}."""
+    printed = cells.str.contains(r"^(\[[^\[\]]*\]|\{.*\}|\(.*\))$").fill_null(False)
     inside = cells.str.slice(1).str.head(-1).str.replace_all(r"""['"]""", "")
+    cells = inside.zip_with(printed & (separator == ","), cells)
+    if separator == ",":
+        cells = cells.str.replace_all(" & | and ", ",")
+    elif separator == "> <@":
+        cells, separator = cells.str.replace_all(">\\s*<@", ">\n<@"), "\n"
     items = pl.element().str.strip_chars()
-    return inside.zip_with(printed, cells).str.split(separator).list.eval(items.filter(items != ""))
+    return cells.str.split(separator).list.eval(items.filter(items != ""))

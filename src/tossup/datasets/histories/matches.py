@@ -19,6 +19,7 @@ _LONGEST_MATCH_S = 12 * 3600  # rows further apart show that an id was used agai
 _DAY_S = 86_400
 _EARLIEST_GAME_S = 3e8  # in 1979; a smaller number is a length of time or a count, not a date
 _MOST = 0.9
+_ONE_A_MATCH = (GROUP, "map", "period", "table")  # rows that differ in these are of two matches
 _NEWEST_FIRST = 4  # steps back in time for each step forward
 
 
@@ -71,8 +72,8 @@ def tell_matches_apart(rows: Rows, times: Column) -> None:
     if "match_id" not in rows.codes:
         _number_matches(rows, times)
     for column, key in _keys(rows, times):
-        suspect = _suspects(rows, times, key if column in (GROUP, "map") else None)
-        if not suspect.any() and column not in (GROUP, "map"):
+        suspect = _suspects(rows, times, key if column in _ONE_A_MATCH else None)
+        if not suspect.any() and column not in _ONE_A_MATCH:
             return
         if suspect.any() and _split(rows, suspect, key) and column != GROUP:
             rows.used.setdefault(column, "match_id")
@@ -104,11 +105,11 @@ def _number_matches(rows: Rows, times: Column) -> None:
 
 def _keys(rows: Rows, times: Column) -> Iterator[tuple[str, Column]]:
     """What may tell apart the matches that share an id."""
-    yield from ((column, rows.codes[column]) for column in (GROUP, "map") if column in rows.codes)
+    yield from ((column, rows.codes[column]) for column in _ONE_A_MATCH if column in rows.codes)
     if "started_at" in rows.codes:
         yield "started_at", rows.codes["started_at"]
         yield "started_at", np.nan_to_num(times // _DAY_S).astype(np.int32)
-    yield from ((c, rows.codes[c]) for c in ("period", "part", "mode") if c in rows.codes)
+    yield from ((c, rows.codes[c]) for c in ("part", "mode") if c in rows.codes)
 
 
 def _suspects(rows: Rows, times: Column, key: Column | None) -> Column:

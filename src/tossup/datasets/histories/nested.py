@@ -11,7 +11,7 @@ from itertools import chain, count
 from typing import Any, TypeAlias
 
 from tossup.core.text import count_of
-from tossup.datasets.histories.columns import ALIASES, IDS, NAMES
+from tossup.datasets.histories.columns import ALIASES, IDS, NAMES, OUTCOMES
 from tossup.datasets.histories.sides import BY_OUTCOME, WINNER, marked
 from tossup.games.engine.match_reports.reader import history_rows, is_report
 from tossup.storage.tables.headers import GROUP, ROW, Document, Vocabulary, squashed
@@ -31,6 +31,7 @@ _BY_PLAYER = ("scores", "points", "ranks", "places", "placements", "results")  #
 _OF_MATCH = {"id": "match_id", "name": "match_name", "rank": "match_rank"}
 _OF_TEAM = {"id": "team_id", "name": "team_name", "score": "team_score", "points": "team_score"}
 _OF_PLAYER = {"id": "player_id"}
+_RESULTS = {*OUTCOMES, "team_score"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
 _KNOWN = Vocabulary(ALIASES)
 
@@ -81,6 +82,7 @@ def _matches_below(record: Record, outer: Record, depth: int) -> Iterator[tuple[
         for key, child in record.items()
         if isinstance(child, dict | list)
         and squashed(key) not in (*_TEAMS, *_PLAYERS, "meta", "metadata")
+        and _KNOWN.meaning(key) != "team_score"
     }
     if not children:
         return
@@ -132,8 +134,9 @@ def _rows_of(match: Record) -> Iterator[Record]:
     cells = _renamed(flatten(_without_people(match)), _OF_MATCH)
     if any(_players_of(team) for team in teams):
         for at, team in enumerate(teams):
-            of_team = _in_step(match, at, len(teams)) | _team_cells(team)
-            yield from (cells | of_team | _player_cells(one) for one in _players_of(team))
+            of_team = _team_cells(team)
+            of_team = _in_step(match, at, len(teams)) | _by_name(match, of_team) | of_team
+            yield from (cells | _in_team(_player_cells(one), of_team) for one in _players_of(team))
         return
     # Teams that stand beside the players, who name them.
     listed = [_team_cells(team) for team in teams]
@@ -146,16 +149,45 @@ def _rows_of(match: Record) -> Iterator[Record]:
     # A team's own id counts before its place in the list.
     labels.sort(key=lambda label: label[0] != "team")
     by_label = {str(cell).casefold(): team for _, cell, team in labels}
-    for at, player in enumerate(players):
-        own = _in_step(match, at, len(players)) if not teams else {}
-        own |= _player_cells(player)
-        label = next((str(v) for key, v in own.items() if _KNOWN.meaning(key) == "team"), "")
-        yield cells | by_label.get(label.casefold(), {}) | own
+    rows = [_player_cells(player) for player in players]
+    sides = [
+        next((str(v) for k, v in row.items() if _KNOWN.meaning(k) == "team"), "") for row in rows
+    ]
+    # A list of scores has one for each team, in the order of their numbers, or else each player.
+    numbered = sorted(set(sides)) if all(map(str.isdigit, sides)) else []
+    for at, (row, side) in enumerate(zip(rows, sides, strict=True)):
+        of_team = by_label.get(side.casefold(), {})
+        if numbered:
+            of_team = _in_step(match, numbered.index(side), len(numbered)) | of_team
+        elif not side:
+            of_team = _in_step(match, at, len(rows))
+        yield cells | _in_team(row, of_team | _by_name(match, {"team": side}))
+
+
+def _in_team(player: Record, team: Record) -> Record:
+    """Beside the team's rank or score, the player's own is a level or a count."""
+    results = {_KNOWN.meaning(key) for key, cell in team.items() if cell is not None} & _RESULTS
+    own = {key: cell for key, cell in player.items() if _KNOWN.meaning(key) not in results}
+    return team | own
+
+
+def _by_name(match: Record, team: Record) -> Record:
+    """The team's score, from an object such as "scores": {"Owls": 3, "Cats": 1}."""
+    for key, scores in match.items():
+        if isinstance(scores, dict) and _KNOWN.meaning(key) == "team_score":
+            for name in {str(team.get("team")), str(team.get("team_name"))} & scores.keys():
+                return {"team_score": as_cell(scores[name])}
+    return {}
 
 
 def _teams_of(match: Record) -> list[Record]:
     """From a list or an object under "teams", or from keys such as "red" and "blue"."""
     held = next((value for key, value in match.items() if squashed(key) in _TEAMS), None)
+    if held is None and isinstance(people := match.get("players"), dict) and _has_sides(people):
+        by_side = all(
+            isinstance(value, list | str) and not str(value).isdigit() for value in people.values()
+        )
+        held = {k: [v] if isinstance(v, str) else v for k, v in people.items()} if by_side else None
     if isinstance(held, list):
         sides = {str(number): team for number, team in enumerate(held, 1)}
     elif isinstance(held, dict):
@@ -172,8 +204,9 @@ def _teams_of(match: Record) -> list[Record]:
                 cells["result"] = "win" if mark.side == WINNER else "loss"
         if isinstance(team, list) or (isinstance(team, dict) and _is_keyed_by_name(team)):
             team = {"players": team}
-        if isinstance(team, dict):
-            teams.append(cells | team)
+        if isinstance(team, dict):  # whose own id counts before its place in a list
+            own = team.get("id", team.get("team_id")) if isinstance(held, list) else None
+            teams.append(cells | ({} if own is None else {"team": own}) | team)
     return teams if len(teams) > 1 or isinstance(held, list) else []
 
 

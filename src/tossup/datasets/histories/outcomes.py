@@ -7,20 +7,23 @@ from collections.abc import Sequence
 from tossup.storage.tables.table import NO, YES
 
 WON, DREW, LOST = 1.0, 1.5, 2.0
+LAST = 1e6  # for one who did not finish
 UNREADABLE = -math.inf
 DRAWS = ("draw", "drew", "drawn", "d", "tie", "tied", "t", "stalemate", "unentschieden", "empate")
 
 _WORDS = {
+    **dict.fromkeys(("dnf", "dq", "dsq", "ret", "retired", "disqualified"), LAST),
     **dict.fromkeys(("win", "won", "w", "wins", "winner", "victory", "v", "sieg"), WON),
     **dict.fromkeys(DRAWS, DREW),
     **dict.fromkeys(("loss", "lost", "lose", "l", "loses", "loser", "defeat", "niederlage"), LOST),
 }
+_WITH_SCORE = re.compile(r"(?<=[a-z])[ ,(]+\d+ ?[-:] ?\d+\)?$")  # as in W 13-7
 _NUMBER = re.compile(r"[#t=]?(-?\d{1,9}(?:[.,]\d+)?(?:e\+0\d)?)(?:st|nd|rd|th|\.)?")
 
 
 def read_ranks(cells: Sequence[str]) -> list[float]:
     """The rank for each of a column's different cells, or UNREADABLE."""
-    words = [cell.casefold() for cell in cells]
+    words = [_WITH_SCORE.sub("", cell.casefold()) for cell in cells]
     numbers = _numbers(words)
     if counts_wins(cells):  # 1 won, 0.5 drew and 0 lost; or 1, 0 and -1
         least = min(0.0, *numbers.values())

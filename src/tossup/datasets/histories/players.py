@@ -7,7 +7,8 @@ import polars as pl
 
 from tossup.core.history import COUNTS, STAT
 from tossup.core.text import count_of
-from tossup.datasets.histories.columns import BOTS, SPECTATORS
+from tossup.datasets.histories import outcomes
+from tossup.datasets.histories.columns import BOTS, PLACES, RESULTS, SPECTATORS
 from tossup.datasets.histories.rows import Rows
 from tossup.storage.tables.codes import NONE, Column, runs_of
 from tossup.storage.tables.headers import ROW
@@ -16,6 +17,7 @@ from tossup.storage.tables.table import NOTHING
 log = logging.getLogger("tossup")
 
 _NO_ID = (*NOTHING, "0", "-1", "bot")  # what stands beside the name of a bot or a guest
+_OWN_RESULTS = (*RESULTS, *PLACES)
 _IDS_A_NAME = 1.5  # on average; with more, the ids are those of rows or seats
 _CLOCK_SLACK = 1.05
 
@@ -69,21 +71,48 @@ def note_display_names(rows: Rows) -> None:
 
 
 def drop_spectators(rows: Rows) -> None:
-    watching, players = np.zeros(len(rows), bool), rows.texts["player"].implode()
-    for column in {"team", "side", "hero", "result", "place", "rank"}.intersection(rows.codes):
-        texts = rows.texts[column]
-        words = SPECTATORS - {"coach", "caster"} if column == "hero" else SPECTATORS
-        found = texts.str.to_lowercase().is_in(words)
-        if found.any():
-            watching |= rows.lookup(column, found & ~(texts.is_in(players) & _is_ffa(rows)), False)
+    """A team or class that ever wins is playing, even if it is called Coach or Observer."""
+    watching = np.zeros(len(rows), bool)
+    for column in {"team", "side", "hero", *_OWN_RESULTS}.intersection(rows.codes):
+        named = rows.texts[column].str.to_lowercase().is_in(SPECTATORS).to_numpy().copy()
+        if named.any() and not (column == "team" and teams_are_players(rows)):
+            winning = rows.codes[column][_has_won(rows)]
+            named[winning[winning != NONE]] = False
+            named |= rows.texts[column].str.to_lowercase().eq("spectator").to_numpy()
+            watching |= rows.lookup(column, named, False)
+    given = [rows.codes[column] for column in _OWN_RESULTS if column in rows.codes]
+    if (
+        given
+        and "team" in rows.codes
+        and 2 * (teamless := rows.codes["team"] == NONE).sum() < len(rows)
+    ):
+        watching |= teamless & (np.max(given, axis=0) == NONE)
     if watching.any():
         spectators = count_of(int(watching.sum()), "row")
         log.warning("%s: left out %s of spectators.", rows.file, spectators)
         rows.take(~watching)
 
 
-def _is_ffa(rows: Rows) -> bool:
-    return "team" in rows.codes and teams_are_players(rows)
+def _has_won(rows: Rows) -> Column:
+    won = np.zeros(len(rows), bool)
+    for column in set(_OWN_RESULTS).intersection(rows.codes):
+        ranks = outcomes.read_ranks(rows.texts[column].to_list())
+        won |= rows.lookup(column, ranks, np.nan) == outcomes.WON
+    if {"team", "winner"} <= rows.codes.keys():
+        winners = rows.texts["winner"].str.to_lowercase().implode()
+        won |= rows.lookup("team", rows.texts["team"].str.to_lowercase().is_in(winners), False)
+    return won
+
+
+def drop_byes(rows: Rows) -> None:
+    """A bracket gives a player without an opponent a match against BYE."""
+    if not (bye := rows.texts["player"].is_in(["BYE", "Bye", "(bye)"])).any():
+        return
+    matches = rows.codes["match_id"]
+    of_bye = rows.lookup("player", bye, False)
+    if (byes := np.unique(matches[of_bye])).size and not _has_won(rows)[of_bye].any():
+        log.warning("%s: left out %s.", rows.file, count_of(len(byes), "bye"))
+        rows.take(~np.isin(matches, byes))
 
 
 def teams_are_players(rows: Rows) -> bool:

@@ -74,6 +74,7 @@ def checked_rows(
         _merge_spellings(rows, column)
     times = _settle_matches(rows, dates)
     heroes, teamless = _heroes(rows), not {"team", "side"} & rows.codes.keys()
+    people.drop_byes(rows)
     people.settle_repeats(rows)
     keys.name_teams(rows)
     _drop_spoilt(rows)

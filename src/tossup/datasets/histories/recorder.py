@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import logging
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,6 +27,8 @@ from tossup.storage.tables.formats import MAX_WHOLE_MIB
 from tossup.storage.tables.headers import GROUP, squashed
 from tossup.storage.tables.table import Table, read_table
 from tossup.storage.tables.times import DateOrder
+
+log = logging.getLogger("tossup")
 
 Rows: TypeAlias = Sequence[Mapping[str, Any]]
 _Save: TypeAlias = Callable[[Sequence[Mapping[str, str]], Callable[[History], object]], History]
@@ -115,6 +118,7 @@ def _check_shape(table: Table, columns: Mapping[str, str]) -> None:
 def _read_back(
     draft: Path, name: str, columns: Mapping[str, str], dates: DateOrder | None
 ) -> History:
+    log.addFilter(quiet := lambda _: False)  # all was said when the old file was read
     try:
         return as_history(checked_rows(history_parts(draft, columns), columns, False, dates))
     except InputError as error:
@@ -122,6 +126,8 @@ def _read_back(
             f"{name} cannot take a match at its end; if its last row holds totals, remove that. "
             f"It would read: {str(error).replace(str(draft), name)}"
         ) from None
+    finally:
+        log.removeFilter(quiet)
 
 
 def _is_gzip(path: Path) -> bool:

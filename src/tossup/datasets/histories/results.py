@@ -25,7 +25,7 @@ from tossup.storage.tables.headers import ROW, squashed
 log = logging.getLogger("tossup")
 
 _FITS = 0.75  # the share of its matches that a column must fit, and on which two must agree
-_STICKY = 0.8  # the share of a player's matches in which a ladder level stays as it was
+_MAY_BE_LEVELS = ("rank", "position")
 
 
 class Reading(NamedTuple):
@@ -133,27 +133,34 @@ class Results:
                 fitting.sort(key=lambda reading: reading.column not in PLACES)
             for other in fitting[1:]:
                 self._check_against(fitting[0], other.column, other.ranks)
-            if scored and fitting[0].column == "rank":
-                against = self._contradictions(fitting[0].ranks, self._by_score).mean() > 1 - _FITS
-                if against and self._is_level(fitting[0]):
-                    self._check_against(fitting[0], "team_score", self._by_score)
+            if scored and fitting[0].column in _MAY_BE_LEVELS:
+                self._check_against_scores(fitting[0])
             return fitting
-        # Places that begin above 1 are those of a few teams out of many, unless they are levels.
-        places = [r for r in readings if r.column in PLACES and self._agrees_in_teams(r)]
-        for reading in sorted(places, key=lambda reading: reading.column != "place"):
-            if scored and reading.column != "place":
+        # Places that begin above 1 are those of a few teams out of many. Under `rank` they may be
+        # levels, unless the scores bear them out.
+        for reading in (r for r in readings if r.column in PLACES and self._agrees_in_teams(r)):
+            header = rows.header(reading.column)
+            if scored and reading.column in _MAY_BE_LEVELS:
                 if self._contradictions(reading.ranks, self._by_score).mean() <= 1 - _FITS:
                     return [reading]
-            elif reading.column == "place" or not self._is_level(reading):
+            elif reading.column == "place" or np.nanmax(reading.ranks) <= outcomes.LOST:
                 return [reading]
             elif len(readings) == 1:
-                header = rows.header(reading.column)
                 raise InputError(
-                    f"{rows.file}: {header} stays the same for each player, like a level on a "
-                    f"ladder. If it is the place in each match, add --column rank={header}; "
+                    f"{rows.file}: {header} does not count from 1 in each match, so it may be a "
+                    f"level on a ladder. If the lowest won, add --column rank={header}; "
                     "if not, name the column that says who won in that way"
                 )
         return [] if scored else readings[:1]
+
+    def _check_against_scores(self, reading: Reading) -> None:
+        """One contradiction may be a forfeit. Under team_score, lower may be better."""
+        wrong = self._contradictions(reading.ranks, self._by_score)[self.team_counts == 2]
+        if (
+            wrong.sum() > max(1, (1 - _FITS) * len(self.team_counts))
+            and self.rows.header("team_score") != "team_score"
+        ):
+            self._check_against(reading, "team_score", self._by_score)
 
     def _read(self, column: str) -> Reading:
         rows, header = self.rows, self.rows.header(column)
@@ -170,11 +177,17 @@ class Results:
                 column, ranks_by_winner(rows, column, self.matches, self.teams), advising(advice)
             )
         ranks = rows.lookup(column, outcomes.read_ranks(rows.texts[column].to_list()), np.nan)
+        if column == "won" and (rows.texts[column].cast(pl.Float64, strict=False) > 1).any():
+            advice = f"if it counts the rounds won, add --column team_score={header}"
+            return Reading(
+                column, np.where(np.isnan(ranks), ranks, outcomes.UNREADABLE), advising(advice)
+            )
         advice = "write a place, or win, loss or draw, or name another column with --column rank="
         return Reading(column, ranks.astype(np.float32), advising(advice + "HEADER"))
 
     def _fits(self, reading: Reading) -> bool:
-        best, worst = self.matches.lowest(reading.ranks), self.matches.highest(reading.ranks)
+        placed = np.where(reading.ranks == outcomes.LAST, outcomes.LOST, reading.ranks)
+        best, worst = self.matches.lowest(placed), self.matches.highest(placed)
         if reading.column in PLACES:
             if outcomes.counts_wins(self.rows.texts[reading.column].to_list()):
                 return False
@@ -189,12 +202,6 @@ class Results:
         lowest, highest = self.teams.lowest(reading.ranks), self.teams.highest(reading.ranks)
         agreeing = (lowest == highest) & (lowest != outcomes.UNREADABLE)
         return bool(agreeing[~np.isnan(lowest)].mean() >= _FITS)
-
-    def _is_level(self, reading: Reading) -> bool:
-        order = np.argsort(self.rows.codes["player"], kind="stable")
-        again = np.diff(self.rows.codes["player"][order]) == 0
-        steps = np.diff(reading.ranks[order])[again]
-        return len(steps) > 2 and bool((steps == 0).mean() >= _STICKY)
 
     def _contradictions(self, one: Column, other: Column) -> Column:
         """For each match, whether the two have no winner in common."""
@@ -237,7 +244,10 @@ class Results:
         rows.fault(np.flatnonzero(ranks == outcomes.UNREADABLE), problem)
         if column in RESULTS and column not in rows.chosen:  # scores would put the losers first
             rows.fault(
-                np.flatnonzero((ranks < 1) | (ranks > self.matches.spread(self.team_counts))),
+                np.flatnonzero(
+                    (ranks < 1)
+                    | ((ranks > self.matches.spread(self.team_counts)) & (ranks != outcomes.LAST))
+                ),
                 lambda at: (
                     f"{header} is {rows.text(column, at)!r:.60}, which is no place among these "
                     f"teams. If higher is better, add --column team_score={header}; if lower, "

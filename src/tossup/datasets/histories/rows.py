@@ -28,7 +28,18 @@ BAD = "bad"  # marks the rows to skip, until it is known which match each is in
 _REASONS_SHOWN = 5
 _THREADS = 2
 _IDS = ("match_id", "player", "name", "team")  # in which N/A is a name like any other
-_LABELS = ("started_at", "mode", "map", "side", "hero", "team_name", "part", "period", *OUTCOMES)
+_LABELS = (
+    "started_at",
+    "mode",
+    "map",
+    "side",
+    "hero",
+    "team_name",
+    "part",
+    "period",
+    "table",
+    *OUTCOMES,
+)
 _STAND_INS = {"started_at": "time", "mode": "playlist", "hero": "role"}
 
 MoreCells = Callable[[Table], Mapping[str, Column]]  # in 32 bits, under names of their own
@@ -172,7 +183,14 @@ def gather_rows(
             rows.codes[column] = np.append(renumbered, np.int32(NONE))[rows.codes[column]]
             rows.texts[column] = rows.texts[column].filter(pl.Series(~nothing))
     for column in (*rows.codes, *rows.numbers):
-        if column not in (*OUTCOMES, "part", "period", "team_name", "id"):  # once they prove useful
+        if column not in (
+            *OUTCOMES,
+            "part",
+            "period",
+            "table",
+            "team_name",
+            "id",
+        ):  # once they prove useful
             rows.used |= dict.fromkeys((column, _STAND_INS.get(column, column)), column)
     return rows
 

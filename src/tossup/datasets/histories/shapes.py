@@ -1,21 +1,35 @@
 """Maps each shape of history to the one table that the rest reads: a row for each player."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+import polars as pl
+
 from tossup.core.history import COUNTS, STAT
-from tossup.datasets.histories.columns import ALIASES, EXACT, QUALIFIERS, RATING
+from tossup.core.text import count_of
+from tossup.datasets.histories.columns import (
+    ALIASES,
+    EXACT,
+    NOT_PLAYED,
+    OUTCOMES,
+    QUALIFIERS,
+    RATING,
+)
 from tossup.datasets.histories.lists import separator_in, split_lists
 from tossup.datasets.histories.nested import history_records
 from tossup.datasets.histories.sides import marked
 from tossup.datasets.histories.wide import (
+    SAMPLE_ROWS,
     families_in,
     family_of_players,
     stacked_seats,
     with_sides_columns,
 )
 from tossup.storage.tables.headers import Vocabulary
-from tossup.storage.tables.table import Table
+from tossup.storage.tables.table import YES, Table, among
+
+log = logging.getLogger("tossup")
 
 
 def history_vocabulary(
@@ -43,10 +57,10 @@ def player_rows(parts: Iterable[Table], chosen: Mapping[str, str]) -> Iterator[T
         if family in families:
             part = stacked_seats(part, family, families[family])
         else:
-            part = with_sides_columns(_filled_down(part), families)
+            part = _with_results(with_sides_columns(_filled_down(part), families))
         if number == 0:
             separator = separator_in(part, chosen, stacked=bool(family))
-        yield _with_counts(split_lists(part, separator) if separator else part)
+        yield _with_counts(_played(split_lists(part, separator) if separator else part))
 
 
 def _filled_down(table: Table) -> Table:
@@ -61,8 +75,44 @@ def _filled_down(table: Table) -> Table:
     return table
 
 
+def _with_results(table: Table) -> Table:
+    """A `result` may name the winning team, and a score of 13-7 begins with the team's own."""
+    if "team" in table and not {"player", "players", "id"} & table.headers.keys():
+        table = table.with_column("players", table.text("team"), table.sources_of("team"))
+    if "result" in table and "team" in table and "winner" not in table:
+        results, teams = (
+            table.text(c).head(SAMPLE_ROWS).str.to_lowercase() for c in ("result", "team")
+        )
+        worded = results.str.contains(r"\p{L}") & results.is_in(teams.implode())
+        if worded.sum() > len(results) / 2 and (results != teams).any():
+            table = table.with_column("winner", table.text("result"), table.sources_of("result"))
+            return table.without("result")
+    if table.frame.schema.get("team_score") == pl.String and table.headers.keys().isdisjoint(
+        OUTCOMES
+    ):
+        own = table.text("team_score").str.replace(r"^(\d+) ?[-:/] ?\d+$", "$1")
+        table = table.with_column("team_score", own, table.sources_of("team_score"))
+    return table
+
+
+def _played(table: Table) -> Table:
+    """Without the matches that were called off, and the rows that are marked as spectators'."""
+    for column, words in (("status", NOT_PLAYED), ("spectator", YES)):
+        if (
+            column in table
+            and (left_out := among(table.text(column), words).fill_null(False)).any()
+        ):
+            header, first = table.headers[column], table.text(column).filter(left_out)[0]
+            rows = count_of(int(left_out.sum()), "row")
+            log.warning("%s: left out %s with %s %r.", table.name, rows, header, first)
+            table = replace(table, frame=table.frame.filter(~left_out))
+    return table
+
+
 def _with_counts(table: Table) -> Table:
-    """Kills, deaths and assists from one cell, such as 25/6/4."""
+    """Kills, deaths and assists from one cell, such as 25/6/4. Without K, D is for draws."""
+    if "kills" not in table:
+        table = table.without(*(c for c in COUNTS if len(table.headers.get(c, "")) == 1))
     if "kda" not in table or any(count in table for count in COUNTS):
         return table
     counts = table.text("kda").str.extract_groups(r"^(\d+)\s*[/-]\s*(\d+)\s*[/-]\s*(\d+)$")

@@ -32,6 +32,8 @@ _OTHER_SIDES = {
     **dict.fromkeys(("lose", "loss", "lost"), (BY_OUTCOME, LOSER)),
     **dict.fromkeys(("opponent", "opponents", "opp", "enemy", "vs"), (OPPONENT, OPPONENT)),
     **{word: ("round", word) for word in ("ct", "terrorists", "attackers", "defenders")},
+    "gewinner": (BY_OUTCOME, WINNER),
+    "verlierer": (BY_OUTCOME, LOSER),
     "t": ("round", "terrorists"),
 }
 SEATS = {
@@ -47,7 +49,7 @@ _GLUED = re.compile(
 # Beside a side's mark, a few more words are clear.
 _MORE = {
     "skill": ("elo", "rating", "mmr"),
-    "team_score": (*ALIASES["team_score"], "rounds", "sets"),
+    "team_score": (*ALIASES["team_score"], "rounds", "sets", "wins"),
 }
 _FIELDS = Vocabulary(ALIASES | _MORE, [STAT], qualifiers=QUALIFIERS)
 
@@ -64,6 +66,7 @@ class Marked(NamedTuple):
 @lru_cache(maxsize=4096)
 def marked(header: str) -> Marked | None:
     words = [part for word in words_of(header) for part in _parts_of(word)]
+    words = ["second"] if words == ["runner", "up"] else words
     # Neither a date nor a figure names a side.
     if all(map(str.isdigit, words)) or any(word.isdigit() and len(word) > 3 for word in words):
         return None
@@ -94,6 +97,7 @@ def marked(header: str) -> Marked | None:
 
 def side_named(text: str) -> str | None:
     """The side that a cell names: "Team A" and "p1" are side 1, and "Red wins" is red."""
+    text = re.sub(r"(?i)\s+wins?$", "", text)
     found = marked("team " + text.removesuffix(".0") if text[:1].isdigit() else text)
     return (
         found.side if found and found.field in ("name", "team", "won") and not found.seat else None

@@ -45,13 +45,25 @@ def families_in(table: Table, chosen: Mapping[str, str]) -> dict[str, Family]:
         mark = marked(column if column in chosen else header)
         if mark and mark.field in (*_WHO, *OF_SEAT, *_OF_SIDE):
             families[mark.family][column] = mark
-    if OPPONENT in families and "player" in table:  # whose own columns are the other side's
-        own = {"player": "id" if "name" in table else "name", "name": "name"}
-        own |= {column: column for column in ("team_score", *OF_SEAT)}
-        families[OPPONENT] |= {c: Marked(OPPONENT, "player", "", own[c]) for c in own if c in table}
-        for seat in {"partner", "teammate"}.intersection(table.headers):
-            families[OPPONENT][seat] = Marked(OPPONENT, "player", seat, "name")
+    if BY_PLACE in families and "winner" in table:
+        taken = {mark.side for mark in families[BY_PLACE].values()}
+        families[BY_PLACE] |= {} if "1" in taken else {"winner": Marked(BY_PLACE, "1", "", "name")}
+    if OPPONENT in families:
+        families[OPPONENT] |= _own_side(table, families)
     return families
+
+
+def _own_side(table: Table, families: Mapping[str, Family]) -> Family:
+    """The columns of whoever faces the opponent, which have no mark of their own."""
+    own = {c: c for c in ("team_score", *OF_SEAT)} | {"challenger": "name", "name": "name"}
+    own["player"] = "id" if "name" in table else "name"
+    marks = {c: Marked(OPPONENT, "player", "", field) for c, field in own.items() if c in table}
+    for column in {"partner", "teammate"}.intersection(table.headers):
+        marks[column] = Marked(OPPONENT, "player", column, "name")
+    if any(mark.seat for mark in families[OPPONENT].values()):  # player1 and player2 are a pair
+        numbered = families.get(BY_NUMBER, {}).items()
+        marks |= {c: Marked(OPPONENT, "player", m.side, m.field) for c, m in numbered if not m.seat}
+    return marks
 
 
 def family_of_players(table: Table, families: Mapping[str, Family]) -> str | None:
@@ -81,13 +93,13 @@ def stacked_seats(table: Table, kind: str, family: Family) -> Table:
     sides: dict[str, Family] = defaultdict(dict)
     for column, mark in family.items():
         sides[mark.side][column] = mark
-    sides = {side: marks for side, marks in sides.items() if _seats(marks)}
+    sides = {side: _needed(marks, table, kind) for side, marks in sides.items() if _seats(marks)}
     _check_sides(table, kind, sides)
     table, of_sides = _results_by_side(table, kind, sides)
     shared = table.without(
         *family, *OF_SEAT, *_OF_SIDE, "position", "player", "name", "players", "team", "team_name"
     )
-    if "winner" in table and kind != BY_OUTCOME and "winner" not in shared:
+    if "winner" in table and kind not in (BY_OUTCOME, BY_PLACE) and "winner" not in shared:
         shared = shared.with_column("winner", table.text("winner"), table.sources_of("winner"))
     frame = shared.frame.with_columns(table.frame[ROW].alias(GROUP))
     if GROUP in table.frame.columns:
@@ -111,6 +123,21 @@ def stacked_seats(table: Table, kind: str, family: Family) -> Table:
         made_of = sources.get(ours) or table.sources.get(HIDDEN + ours, [])
         stacked = stacked.with_column(ours, frame[ours], made_of)
     return _without_mirrored(stacked) if kind == OPPONENT else stacked
+
+
+def _needed(marks: Family, table: Table, kind: str) -> Family:
+    """Beside another result a side's rank is its seeding, and its list includes its captain."""
+    fields = {mark.field for mark in marks.values()}
+    decided = (
+        kind == BY_OUTCOME or "winner" in table or "team_score" in table or "team_score" in fields
+    )
+    seats = {mark.seat for mark in marks.values() if mark.field in _WHO}
+    return {
+        column: mark
+        for column, mark in marks.items()
+        if not (decided and mark.field == "rank")
+        and not (mark.seat == "captain" and seats == {"", "captain"})
+    }
 
 
 def _seats(marks: Family) -> list[str]:
@@ -166,6 +193,11 @@ def _results_by_side(
             if kind == BY_OUTCOME:
                 pair.sort(key=lambda side: side != WINNER)
                 scores = pl.DataFrame([scores.max_horizontal(), scores.min_horizontal()])
+            elif "winner" in table and (scores[:, 0] >= scores[:, 1]).all():  # the winner's first
+                swap, (high, low) = _has_won(table, pair[1], sides[pair[1]]), scores
+                scores = pl.DataFrame(
+                    {"1": low.zip_with(swap, high), "2": high.zip_with(swap, low)}
+                )
             for side, score in zip(pair, scores, strict=True):
                 cells[side]["team_score"] = score
             sources = {**table.sources, HIDDEN + "team_score": table.sources_of(column)}
@@ -175,6 +207,8 @@ def _results_by_side(
             break
     if kind == BY_OUTCOME:
         drawn = among(table.text("draw"), YES) | among(table.text("result"), outcomes.DRAWS)
+        said = [table.headers[column] for column in ("draw", "result") if column in table]
+        table = replace(table, sources={**table.sources, HIDDEN + "result": said})
         for side in sides:
             word = (
                 pl.when(drawn)
@@ -190,6 +224,16 @@ def _results_by_side(
     return table, cells
 
 
+def _has_won(table: Table, side: str, marks: Family) -> pl.Series:
+    winners = table.text("winner").str.to_lowercase()
+    won = among(
+        winners, [cell for cell in winners.drop_nulls().unique() if side_named(cell) == side]
+    )
+    for column in (column for column, mark in marks.items() if mark.field in _WHO):
+        won |= table.text(column).str.to_lowercase() == winners
+    return won.fill_null(False)
+
+
 def _with_winner(table: Table, pair: list[str], sides: Mapping[str, Family]) -> Table:
     """A result that is given once is the first side's, unless it is marked, or names a side."""
     own = {c: side for side in pair for c, m in sides[side].items() if m.field in ("won", "result")}
@@ -203,6 +247,8 @@ def _with_winner(table: Table, pair: list[str], sides: Mapping[str, Family]) -> 
     winners = {outcomes.WON: side, outcomes.DREW: "draw", outcomes.LOST: other}
     read = zip(words, outcomes.read_ranks(words), strict=True)
     names = {word: winners[rank] for word, rank in read if rank in winners}
+    if set(pair) <= set(words) or not names.keys() >= set(words):  # such as 1, 2 and 0, or H, A, D
+        names = {}
     return table.with_column("winner", texts.replace(names), table.sources_of(column)).without(
         column
     )
@@ -230,13 +276,18 @@ def _without_mirrored(table: Table) -> Table:
     ]
     if "winner" in table:
         told.append(player.filter(pl.col("winner") == pl.col("team")).min().alias("winner"))
-    matches = table.frame.group_by(GROUP).agg(*told, first=own.get(player.arg_min()))
-    tallies = matches.group_by(pl.exclude(GROUP, "first")).agg(pl.col("first").mean())
-    if len(matches) < 2 or (tallies["first"] != 0.5).any():
+    told += [pl.col(column).first() for column in ("started_at",) if column in table]
+    matches = table.frame.group_by(GROUP, maintain_order=True).agg(
+        *told, side=own.get(player.arg_min())
+    )
+    alike = [column for column in matches.columns if column not in (GROUP, "side")]
+    # The first from one side pairs with the first from the other, and so on.
+    matches = matches.with_columns(turn=pl.int_range(pl.len()).over(*alike, "side"))
+    mirrors = matches.filter(~pl.struct(*alike, "turn").is_first_distinct())[GROUP]
+    if len(mirrors) < len(matches) / 3:
         return table
-    log.warning("%s lists each match from both sides, so each counts once.", table.name)
-    kept = matches.filter("first")[GROUP].implode()
-    return replace(table, frame=table.frame.filter(pl.col(GROUP).is_in(kept)))
+    log.warning("%s lists matches from both sides, so each counts once.", table.name)
+    return replace(table, frame=table.frame.filter(~pl.col(GROUP).is_in(mirrors.implode())))
 
 
 def with_sides_columns(table: Table, families: Mapping[str, Family]) -> Table:

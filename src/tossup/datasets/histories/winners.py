@@ -28,7 +28,10 @@ def ranks_by_winner(rows: Rows, column: str, matches: Runs, teams: Runs) -> Colu
         for named in sorted(_ways(rows, winners), key=lambda named: -matches.highest(named).sum()):
             won = np.where(matches.spread(matches.highest(won)), won, named)
     won = teams.spread(teams.highest(won))
-    drawn = np.append(rows.texts[column].str.to_lowercase().is_in(outcomes.DRAWS), False)[winners]
+    cells = rows.texts[column].str.to_lowercase()
+    # Beside 1 and 2 for the sides, 0 and X stand for a draw.
+    neither = ("0", "x") if column == "winner" and "1" in cells and "2" in cells else ()
+    drawn = np.append(cells.is_in([*outcomes.DRAWS, *neither]), False)[winners]
     ranks = np.where(won, outcomes.WON, outcomes.LOST)
     ranks[~matches.spread(matches.highest(won | drawn))] = outcomes.UNREADABLE
     return np.where(winners == NONE, np.nan, ranks).astype(np.float32)
@@ -44,6 +47,10 @@ def _ways(rows: Rows, winners: Column) -> Iterator[Column]:
     for column in ("team", "team_name", "side", "player", "name"):
         yield _named(rows, column, label, whole, winners)
     yield _named(rows, "team", side_named, [[side_named(cell) or ""] for cell in cells], winners)
+    initials = [[cell.casefold()] if len(cell) == 1 and cell.isalpha() else [] for cell in cells]
+    yield _named(
+        rows, "team", lambda team: team[0] if team in ("home", "away") else None, initials, winners
+    )
     for column in ("player", "name") if listing != whole else ():
         yield _named(rows, column, label, listing, winners)
 

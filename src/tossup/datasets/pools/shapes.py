@@ -10,7 +10,8 @@ import polars as pl
 
 from tossup.core.errors import InputError
 from tossup.datasets.histories.columns import IDS, NAMES
-from tossup.datasets.pools.skills import are_tiers
+from tossup.datasets.histories.sides import marked
+from tossup.datasets.pools.skills import are_tiers, is_skill
 from tossup.storage.outputs import unguarded_frame
 from tossup.storage.sources import Source
 from tossup.storage.tables.headers import GROUP, ROW, Document, Vocabulary, squashed
@@ -25,7 +26,7 @@ POOL_COLUMNS = {
     "id": (IDS[0], "player", *IDS[1:], *NAMES, "players", "names"),
     "skill": (
         *("rating", "mmr", "elo", "elo_rating", "skill_rating", "sr", "csr", "trueskill", "mu"),
-        *("glicko", "skill_level", "elo_score", "wertung", "рейтинг"),
+        *("glicko", "skill_level", "elo_score", "rating_value", "wertung", "рейтинг"),
     ),
     "party": ("party_id", "party_name", "premade"),
     "in_party_of_player": ("in_party_of",),
@@ -42,9 +43,11 @@ POOL_COLUMNS = {
 NAMED_ATTRIBUTES = {"name": (*NAMES, "player"), "region": ("home_region", "server_region")}
 _QUALIFIERS = {"player", "current", "latest", "total", "num", "number", "of", "stat", "stats"}
 _SKILLS_OF_LAST_RESORT = ("score", "points", "pts")
+_MOST_TIERED_LINES = 10_000
 _TIER_HEADERS = ("tier", "rank", "current_rank", "league", "division", "level")
 
 _PLAYERS = ("players", "roster", "members", "participants", "ratings", "leaderboard", "users")
+_NO_PLAYERS = {"updated", "updatedat", "lastupdated", "date", "timestamp", "version"}
 _TICKETS = ("tickets", "parties", "queue")
 _WHO = {squashed(name) for name in ("id", *POOL_COLUMNS["id"])} - {"players", "names"}
 _NAME_AND_SKILL = (
@@ -63,6 +66,13 @@ def pool_vocabulary(
 def read_players(source: Source, vocabulary: Vocabulary, needs_skill: bool) -> Table:
     table = concatenated(_within_limit(read_parts(source, vocabulary, MAX_POOL_MIB)))
     table = replace(table, frame=unguarded_frame(table.frame))  # the service's queue is a pool
+    if not table.headers:
+        raise InputError(f"{table.name} lists no players")
+    if "id" not in table and {"first_name", "last_name"} <= table.headers.keys():
+        names = table.text("first_name") + (" " + table.text("last_name")).fill_null("")
+        table = table.with_column(
+            "id", names, [table.headers["first_name"], table.headers["last_name"]]
+        )
     if "id" not in table:
         table = _without_header(table, needs_skill)
     if "skill" not in table and "skill" not in vocabulary.chosen:
@@ -97,7 +107,7 @@ def _without_header(table: Table, needs_skill: bool) -> Table:
         if len(columns) == 1 or not len(table):
             names = [*table.found, *(table.text(columns[0]) if columns else ())]
             return _list_of_names(table, pl.Series(names, dtype=pl.String), needs_skill)
-        if not any(are_tiers(pl.Series([header])) for header in table.found):
+        if not any(map(is_skill, table.found[1:])):
             return table
         first = pl.DataFrame({ROW: [table.row(0) - 1]} | {c: [h] for c, h in table.headers.items()})
         headers = {column: f"column {at}" for at, column in enumerate(columns, 1)}
@@ -125,6 +135,14 @@ def _without_header(table: Table, needs_skill: bool) -> Table:
 
 def _list_of_names(table: Table, lines: pl.Series, needs_skill: bool) -> Table:
     """Where skills come from ratings, the 47 in Agent 47 is part of the name."""
+    if len(lines) > 1 and (
+        lines[0].endswith(":") or pool_vocabulary(None).rank(lines[0].split())[0] > 1
+    ):
+        lines = lines[1:]  # a heading
+    tiered = [_name_and_tier(line) for line in lines.head(_MOST_TIERED_LINES)]
+    if needs_skill and len(tiered) == len(lines) < 2 * sum(bool(tier) for _, tier in tiered):
+        frame = pl.DataFrame(tiered, schema=["id", "skill"], orient="row")
+        return _of_lines(table, frame)
     names, marks, skills = lines.str.extract_groups(_NAME_AND_SKILL).struct.unnest()
     rated = skills.is_not_null() & (
         marks.is_not_null() | (skills.str.len_chars() > 2) | needs_skill
@@ -134,9 +152,19 @@ def _list_of_names(table: Table, lines: pl.Series, needs_skill: bool) -> Table:
         cells = {"id": names.zip_with(rated, lines), "skill": skills.set(~rated, None)}
     elif needs_skill:
         return table
-    headers = {"id": "the name", "skill": "the number"}
-    frame = pl.DataFrame(cells).with_row_index(ROW, offset=1)
-    return replace(table, frame=frame, headers={c: headers[c] for c in cells}, found=[])
+    return _of_lines(table, pl.DataFrame(cells))
+
+
+def _name_and_tier(line: str) -> tuple[str, str | None]:
+    for gap in re.finditer(r"\s*[:=]\s*|\s+-\s+|\s+", line[:200]):
+        if is_skill(tier := line[gap.end() :]):
+            return line[: gap.start()], tier
+    return line, None
+
+
+def _of_lines(table: Table, frame: pl.DataFrame) -> Table:
+    headers = dict(zip(frame.columns, ("the name", "what follows it"), strict=False))
+    return replace(table, frame=frame.with_row_index(ROW, offset=1), headers=headers, found=[])
 
 
 def _records(documents: Iterator[Document]) -> Iterator[dict[str, Any]]:
@@ -164,18 +192,30 @@ def _collection_in(value: Any, depth: int) -> tuple[dict[str, Any], list[Any], b
         return {}, members_of(value if isinstance(value, list) else [value], "skill"), True
     inner = [key for key, child in value.items() if isinstance(child, dict | list) and child]
     key = _key_among(value, (*_TICKETS, *_PLAYERS))
-    if not key and any(squashed(name) in _WHO and name not in inner for name in value):
+    named = (name for name in value if squashed(name) in _WHO and name not in inner)
+    if not key and any(name == "id" or not _is_figure(value[name]) for name in named):
         return {}, [value], True
     lists = [name for name in inner if isinstance(value[name], list)]
+    if not key and len(lists) > 1 and all(map(marked, lists)):  # last week's teams
+        return {}, [item for name in lists for item in members_of(value[name], "skill")], False
     if not key and inner and (lists or len(inner) == 1 or len(inner) < len(value)):
         key = max(lists or inner, key=lambda name: len(value[name]))
     if not key or depth >= MAX_DEPTH:
-        return {}, members_of(value, "skill"), True
+        people = {name: cell for name, cell in value.items() if squashed(name) not in _NO_PLAYERS}
+        return {}, members_of(people, "skill"), True
     shared, items, grouped = _collection_in(value[key], depth + 1)
     own = flatten({name: value[name] for name in ("playlist", "waited_s") if name in value})
     return own | shared, items, grouped and squashed(key) != "teams"
 
 
+def _is_figure(value: Any) -> bool:
+    return bool(re.fullmatch(r"-?\d+(\.\d+)?", str(value)))
+
+
 def _key_among(record: dict[str, Any], wanted: tuple[str, ...]) -> str | None:
-    held = {squashed(key): key for key, value in record.items() if isinstance(value, dict | list)}
+    held = {
+        squashed(key): key
+        for key, value in record.items()
+        if isinstance(value, dict | list) and value
+    }
     return next((held[key] for key in wanted if key in held), None)

@@ -38,7 +38,10 @@ UNRATED = (
     *(*NOTHING, "unrated", "unranked", "not rated", "not ranked", "no rank", "no rating", "nr"),
     *("unknown", "new", "provisional", "placement", "placements", "tbd", "tba", "?", "??", "???"),
 )
-_LOW_PLACEHOLDERS, _HIGH_PLACEHOLDERS = (0.0, -1.0), (999.0, 9999.0, 99_999.0, 999_999.0)
+_LOW_PLACEHOLDERS, _HIGH_PLACEHOLDERS = (
+    (0.0, -1.0, -999.0, -9999.0),
+    (999.0, 9999.0, 99_999.0, 999_999.0),
+)
 _NAMED = 8
 
 
@@ -53,6 +56,9 @@ def read_skills(table: Table, default: float | None, tiers: str | None) -> Skill
         values = table.numbers("skill")
     else:
         cells = without_words(table.text("skill"), UNRATED)
+        cells = cells.str.replace(
+            r"(?i)(\d)[?*]$|[ ,(]+\d+ ?(?:lp|rr)\)?$", "$1"
+        )  # 1500?, Gold II 45 LP
         table = replace(table, frame=table.frame.with_columns(cells))
         in_words = table.readable_numbers("skill").count() < cells.count() / 2
         values = _tier_skills(table, tiers) if tiers or in_words else table.numbers("skill")
@@ -79,6 +85,11 @@ def _placeholders(values: pl.Series, games: pl.Series) -> pl.Series:
     return ((low & (untried | far_below)) | (high & (values > 2 * float(others.max())))).fill_null(
         False
     )
+
+
+def is_skill(cell: str) -> bool:
+    """Whether a cell without a number is a tier or says "unrated"."""
+    return cell.casefold() in UNRATED or bool(_ladders_with({_tier(cell)[0]}))
 
 
 def are_tiers(cells: pl.Series) -> bool:

@@ -159,8 +159,26 @@ def parties_in(
         for row, label in enumerate(labels.to_list()):
             if label is not None:
                 links.append((row, first_with.setdefault((label, scope and scope[row]), row)))
+    links += _mutual_partners(table, players)
     in_scope = ((one, other) for one, other in links if not scope or scope[one] == scope[other])
     return linked_groups(len(table), in_scope)
+
+
+def _mutual_partners(table: Table, players: Sequence[Player]) -> list[tuple[int, int]]:
+    """Two who each give the other's name as their party."""
+    if "party" not in table:
+        return []
+    labels = table.text("party").str.to_lowercase().to_list()
+    rows = {
+        (p.id.lower(), label): row
+        for row, (p, label) in enumerate(zip(players, labels, strict=True))
+        if label
+    }
+    return [
+        (row, rows[label, name])
+        for (name, label), row in rows.items()
+        if (label, name) in rows and not name.isdigit()
+    ]
 
 
 def _links_to_players(table: Table, players: Sequence[Player]) -> Iterable[tuple[int, int]]:

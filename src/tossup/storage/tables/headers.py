@@ -127,7 +127,7 @@ class Vocabulary:
         return {key: ours for ours, keys in reversed(self._keys.items()) for key in keys}
 
     def _unqualified(self, header: str) -> str:
-        if self._own_name(header).startswith(tuple(self.prefixes)):
+        if not self.qualifiers or self._own_name(header).startswith(tuple(self.prefixes)):
             return ""
         return "".join(word for word in words_of(header) if word not in self.qualifiers)
 

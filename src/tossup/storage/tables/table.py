@@ -223,7 +223,7 @@ class Table:
         marks = {_proven_mark(self._digits(other)) for other in self.headers} - {None}
         if len(marks) != 1:
             self.refuse(column, unclear, "that may be thousands or decimals, so write 1500 or 1.5")
-        return marks.pop() or "."
+        return next(iter(marks), None) or "."
 
 
 def read_table(source: Source, vocabulary: Vocabulary, most_mib: int) -> Table:
