@@ -257,6 +257,10 @@ class Results:
         if column == "winner" and self._is_named(column):
             self._check_agreement(column, rows.codes[column], self.matches, needed=True)
         self._check_agreement(column, ranks, self.teams, needed=True)
+        by_flags = column == "won" or (column == "winner" and not self._is_named(column))
+        if by_flags and (undecided := int((self.matches.lowest(ranks) == outcomes.LOST).sum())):
+            matches = count_of(undecided, "match", "matches")
+            log.warning("%s: nobody won %s, so each counts as a draw.", rows.file, matches)
         return self.teams.spread(self.teams.highest(ranks))
 
     def _is_named(self, column: str) -> bool:

@@ -77,7 +77,10 @@ def _filled_down(table: Table) -> Table:
 
 def _with_results(table: Table) -> Table:
     """A `result` may name the winning team, and a score of 13-7 begins with the team's own."""
-    if "team" in table and not {"player", "players", "id"} & table.headers.keys():
+    if table.headers.keys() & {"match_id", "team", "player", "players", "id"} == {
+        "match_id",
+        "team",
+    }:
         table = table.with_column("players", table.text("team"), table.sources_of("team"))
     if "result" in table and "team" in table and "winner" not in table:
         results, teams = (
