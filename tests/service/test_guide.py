@@ -22,7 +22,7 @@ from tossup.service.settings import Settings
 
 GUIDE, PYTHON, REFERENCE, DEPLOYMENT = (
     (ROOT / "docs" / f"{name}.md").read_text("utf-8")
-    for name in ("studio", "python", "http", "deployment")
+    for name in ("guides/studio", "reference/python", "reference/http", "reference/settings")
 )
 
 
