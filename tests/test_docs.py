@@ -9,19 +9,25 @@ import pytest
 import typer
 
 import tossup
-from tests.conftest import ROOT
+from tests.conftest import ROOT, sized
 from tossup.cli import app
 from tossup.service.settings import load_settings
 from tossup.simulation.files.scenarios import load_scenario
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMAND = "^tossup (?!serve|demo)(.*)"
 NEEDS_SERVICE = "tossup.client|^api"  # tests/service/test_guide.py runs these
+# The last value of an option counts, so these replace the sizes that a page prints.
+SMALLER = sized({"simulate": ["--interval", "90", "--effort", "0.01"]}, {})
+
+
+def page_id(page):
+    return page.relative_to(ROOT).with_suffix("").as_posix().removeprefix("docs/")
 
 
 def blocks(language):
     return [
-        pytest.param(block, id=f"{page.stem}-{at}")
+        pytest.param(block, id=f"{page_id(page)}-{at}")
         for page in PAGES
         for at, block in enumerate(
             re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
@@ -39,7 +45,7 @@ def commands_by_page():
     for page in PAGES:
         script = "".join(re.findall("```sh\n(.*?)```", page.read_text("utf-8"), re.S))
         if commands(script) and not re.search(NEEDS_SERVICE, script, re.M):
-            yield pytest.param(commands(script), id=page.stem)
+            yield pytest.param(commands(script), id=page_id(page))
 
 
 @pytest.fixture(autouse=True)
@@ -48,16 +54,30 @@ def beside_the_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def simulated():
+    """The files that each simulation wrote, so that pages which print the same one share it."""
+    return {}
+
+
 @pytest.mark.parametrize("in_order", list(commands_by_page()))
-def test_commands_succeed(cli, in_order):
+def test_commands_succeed(cli, in_order, simulated, tmp_path):
     for words in in_order:
-        done = cli(*words)
+        if files := simulated.get(tuple(words)):
+            for name, content in files.items():
+                (tmp_path / name).write_bytes(content)
+            continue
+        before = set(tmp_path.iterdir())
+        done = cli(*words, *SMALLER.get(words[0], []))
         assert done.code == 0, done.err
+        if words[0] == "simulate":
+            written = set(tmp_path.iterdir()) - before
+            simulated[tuple(words)] = {path.name: path.read_bytes() for path in written}
 
 
 @pytest.mark.parametrize("block", blocks("shell"))
 def test_long_commands_are_understood(block):
-    """They take minutes. benchmarks/experiments.py runs those of the whole loop."""
+    """These take too long to run here. benchmarks/experiments.py runs those of the whole loop."""
     for words in commands(block):
         command = typer.main.get_command(app)
         while hasattr(command, "commands"):
@@ -84,10 +104,24 @@ def test_settings_load(block, write):
         assert f'name = "{tossup.load_playlist(write(block, "x.toml")).name}"' in block
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def links(page):
+    found = re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text("utf-8"))
+    return [((page.parent / (file or page.name)).resolve(), anchor) for file, anchor in found]
+
+
+def anchors(page):
+    prose = re.sub("```.*?```", "", page.read_text("utf-8"), flags=re.S)
+    titles = re.findall("^#+ (.*)", prose, re.M)
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_id)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text("utf-8")):
-        text = (page.parent / (file or page.name)).read_text("utf-8", "replace")
-        titles = re.findall("^#+ (.*)", text, re.M)
-        headings = [re.sub("[',]", "", title.lower()).replace(" ", "-") for title in titles]
-        assert not anchor or anchor in headings
+    for target, anchor in links(page):
+        assert target.is_file()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_links_every_page():
+    readme, *manual = PAGES
+    assert {page.resolve() for page in manual} <= {target for target, _ in links(readme)}
