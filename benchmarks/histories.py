@@ -1,4 +1,4 @@
-"""Simulated 4v4 histories with known skills and planted effects.
+"""SimulatedHistory 4v4 histories with known skills and planted effects.
 
 Assumptions:
 
@@ -30,36 +30,36 @@ _PARTIES = np.array([[0, 1, 2, 3], [0, 0, 2, 3], [0, 0, 2, 2], [0, 0, 0, 3], [0,
 _PARTY_SHARES = [0.4, 0.25, 0.1, 0.1, 0.15]
 
 
-class Simulated(NamedTuple):
+class SimulatedHistory(NamedTuple):
     rows: pl.DataFrame
     skills: dict[str, float]
     newcomers: list[str]
 
 
-def simulate(players: int, rounds: int, seed: int = 0) -> Simulated:
-    random = np.random.default_rng(seed)
-    skills, habits = random.normal(1500, 250, players), random.normal(0, 0.08, players)
+def simulate(players: int, rounds: int, seed: int = 0) -> SimulatedHistory:
+    rng = np.random.default_rng(seed)
+    skills, habits = rng.normal(1500, 250, players), rng.normal(0, 0.08, players)
     veterans = players * 4 // 5
     present = [veterans if number < rounds // 3 else players for number in range(rounds)]
-    seats = np.concatenate([random.permutation(n)[: n - n % 8] for n in present]).reshape(-1, 2, 4)
+    seats = np.concatenate([rng.permutation(n)[: n - n % 8] for n in present]).reshape(-1, 2, 4)
     round_of = np.repeat(np.arange(rounds), [n // 8 for n in present])
     skill, matches = skills[seats], len(seats)
 
-    parties = _PARTIES[random.choice(len(_PARTIES), (matches, 2), p=_PARTY_SHARES)]
+    parties = _PARTIES[rng.choice(len(_PARTIES), (matches, 2), p=_PARTY_SHARES)]
     sizes = (parties[..., None] == parties[..., None, :]).sum(axis=-1)
     bonus = np.array([0, *PARTY_BONUS.values()])[sizes]
-    performance = skill + bonus + random.normal(0, _LUCK, seats.shape)
-    quits = random.random(seats.shape) < 0.08 / (1 + np.exp((skill - 1500) / 250))
-    share = np.where(quits, random.uniform(0.05, 0.9, seats.shape), 1)
+    performance = skill + bonus + rng.normal(0, _LUCK, seats.shape)
+    quits = rng.random(seats.shape) < 0.08 / (1 + np.exp((skill - 1500) / 250))
+    share = np.where(quits, rng.uniform(0.05, 0.9, seats.shape), 1)
     empty = skill.mean(axis=(1, 2), keepdims=True) - EMPTY_SEAT
     strength = (share * performance + (1 - share) * empty).mean(axis=2)
-    maps = random.integers(len(SIDE_ADVANTAGE), size=matches)
+    maps = rng.integers(len(SIDE_ADVANTAGE), size=matches)
     gap = strength[:, 0] - strength[:, 1] + np.array([*SIDE_ADVANTAGE.values()])[maps]
     lost = np.stack([gap < 0, gap >= 0], axis=1)
-    margin = np.clip(np.abs(gap + random.normal(0, 120, matches)) / 8, 1, 100).round()
+    margin = np.clip(np.abs(gap + rng.normal(0, 120, matches)) / 8, 1, 100).round()
 
-    duration = random.uniform(480, 720, matches).round()[:, None, None]
-    heroes = random.integers(len(HERO_KILLS), size=seats.shape)
+    duration = rng.uniform(480, 720, matches).round()[:, None, None]
+    heroes = rng.integers(len(HERO_KILLS), size=seats.shape)
     edge = _PER_POINT * (performance - performance.mean(axis=2, keepdims=True)[:, ::-1])
     usual = 15 * share * duration / 600
     kill_rate = np.array([*HERO_KILLS.values()])[heroes] * np.exp(edge + habits[seats])
@@ -85,9 +85,9 @@ def simulate(players: int, rounds: int, seed: int = 0) -> Simulated:
         "player": column(seats, *ids),
         "party": column(parties.astype(np.int8)),
         "hero": column(heroes, *HERO_KILLS),
-        "kills": column(random.poisson(usual * kill_rate).astype(np.int16)),
-        "deaths": column(random.poisson(usual * np.exp(-edge)).astype(np.int16)),
+        "kills": column(rng.poisson(usual * kill_rate).astype(np.int16)),
+        "deaths": column(rng.poisson(usual * np.exp(-edge)).astype(np.int16)),
         "played_s": column((share * duration).astype(np.int16)),
         "quit": column(quits.astype(np.int8)),
     }
-    return Simulated(pl.DataFrame(rows), dict(zip(ids, skills, strict=True)), ids[veterans:])
+    return SimulatedHistory(pl.DataFrame(rows), dict(zip(ids, skills, strict=True)), ids[veterans:])

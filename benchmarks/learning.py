@@ -3,11 +3,11 @@
 import numpy as np
 
 import tossup
-from benchmarks.histories import Simulated
+from benchmarks.histories import SimulatedHistory
 
 
 def errors_by_match(
-    simulated: Simulated, history: tossup.History, ratings: tossup.Ratings
+    simulated: SimulatedHistory, history: tossup.History, ratings: tossup.Ratings
 ) -> np.ndarray:
     """The root mean square error of the newcomers' ratings, after 0, 1, 2 and more matches.
 

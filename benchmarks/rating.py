@@ -105,7 +105,7 @@ def planted_effects(fitted: tossup.RatingParameters) -> None:
 
 
 def newcomers(
-    simulated: histories.Simulated, history: tossup.History, fitted: tossup.RatingParameters
+    simulated: histories.SimulatedHistory, history: tossup.History, fitted: tossup.RatingParameters
 ) -> None:
     classic, ours, unfitted = (
         errors_by_match(simulated, history, tossup.Ratings(parameters, model=model))
@@ -119,7 +119,7 @@ def newcomers(
         print_row(f"{classic[matches]:.0f}", *needed)
 
 
-def speed(simulated: histories.Simulated, history: tossup.History, folder: Path) -> None:
+def speed(simulated: histories.SimulatedHistory, history: tossup.History, folder: Path) -> None:
     in_order = simulated.rows.head(8 * PEER_MATCHES).sort("match_id", "rank", maintain_order=True)
     lineups = in_order["player"].to_numpy().reshape(-1, 2, 4).tolist()
     simulated.rows.select("match_id", "player", "team", "rank").write_parquet(folder / "wins")

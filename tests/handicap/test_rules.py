@@ -27,7 +27,7 @@ def with_z(*wanted, mean=19.4, deviation=2.1):
     return {f"p{at}": mean + deviation * z for at, z in enumerate(zs)}
 
 
-def test_the_essays_z_score():
+def test_the_zscore_rule_uses_the_population_deviation():
     frags = with_z((23 - 19.4) / 2.1, 0)
     assert (frags["p0"], pstdev(frags.values())) == pytest.approx((23, 2.1))
     assert math.log(scored("zscore", **frags).scale("p1", "p0"), 1.2) == pytest.approx(
@@ -35,7 +35,7 @@ def test_the_essays_z_score():
     )
 
 
-def test_the_essays_damage():
+def test_the_zscore_rule_scales_by_the_gap_in_z():
     assert 40 * scored("zscore", **with_z(1.7, 0.8)).scale("p0", "p1") == pytest.approx(
         33.947, abs=1e-3
     )
@@ -50,7 +50,7 @@ def test_level_scores_oneself_and_the_world_are_not_scaled(rule):
     assert Handicaps(rule).scale("a", "b") == 1
 
 
-def test_the_default_grows_with_a_duels_lead_and_the_essays_does_not():
+def test_the_default_grows_with_a_duels_lead_and_zscore_does_not():
     leads = (1, 5, 10, 50)
     assert [scored("zscore", a=lead, b=0).scale("b", "a") for lead in leads] == pytest.approx(
         [1.44] * 4
@@ -125,7 +125,7 @@ def test_no_suicide_team_kill_or_reconnection_changes_a_scale(kills, measure, ga
     assert before["a"]["b"] == 1 == pytest.approx(before["a"]["c"] * before["c"]["a"])
 
 
-def test_by_the_scoreboard_too_joining_late_and_reconnecting_buy_nothing():
+def test_by_the_scoreboard_too_joining_late_and_reconnecting_change_nothing():
     handicaps = scored(a=30, b=10)
     before = handicaps.scale("a", "b")
     handicaps.join("late")
@@ -136,7 +136,7 @@ def test_by_the_scoreboard_too_joining_late_and_reconnecting_buy_nothing():
     assert handicaps.scale("late", "a") == handicaps.scale("b", "late")
 
 
-def test_under_the_essays_rule_a_suicide_pays():
+def test_under_the_zscore_rule_a_suicide_pays():
     honest, cheating = (
         scored("zscore", a=5, b=5, c=9),
         scored("zscore", a={"frags": 2, "suicides": 3}, b=5, c=9),

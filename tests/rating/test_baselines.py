@@ -12,19 +12,15 @@ POINTS = LUCK / (25 / 6)  # in one unit of the package's scale
 @pytest.mark.parametrize("draw_chance", [0.1, 0.3])
 def test_the_classic_model_agrees_with_the_trueskill_package(draw_chance):
     """Over duels, uneven teams, several teams, draws and partial play."""
-    lots, peer = (
-        random.Random(0),
-        trueskill.TrueSkill(draw_probability=draw_chance, backend="scipy"),
-    )
+    rng = random.Random(0)
+    peer = trueskill.TrueSkill(draw_probability=draw_chance, backend="scipy")
     ours = Ratings(RatingParameters(classic={"draw_chance": draw_chance}), model="classic")
     theirs = {str(number): peer.create_rating() for number in range(20)}
     for _ in range(150):
-        names = iter(lots.sample(list(theirs), 12))
-        teams = [
-            [next(names) for _ in range(lots.randint(1, 3))] for _ in range(lots.randint(2, 4))
-        ]
-        ranks = [lots.randint(1, 4) for _ in teams]
-        shares = [[lots.choice([1, 1, 0.5]) for _ in team] for team in teams]
+        names = iter(rng.sample(list(theirs), 12))
+        teams = [[next(names) for _ in range(rng.randint(1, 3))] for _ in range(rng.randint(2, 4))]
+        ranks = [rng.randint(1, 4) for _ in teams]
+        shares = [[rng.choice([1, 1, 0.5]) for _ in team] for team in teams]
         groups = [{name: theirs[name] for name in team} for team in teams]
         for group in peer.rate(groups, ranks, shares, min_delta=1e-9):
             theirs |= group

@@ -102,6 +102,11 @@ def test_a_formula_stays_text_in_a_spreadsheet_and_comes_back_whole(cli, write, 
         ("replay {} --save nowhere/r.json", "its folder does not exist"),
         ("replay {} --resume {}", "not a whole file of saved ratings"),
         ("replay {} --all-new", "add --resume"),
+        ("replay {} --params=", "'--params': the file name is empty"),
+        ("replay {} --resume=", "'--resume': the file name is empty"),
+        ("replay {} --save=", "'--save': the file name is empty"),
+        ("compare {} --params=", "'--params': the file name is empty"),
+        ("record {} Ada Bo --params=", "'--params': the file name is empty"),
         ("fit {} -o {}", "used twice"),
         ("compare {}", "needs 10 matches to fit on"),
         ("compare {} --train 50", "between 0 and 1"),
@@ -203,7 +208,7 @@ def test_teams_take_skills_from_ratings(cli, write, tmp_path, saved):
     assert "beginners at 1380: guest." in done.err
 
 
-def test_the_fairest_uneven_split_is_the_one_with_even_chances(cli, write):
+def test_the_fairest_uneven_split_is_the_one_with_even_odds(cli, write):
     skills = {f"p{n}": 1000 + 20 * n * n for n in range(7)}
     players = ",".join(f"{name}={skill}" for name, skill in skills.items())
     every = [

@@ -6,8 +6,9 @@ import tossup
 from benchmarks import histories
 from benchmarks.learning import errors_by_match, matches_to_reach
 from tossup import InputError, RatingParameters, Ratings
-from tossup.rating.engine.fit import optimiser as fitting
+from tossup.rating.engine.fit import optimiser
 from tossup.rating.engine.fit.comparison import compare_ratings, log_loss
+from tossup.rating.engine.ratings import explain
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,7 @@ def test_a_newcomer_needs_a_quarter_of_the_matches_of_the_win_only_model(
 def test_those_left_short_handed_neither_gain_nor_lose_on_average(simulated, history, fitted):
     ratings, cut = Ratings(fitted), len(history) // 2
     ratings.replay(history[:cut])
-    changes = tossup.rating.ratings.explain(ratings, history[cut:])
+    changes = explain(ratings, history[cut:])
     moves = np.array([change.after - change.before for change in changes])
     rows = simulated.rows.tail(len(moves))
     left = rows.select((pl.col("quit").max().over("match_id", "team") > pl.col("quit")).alias("x"))[
@@ -69,7 +70,7 @@ def test_those_left_short_handed_neither_gain_nor_lose_on_average(simulated, his
     assert moves[rows["quit"].to_numpy() == 1].max() < 0
 
 
-def test_a_mode_with_little_data_leans_on_the_others(simulated, read):
+def test_a_mode_with_little_data_takes_the_shared_values(simulated, read):
     number = pl.col("match_id")
     mode = (
         pl.when(number % 200 == 0).then(pl.lit("rare")).when(number % 2 == 0).then(pl.lit("noisy"))
@@ -94,7 +95,7 @@ def test_a_fit_finds_the_sign_of_an_unknown_stat(simulated, read):
 
 
 def test_a_long_history_is_fitted_on_its_latest_matches(history, monkeypatch):
-    monkeypatch.setattr(fitting, "WINDOW_ROWS", 16_000)
+    monkeypatch.setattr(optimiser, "WINDOW_ROWS", 16_000)
     shares = []
     fitted = tossup.fit_ratings(history, progress=shares.append)
     assert log_loss(history, "mettle", fitted) < log_loss(history, "mettle", None) - 0.01

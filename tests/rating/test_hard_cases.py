@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import tossup
 from benchmarks.histories import simulate
+from tests.conftest import sized
 from tossup import Played, RatingParameters, Ratings
-from tossup.rating.engine.ratings import book_of
+from tossup.rating.engine.ratings import model_of
 
 MODELS = ["mettle", "classic", "elo"]
 
@@ -54,9 +55,9 @@ def after(earlier, model="mettle"):
     return ratings
 
 
-@settings(max_examples=60)
+@settings(max_examples=sized(30, 200))
 @given(st.lists(matches(), min_size=1, max_size=5), st.sampled_from(MODELS))
-def test_causes_add_up_and_chances_add_up(played, model):
+def test_causes_add_up_and_win_probabilities_add_up(played, model):
     ratings = after(played[:-1], model)
     assert sum(ratings.predict(played[-1]["teams"])) == pytest.approx(1)
     for change in ratings.rate(**played[-1]).values():
@@ -64,7 +65,7 @@ def test_causes_add_up_and_chances_add_up(played, model):
         assert 0 <= change.uncertainty < 500
 
 
-@settings(max_examples=60)
+@settings(max_examples=sized(30, 200))
 @given(st.lists(matches(), max_size=3), matches(), st.integers(0, 599))
 def test_a_short_match_never_moves_a_rating_more_than_a_full_one(earlier, match, seconds):
     short, full = (after(earlier).rate(**match, duration_s=length) for length in (seconds, 600))
@@ -74,7 +75,7 @@ def test_a_short_match_never_moves_a_rating_more_than_a_full_one(earlier, match,
         assert min(rust) < 0 or abs(moves[0]) <= abs(moves[1]) + 1e-9
 
 
-@settings(max_examples=60)
+@settings(max_examples=sized(30, 200))
 @given(st.lists(matches(), max_size=4), matches(), st.integers(1, 30))
 def test_the_margin_never_turns_the_first_down_or_the_last_up(earlier, match, gap):
     ranks = match["ranks"]
@@ -88,14 +89,14 @@ def test_the_margin_never_turns_the_first_down_or_the_last_up(earlier, match, ga
             assert direction * causes.get("margin", 0) >= -room - 1e-6
 
 
-@settings(max_examples=40)
+@settings(max_examples=sized(20, 200))
 @given(st.lists(matches(), max_size=3), matches())
 def test_the_order_of_listing_changes_nothing(earlier, match):
-    turned = {
+    reordered = {
         key: value[::-1] if isinstance(value, list) else value for key, value in match.items()
     }
-    turned["teams"] = [team[::-1] for team in turned["teams"]]
-    one, other = after(earlier).rate(**match), after(earlier).rate(**turned)
+    reordered["teams"] = [team[::-1] for team in reordered["teams"]]
+    one, other = after(earlier).rate(**match), after(earlier).rate(**reordered)
     assert {n: c.after for n, c in one.items()} == pytest.approx(
         {n: c.after for n, c in other.items()}
     )
@@ -114,7 +115,9 @@ def test_an_upset_across_400_standard_deviations_is_finite(model, ranks):
     ratings = Ratings(model=model)
     ratings.rate(["giant", "dwarf"], ranks=[1, 1])
     gap = 400 * math.hypot(300, math.sqrt(2) * ratings["giant"].uncertainty)
-    book_of(ratings).state.players["base"][0] += gap / (250 * 0.99 if model == "mettle" else 1)
+    model_of(ratings).state.beliefs.players["base"][0] += gap / (
+        250 * 0.99 if model == "mettle" else 1
+    )
     giant, dwarf = ratings.rate(["giant", "dwarf"], ranks=ranks).values()
     assert giant.before - dwarf.before >= gap - 1
     assert dwarf.before < dwarf.after < giant.after < giant.before
@@ -130,15 +133,15 @@ def test_a_free_for_all_of_150_newcomers_keeps_their_order(model):
     skills = [change.after for change in ratings.rate(names).values()]
     assert all(higher > lower for higher, lower in itertools.pairwise(skills))
     # The classic model wants a draw margin between each two places, and 149 of them add up.
-    reach = 2600 if model == "classic" else 1100
-    assert 1500 - reach < skills[-1] < skills[0] < 1500 + reach
+    span = 2600 if model == "classic" else 1100
+    assert 1500 - span < skills[-1] < skills[0] < 1500 + span
 
 
-def test_chances_among_many_agree_with_sampling():
+def test_win_probabilities_among_many_agree_with_sampling():
     skills = {"a": 1900, "b": 1500, "c": 1450, "d": 900}
-    chances = Ratings(RatingParameters(spread=1)).predict(list(skills), guesses=skills)
+    probabilities = Ratings(RatingParameters(spread=1)).predict(list(skills), guesses=skills)
     draws = np.random.default_rng(0).normal(list(skills.values()), 209.67, (400_000, 4))
-    assert chances == pytest.approx(np.bincount(draws.argmax(axis=1)) / 400_000, abs=0.003)
+    assert probabilities == pytest.approx(np.bincount(draws.argmax(axis=1)) / 400_000, abs=0.003)
 
 
 CHANGES = {
@@ -156,20 +159,20 @@ def test_what_happened_in_a_match_changes_only_later_predictions(what, tmp_path)
         pl.when(pl.col("match_id") == number).then(new).otherwise(column).alias(column)
         for column, new in CHANGES[what].items()
     )
-    chances = []
+    probabilities = []
     for table in (rows, changed):
         table.write_csv(tmp_path / "history.csv")
         history = tossup.read_history(tmp_path / "history.csv")
-        chances.append(Ratings().replay(history).win_probabilities.reshape(-1, 2))
-    assert np.array_equal(chances[0][: number + 1], chances[1][: number + 1])
-    assert not np.allclose(chances[0][number + 1 :], chances[1][number + 1 :])
+        probabilities.append(Ratings().replay(history).win_probabilities.reshape(-1, 2))
+    assert np.array_equal(probabilities[0][: number + 1], probabilities[1][: number + 1])
+    assert not np.allclose(probabilities[0][number + 1 :], probabilities[1][number + 1 :])
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_match_by_match_is_the_same_as_a_replay(model, tmp_path):
     rows = simulate(16, 20).rows.with_columns(mode=pl.format("m{}", pl.col("match_id") % 2))
     rows.write_csv(tmp_path / "history.csv")
-    whole, by_hand, chances = Ratings(model=model), Ratings(model=model), []
+    whole, by_hand, probabilities = Ratings(model=model), Ratings(model=model), []
     replay = whole.replay(tossup.read_history(tmp_path / "history.csv"))
     for match in rows.partition_by("match_id"):
         sides = match.partition_by("team")
@@ -177,7 +180,7 @@ def test_match_by_match_is_the_same_as_a_replay(model, tmp_path):
         teams = [[Played(**row) for row in side[columns].to_dicts()] for side in sides]
         first = match.row(0, named=True)
         known = {"mode": first["mode"], "map": first["map"], "sides": ["attack", "defence"]}
-        chances += by_hand.predict(teams, at=first["started_at"], **known)
+        probabilities += by_hand.predict(teams, at=first["started_at"], **known)
         by_hand.rate(
             teams,
             ranks=[side["rank"][0] for side in sides],
@@ -186,7 +189,9 @@ def test_match_by_match_is_the_same_as_a_replay(model, tmp_path):
             duration_s=first["duration_s"],
             **known,
         )
-    assert chances == pytest.approx([chance for _, _, chance in replay.predictions()], abs=1e-4)
+    assert probabilities == pytest.approx(
+        [chance for _, _, chance in replay.predictions()], abs=1e-4
+    )
     assert [r.skill for r in by_hand.leaderboard()] == pytest.approx(
         [r.skill for r in whole.leaderboard()]
     )

@@ -103,9 +103,9 @@ def test_counts_are_taken_per_minute_played():
 
 
 def test_farming_kills_does_not_beat_playing_the_objective():
-    ratings, lots = Ratings(), random.Random(0)
+    ratings, rng = Ratings(), random.Random(0)
     for _ in range(20):
-        others = [Played(str(n), kills=10, deaths=10) for n in lots.sample(range(24), 6)]
+        others = [Played(str(n), kills=10, deaths=10) for n in rng.sample(range(24), 6)]
         objective, farmer = (
             Played("objective", kills=6, deaths=10),
             Played("farmer", kills=25, deaths=10),
@@ -117,7 +117,7 @@ def test_farming_kills_does_not_beat_playing_the_objective():
 @pytest.mark.parametrize(
     ("hero", "kills"), [("Medic", 4), ("medic:50%; gunner:50%", 10), ("medic:1; gunner:3", 13)]
 )
-def test_a_player_is_held_against_the_norm_of_the_hero(hero, kills):
+def test_a_player_is_compared_with_the_mean_of_the_hero(hero, kills):
     ratings = Ratings()
 
     def team(names, first=("medic", 4)):
@@ -212,7 +212,7 @@ def test_modes_inform_each_other():
     assert [rating.player for rating in ratings.leaderboard(mode="flag")] == ["a", "c"]
 
 
-def test_time_away_brings_doubt_and_rust_that_wears_off():
+def test_time_away_brings_uncertainty_and_rust_that_wears_off():
     ratings = Ratings()
     for _ in range(30):
         ratings.rate(["a", "b"], ranks=[1, 1], started_at=START)
@@ -224,7 +224,7 @@ def test_time_away_brings_doubt_and_rust_that_wears_off():
     assert first.causes["rust"] < 0 < second.causes["rust"]
 
 
-def test_a_strong_player_on_a_new_account_is_found_in_three_matches():
+def test_a_smurf_is_found_in_three_matches():
     def after_three(parameters):
         ratings = Ratings(parameters)
         for _ in range(40):

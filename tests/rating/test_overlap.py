@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 import tossup
-from tossup.rating.engine.ratings import book_of
+from tossup.rating.engine.ratings import model_of
 
 
 class Match(NamedTuple):
@@ -18,9 +18,9 @@ class Match(NamedTuple):
 
 
 def season(count, cast=12, size=3):
-    lots = random.Random(count)
+    rng = random.Random(count)
     names = [f"p{n}" for n in range(cast)]
-    return [Match(number, tuple(lots.sample(names, size))) for number in range(count)]
+    return [Match(number, tuple(rng.sample(names, size))) for number in range(count)]
 
 
 def table(matches, ids="own", times="exact"):
@@ -104,7 +104,7 @@ def test_rematches_that_end_alike_all_count(replay, times):
 
 
 @pytest.mark.parametrize("times", ["exact", "dates"])
-def test_an_export_with_other_ids_is_known_again(replay, times):
+def test_an_export_with_other_ids_is_recognised(replay, times):
     replay(table(RATED, "own", times))
     assert games(replay(table(ALL[10:], "other", times))) == games_in(ALL[1:])
 
@@ -175,6 +175,6 @@ def test_format_1_refuses_an_overlapping_export(replay, as_format_1, ids, times)
 def test_matches_without_ids_take_no_memory():
     ratings = tossup.Ratings()
     ratings.rate(["a", "b"])
-    assert not len(book_of(ratings).fingerprints())
+    assert not len(model_of(ratings).state.fingerprints())
     ratings.rate(["a", "b"], match_id="final")
-    assert len(book_of(ratings).fingerprints()) == 1
+    assert len(model_of(ratings).state.fingerprints()) == 1

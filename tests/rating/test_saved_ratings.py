@@ -5,11 +5,14 @@ import pytest
 
 import tossup
 from benchmarks.histories import simulate
+from tests.conftest import ROOT
 from tossup import InputError, RatingParameters, Ratings
 from tossup.experiments.files import load_plan
 from tossup.rating.files.saved_ratings import holds_ratings
 from tossup.service.settings import load_settings
 from tossup.simulation.files.scenarios import load_scenario
+
+STORED = ROOT / "tests" / "released" / "stored"
 
 
 @pytest.fixture
@@ -59,6 +62,26 @@ def test_damage_is_noticed(saved, table, column, value):
     saved.write_text(json.dumps(document))
     with pytest.raises(InputError, match="is damaged"):
         tossup.load_ratings(saved)
+
+
+def test_each_stored_key_holds_what_it_held_in_the_stored_sample(tmp_path):
+    """A round trip alone would miss two fields that swapped keys. The service shares these keys."""
+    ratings = Ratings()
+    ratings.replay(tossup.read_history(STORED / "history-1.csv"))
+    tossup.save_ratings(ratings, path := tmp_path / "ratings.json")
+    found, sample = (json.loads(one.read_text()) for one in (path, STORED / "ratings-2.json"))
+    assert list(found) == list(sample)
+    for table in ("modes", "heroes", "sides", "players", "player_modes"):
+        assert list(found[table]) == list(sample[table])
+        for key, column in sample[table].items():
+            assert found[table][key] == (column if key == "name" else pytest.approx(column)), key
+
+
+def test_stored_samples_are_saved_again_byte_for_byte(tmp_path):
+    tossup.save_ratings(tossup.load_ratings(STORED / "ratings-2.json"), path := tmp_path / "again")
+    assert path.read_bytes() == (STORED / "ratings-2.json").read_bytes()
+    tossup.save_parameters(tossup.load_parameters(STORED / "parameters-1.toml"), path)
+    assert path.read_bytes() == (STORED / "parameters-1.toml").read_bytes()
 
 
 def test_a_file_cut_short_or_from_a_later_release_is_refused(saved, write):

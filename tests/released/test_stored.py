@@ -12,7 +12,7 @@ from tossup.experiments.files import load_plan, save_plan
 from tossup.maps.engine.arena.rules import ITEMS
 from tossup.maps.files.saved_maps import load_map
 from tossup.rating.engine.fingerprints import fingerprints_of
-from tossup.rating.engine.ratings import book_of
+from tossup.rating.engine.ratings import model_of
 
 STORED = Path(__file__).with_name("stored")
 
@@ -24,7 +24,7 @@ def test_ratings_and_parameters_of_format_1():
     assert (round(ada.skill), round(ada.uncertainty), ada.games) == (2121, 141, 16)
 
 
-def test_ratings_of_format_2_know_their_matches_again(cli):
+def test_ratings_of_format_2_recognise_their_matches(cli):
     ratings = tossup.load_ratings(saved := STORED / "ratings-2.json")
     zoe = ratings.rating("Zoë, jr")
     assert (zoe.name, zoe.games, ratings["Ada"].games, ratings["Ada"].name) == ("Zoë", 1, 2, None)
@@ -33,7 +33,7 @@ def test_ratings_of_format_2_know_their_matches_again(cli):
     assert "already count 2 of these" in done.err
 
     fingerprints = fingerprints_of(tossup.read_history(STORED / "history-1.csv"))
-    assert fingerprints.tobytes() == book_of(ratings).fingerprints().tobytes()
+    assert fingerprints.tobytes() == model_of(ratings).state.fingerprints().tobytes()
 
 
 def test_a_playlist_of_format_1():
@@ -43,9 +43,9 @@ def test_a_playlist_of_format_1():
     assert (siege.limits["ping"].widen_by, siege.attributes["language"].until_s) == ("longest", 45)
     assert (siege.patience.memory_s, siege.queue.ready_check_s) == (600, 15)
 
-    traits = {"platform": "pc", "language": "en", "level": 3}
+    attributes = {"platform": "pc", "language": "en", "level": 3}
     players = [
-        tossup.Player(str(n), 1500, roles=["medic" if n < 2 else "soldier"], attributes=traits)
+        tossup.Player(str(n), 1500, roles=["medic" if n < 2 else "soldier"], attributes=attributes)
         for n in range(8)
     ]
     (match,) = tossup.match(players, siege).matches

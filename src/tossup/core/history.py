@@ -16,7 +16,7 @@ from tossup.core.text import count_of, split_list
 MAX_MATCH_PLAYERS = 1000
 MAX_MODES = 1000
 MAX_STATS = 64
-MAX_HEROES = 100_000  # different cells, over all modes
+MAX_HEROES = 100_000  # different heroes or mixes of them, over all modes
 
 LATEST_TIME = 1e11  # in the year 5138; anything later must be in smaller units than seconds
 
@@ -46,7 +46,7 @@ ROW = np.dtype(
 
 HeroShares: TypeAlias = tuple[tuple[str, float], ...]
 DAY_S = 86_400
-STOP_S = 8 * 3600.0  # unless the user says otherwise, a player who stays away this long has stopped
+STOP_S = 8 * 3600.0  # by default, a break this long ends a player's session
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class History:
             teams=teams,
             rows=self.rows[rows],
             stats=self.stats[rows],
-            recorded_ratings={name: cells[rows] for name, cells in self.recorded_ratings.items()},
+            recorded_ratings={name: values[rows] for name, values in self.recorded_ratings.items()},
         )
 
 
@@ -123,7 +123,7 @@ def select_matches(history: History, chosen: NDArray[np.bool_]) -> History:
         teams=teams,
         rows=history.rows[rows],
         stats=history.stats[rows],
-        recorded_ratings={name: cells[rows] for name, cells in history.recorded_ratings.items()},
+        recorded_ratings={name: values[rows] for name, values in history.recorded_ratings.items()},
     )
 
 

@@ -77,10 +77,10 @@ def one_match(
     duration_s: float | None = None,
 ) -> History:
     """Without ranks the higher score wins, and without either the teams are in finishing order."""
-    rosters = _rosters(teams)
+    lineups = _lineups(teams)
     for name, values in {"ranks": ranks, "scores": scores, "sides": sides}.items():
-        if values is not None and (isinstance(values, str) or len(values) != len(rosters)):
-            raise InputError(f"{name} takes one value for each of the {len(rosters)} teams")
+        if values is not None and (isinstance(values, str) or len(values) != len(lineups)):
+            raise InputError(f"{name} takes one value for each of the {len(lineups)} teams")
     for name, numbers in {"a rank": ranks, "a score": scores}.items():
         for number in () if numbers is None else numbers:
             check_number("the match", name, number, least=-LARGEST_NUMBER)
@@ -89,36 +89,36 @@ def one_match(
     if duration_s is not None:
         check_number("the match", "duration_s", duration_s)
     if ranks is None:
-        ranks = range(len(rosters)) if scores is None else [-score for score in scores]
+        ranks = range(len(lineups)) if scores is None else [-score for score in scores]
     mode, where = mode_name(mode) or DEFAULT_MODE, label(on_map or "") or ANY_MAP
     side_names = list(dict.fromkeys(label(side) for side in sides or () if side))
 
-    table = np.zeros(len(rosters), TEAM)
-    table["size"] = [len(roster) for roster in rosters]
+    table = np.zeros(len(lineups), TEAM)
+    table["size"] = [len(lineup) for lineup in lineups]
     table["first_row"] = table["size"].cumsum() - table["size"]
-    table["name"], table["rank"] = range(len(rosters)), np.unique(ranks, return_inverse=True)[1]
+    table["name"], table["rank"] = range(len(lineups)), np.unique(ranks, return_inverse=True)[1]
     table["score"] = math.nan if scores is None else scores
     table["side"] = [side_names.index(label(s)) if s else -1 for s in sides] if sides else -1
 
-    everyone = [played for roster in rosters for played in roster]
+    everyone = [played for lineup in lineups for played in lineup]
     heroes = list(dict.fromkeys(played.hero or "" for played in everyone))
-    party_sizes = [size for roster in rosters for size in _party_sizes(roster)]
+    party_sizes = [size for lineup in lineups for size in _party_sizes(lineup)]
     rows = [
         (at, heroes.index(played.hero or ""), _or_nan(played.played_s), size, bool(played.quit))
         for at, (played, size) in enumerate(zip(everyone, party_sizes, strict=True))
     ]
     counts = [_counts(played) for played in everyone]
     stats = list(dict.fromkeys(name for known in counts for name in known))
-    cells = [[known.get(name, math.nan) for name in stats] for known in counts]
+    matrix = [[known.get(name, math.nan) for name in stats] for known in counts]
     return History(
         match_ids=[match_id],
-        matches=np.array([(0, len(rosters), 0, seconds(started_at), _or_nan(duration_s))], MATCH),
+        matches=np.array([(0, len(lineups), 0, seconds(started_at), _or_nan(duration_s))], MATCH),
         teams=table,
         rows=np.array(rows, ROW),
-        stats=np.array(cells, np.float32).reshape(len(rows), len(stats)),
+        stats=np.array(matrix, np.float32).reshape(len(rows), len(stats)),
         names=Names(
             players=[played.player for played in everyone],
-            teams=[str(number + 1) for number in range(len(rosters))],
+            teams=[str(number + 1) for number in range(len(lineups))],
             modes=[mode],
             sides=[(where, side) for side in side_names],
             heroes=[(mode, hero_shares(text)) for text in heroes],
@@ -146,28 +146,28 @@ def seconds(moment: Moment | None) -> float:
     return _or_nan(moment)
 
 
-def _rosters(teams: Teams) -> list[list[Played]]:
+def _lineups(teams: Teams) -> list[list[Played]]:
     if isinstance(teams, str):
         raise InputError('teams is a list of lists of players, such as [["ada"], ["bo"]]')
     groups: list[Any] = [
         team if isinstance(team, Iterable) and not isinstance(team, str) else [team]
         for team in teams
     ]
-    rosters = [[one if isinstance(one, Played) else Played(one) for one in team] for team in groups]
-    if len(rosters) < 2:
-        raise InputError(f"a match needs two teams or more, not {count_of(len(rosters), 'team')}")
-    if not all(rosters):
-        raise InputError(f"team {rosters.index([]) + 1} has no players")
-    seen = Counter(played.player for roster in rosters for played in roster)
+    lineups = [[one if isinstance(one, Played) else Played(one) for one in team] for team in groups]
+    if len(lineups) < 2:
+        raise InputError(f"a match needs two teams or more, not {count_of(len(lineups), 'team')}")
+    if not all(lineups):
+        raise InputError(f"team {lineups.index([]) + 1} has no players")
+    seen = Counter(played.player for lineup in lineups for played in lineup)
     if seen.total() > len(seen):
         raise InputError(f"player {seen.most_common(1)[0][0]!r} is in the match twice")
     if len(seen) > MAX_MATCH_PLAYERS:
         raise InputError(f"a match holds {MAX_MATCH_PLAYERS:,} players at most, not {len(seen):,}")
-    return rosters
+    return lineups
 
 
-def _party_sizes(roster: Sequence[Played]) -> list[int]:
-    parties = [played.party for played in roster]
+def _party_sizes(lineup: Sequence[Played]) -> list[int]:
+    parties = [played.party for played in lineup]
     return [1 if party in (None, "") else parties.count(party) for party in parties]
 
 

@@ -1,4 +1,4 @@
-"""How strong each player of a group is in a fight, from whatever the group has."""
+"""How strong each player of a group is in a fight, from a list, a table, a history or ratings."""
 
 from collections.abc import Callable, Mapping
 
@@ -14,8 +14,8 @@ from tossup.rating.engine.ratings import Ratings
 from tossup.rating.files.saved_ratings import holds_ratings, load_ratings
 from tossup.storage.sources import Source
 
-_LEAST_RATING = 200  # a skill column that stays below this holds no ratings
-_STRONGEST = 1e9
+_MIN_RATING = 200  # a skill column that stays below this holds no ratings
+_MAX_STRENGTH = 1e9
 
 
 def strengths_of(
@@ -83,7 +83,7 @@ def _from_ratings(ratings: Ratings) -> dict[str, float]:
 
 
 def _from_skills(skills: Mapping[str, float], tell: Callable[[str], None]) -> dict[str, float]:
-    if skills and 0 < min(skills.values()) <= max(skills.values()) < _LEAST_RATING:
+    if skills and 0 < min(skills.values()) <= max(skills.values()) < _MIN_RATING:
         tell("These skills are far below a rating's 1500, so they are read as strengths.")
         return _checked(skills)
     return {player: strength_of(skill) for player, skill in skills.items()}
@@ -91,9 +91,9 @@ def _from_skills(skills: Mapping[str, float], tell: Callable[[str], None]) -> di
 
 def _checked(strengths: Mapping[str, float]) -> dict[str, float]:
     for player, strength in strengths.items():
-        if not 1 / _STRONGEST <= strength <= _STRONGEST:
+        if not 1 / _MAX_STRENGTH <= strength <= _MAX_STRENGTH:
             raise InputError(
-                f"the strength of {player} must be above 0, and {_STRONGEST:g} at most"
+                f"the strength of {player} must be above 0, and {_MAX_STRENGTH:g} at most"
             )
     return dict(strengths)
 

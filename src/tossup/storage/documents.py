@@ -29,12 +29,12 @@ def read_document(source: Source, kind: type[Kind], **defaults: Any) -> Kind:
         raise InputError(f"{name} is not valid TOML: {error}{hint}") from None
     except RecursionError:
         raise InputError(f"{name} is nested too deeply") from None
-    # More likely a failed copy or a write that was cut off than a wish for every default.
+    # More likely a failed copy or a write that was cut off than a request for every default.
     raise InputError(f"{name} holds no settings; fill it in, or leave the file out")
 
 
 def as_keys(document: Document) -> dict[str, Any]:
-    """Only those that were given, and the format."""
+    """The keys that were set explicitly, and the format."""
     keys: dict[str, Any] = tidied(document.model_dump(exclude_unset=True, exclude_none=True))
     return {"format": document.format} | keys
 

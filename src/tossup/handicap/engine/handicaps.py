@@ -9,13 +9,13 @@ from tossup.core.arrays import Array
 from tossup.core.errors import InputError, suggest
 from tossup.core.tickets import LARGEST_NUMBER, check_number
 from tossup.handicap.engine.rules import STEADY, HandicapRule
-from tossup.handicap.engine.scales import Board, scale_table
+from tossup.handicap.engine.scales import ScoreColumns, scale_table
 
 MAX_PLAYERS = 256
 
 
 @dataclass(slots=True)
-class _Tally:
+class _PlayerScore:
     team: str | None = None
     skill: float | None = None
     frags: float = 0.0
@@ -26,9 +26,9 @@ class _Tally:
     credit: float = 0.0  # the net standing that they joined with
     kills_credit: float = 0.0
     returned: bool = False
-    told: dict[str, float] = field(default_factory=dict)  # of minutes, damage and accuracy
+    reported: dict[str, float] = field(default_factory=dict)  # of minutes, damage and accuracy
 
-    def start_again(self) -> None:
+    def carry_over(self) -> None:
         """The game has wiped this player's score, but their standing stays."""
         self.credit += (self.kills - self.killed) / 2
         self.kills_credit += self.kills
@@ -36,12 +36,12 @@ class _Tally:
 
 
 class Handicaps:
-    """Tell it who joins, leaves and kills, or else the scoreboard. It is for one thread."""
+    """Report joins, leaves and kills to it, or else scoreboard totals. It is not thread-safe."""
 
     def __init__(self, rule: HandicapRule | str = STEADY) -> None:
         self._rule = rule if isinstance(rule, HandicapRule) else HandicapRule(name=rule)
-        self._present: dict[str, _Tally] = {}
-        self._gone: dict[str, _Tally] = {}
+        self._present: dict[str, _PlayerScore] = {}
+        self._departed: dict[str, _PlayerScore] = {}
         self._counts_deaths = False
         self._table: dict[str, dict[str, float]] = {}  # empty while it is out of date
 
@@ -64,19 +64,19 @@ class Handicaps:
         if player not in self._present:
             if len(self._present) >= MAX_PLAYERS:
                 raise InputError(f"handicaps take {MAX_PLAYERS} players at most")
-            self._present[player] = self._tally_of_arrival(player)
-        tally = self._present[player]
-        tally.team, tally.skill = team, tally.skill if skill is None else skill
+            self._present[player] = self._score_on_joining(player)
+        score = self._present[player]
+        score.team, score.skill = team, score.skill if skill is None else skill
         self._table = {}
 
     def leave(self, player: str) -> None:
         if player in self._present:
-            self._gone[player], self._table = self._present.pop(player), {}
+            self._departed[player], self._table = self._present.pop(player), {}
 
     def kill(self, killer: str | None, victim: str) -> None:
         """The killer is None for the world. That, a suicide and a team kill each cost a frag."""
-        loser = self._tally(victim)
-        winner = loser if killer is None else self._tally(killer)
+        loser = self._score(victim)
+        winner = loser if killer is None else self._score(killer)
         loser.deaths += 1
         if winner is loser or (winner.team is not None and winner.team == loser.team):
             winner.frags, winner.suicides = winner.frags - 1, winner.suicides + 1
@@ -97,42 +97,41 @@ class Handicaps:
         accuracy: float | None = None,
     ) -> None:
         """Set totals as a scoreboard shows them, where a suicide is a frag less and a death."""
-        told = {"minutes": minutes, "damage": damage, "accuracy": accuracy}
-        for name, number in (
-            told | {"frags": frags, "deaths": deaths, "suicides": suicides}
-        ).items():
+        reported = {"minutes": minutes, "damage": damage, "accuracy": accuracy}
+        counts = {"frags": frags, "deaths": deaths, "suicides": suicides}
+        for name, number in (reported | counts).items():
             if number is not None:
                 check_number(player, name, number, -LARGEST_NUMBER * (name == "frags"))
         if player not in self._present:
             self.join(player)
-            self._present[player] = _Tally()  # a scoreboard's rows come in no order
-        tally = self._present[player]
-        if tally.returned and abs(frags or 0) + (deaths or 0) < abs(tally.frags) + tally.deaths:
-            tally.start_again()
-        tally.returned = False
-        tally.frags = tally.frags if frags is None else frags
-        tally.deaths = tally.deaths if deaths is None else deaths
-        tally.suicides = tally.suicides if suicides is None else suicides
+            self._present[player] = _PlayerScore()  # a scoreboard's rows come in no order
+        score = self._present[player]
+        if score.returned and abs(frags or 0) + (deaths or 0) < abs(score.frags) + score.deaths:
+            score.carry_over()
+        score.returned = False
+        score.frags = score.frags if frags is None else frags
+        score.deaths = score.deaths if deaths is None else deaths
+        score.suicides = score.suicides if suicides is None else suicides
         if (frags, deaths, suicides) != (None, None, None):
-            tally.kills = max(0, tally.frags + tally.suicides)
-            tally.killed = max(0, tally.deaths - tally.suicides)
+            score.kills = max(0, score.frags + score.suicides)
+            score.killed = max(0, score.deaths - score.suicides)
         self._counts_deaths |= deaths is not None
-        tally.told |= {name: number for name, number in told.items() if number is not None}
+        score.reported |= {name: number for name, number in reported.items() if number is not None}
         self._table = {}
 
-    def _tally(self, player: str) -> _Tally:
+    def _score(self, player: str) -> _PlayerScore:
         if player not in self._present:
             raise InputError(f"{player!r} has not joined; {suggest(str(player), self._present)}")
         return self._present[player]
 
-    def _tally_of_arrival(self, player: str) -> _Tally:
-        """Reconnecting buys nothing, and a latecomer starts level with the average."""
+    def _score_on_joining(self, player: str) -> _PlayerScore:
+        """Reconnecting changes nothing, and a latecomer starts level with the average."""
         if self._rule.latecomers == "zero":
-            return _Tally()
-        if player in self._gone:
-            return replace(self._gone.pop(player), returned=True)
-        others = list(self._present.values()) or [_Tally()]
-        return _Tally(
+            return _PlayerScore()
+        if player in self._departed:
+            return replace(self._departed.pop(player), returned=True)
+        others = list(self._present.values()) or [_PlayerScore()]
+        return _PlayerScore(
             credit=fmean((one.kills - one.killed) / 2 + one.credit for one in others),
             kills_credit=fmean(one.kills + one.kills_credit for one in others),
         )
@@ -143,24 +142,24 @@ class Handicaps:
             self._table = {one: dict(zip(players, row, strict=True)) for one, row in rows}
         return self._table
 
-    def _board(self) -> Board:
-        tallies = self._present.values()
-        counts = [(one.frags, one.kills, one.deaths, one.killed, one.credit) for one in tallies]
+    def _board(self) -> ScoreColumns:
+        scores = self._present.values()
+        counts = [(one.frags, one.kills, one.deaths, one.killed, one.credit) for one in scores]
         frags, kills, deaths, killed, credit = np.array(counts, float).T
         has_deaths = self._counts_deaths or not frags.any()
-        teams = {one.team: at for at, one in enumerate(tallies) if one.team is not None}
-        sides = [teams.get(one.team, at) for at, one in enumerate(tallies)]  # type: ignore[arg-type]
-        return Board(
+        teams = {one.team: at for at, one in enumerate(scores) if one.team is not None}
+        sides = [teams.get(one.team, at) for at, one in enumerate(scores)]  # type: ignore[arg-type]
+        return ScoreColumns(
             frags=frags,
             kills=kills,
             deaths=deaths if has_deaths else None,
             killed=killed if has_deaths else None,
             credit=credit,
-            kills_credit=np.array([one.kills_credit for one in tallies]),
-            minutes=_column([one.told.get("minutes") for one in tallies], 0.0),
-            damage=_column([one.told.get("damage") for one in tallies], 0.0),
-            accuracy=_column([one.told.get("accuracy") for one in tallies], None),
-            skill=_column([one.skill for one in tallies], None),
+            kills_credit=np.array([one.kills_credit for one in scores]),
+            minutes=_column([one.reported.get("minutes") for one in scores], 0.0),
+            damage=_column([one.reported.get("damage") for one in scores], 0.0),
+            accuracy=_column([one.reported.get("accuracy") for one in scores], None),
+            skill=_column([one.skill for one in scores], None),
             team=np.array(sides) if teams else None,
         )
 

@@ -10,12 +10,14 @@ from tossup.core.settings import Document
 Measure: TypeAlias = Literal["frags", "net", "per_minute", "per_death", "accuracy", "damage"]
 
 STEADY, ZSCORE = "steady", "zscore"
-MAX_SCALE = 1e6
+MAX_SCALE = 1e6  # in effect no cap, but finite
 
-# How much of each measure makes one step, where gaps are raw.
-# Begins each line of final scores that the QuakeC module prints.
+# Begins each line of final scores that the QuakeC module prints. It is longer than any name, so
+# nothing that a player says or is called begins with it.
 MARK = "==== Tossup final scores, format 1 ==== "
-USUAL_STEPS: dict[Measure, float] = {
+# How much of each measure makes one step, where gaps are raw. For frags, it is a quarter of the
+# usual limit of 20.
+DEFAULT_STEPS: dict[Measure, float] = {
     "frags": 5,
     "net": 5,
     "per_minute": 1,
@@ -65,5 +67,7 @@ class HandicapRule(Document):
         if (name := STEADY if name == "default" else name) not in _PRESETS:
             raise ValueError(f"there is no rule {keys['name']!r:.60}; {suggest(name, _PRESETS)}")
         if "step" in keys and keys.setdefault("gaps", "raw") != "raw":
-            raise ValueError("a step goes with raw gaps; a z-score's step is one deviation")
+            raise ValueError(
+                "a step goes with raw gaps; a z-score's step is one standard deviation"
+            )
         return _PRESETS[name] | keys | {"name": name}

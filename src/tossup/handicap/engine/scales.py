@@ -6,17 +6,17 @@ import numpy as np
 
 from tossup.core.arrays import Array
 from tossup.core.errors import InputError
-from tossup.handicap.engine.rules import USUAL_STEPS, HandicapRule
+from tossup.handicap.engine.rules import DEFAULT_STEPS, HandicapRule
 
-SKILL_PER_STEP = 800.0
-RATINGS_FADE_KILLS = 10.0
-
-_SHRINK_MINUTES = 2.0
+# A start from ratings: this many points make one step, and it is gone once the leader has
+# this many kills, which is half the usual frag limit.
+SKILL_PER_STEP, RATINGS_FADE_KILLS = 800.0, 10.0
+_PRIOR_MINUTES = 2.0  # at the pooled rate, so that a latecomer's first frag is no high rate
 _COLUMN_OF = {"per_minute": "minutes", "per_death": "deaths"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Board:
+class ScoreColumns:
     """`frags` and `deaths` are as the game shows them. `kills` and `killed` count only fights."""
 
     frags: Array
@@ -32,11 +32,11 @@ class Board:
     team: Array | None = None  # numbers, the same on every board
 
 
-def standings(rule: HandicapRule, board: Board) -> Array:
+def standings(rule: HandicapRule, board: ScoreColumns) -> Array:
     """In steps. Only their differences mean anything."""
     values = _measured(rule, board)
     if rule.gaps == "raw":
-        steps = values / (rule.step or USUAL_STEPS[rule.measure])
+        steps = values / (rule.step or DEFAULT_STEPS[rule.measure])
     else:
         spread = values.std(axis=-1, keepdims=True)
         level = spread <= 1e-12 * np.abs(values).max(axis=-1, keepdims=True)
@@ -62,47 +62,47 @@ def scale_for(rule: HandicapRule, gap: Array) -> Array:
     return np.asarray(np.exp(np.sign(gap) * np.minimum(growth, np.log(rule.cap))))
 
 
-def scale_table(rule: HandicapRule, board: Board) -> Array:
+def scale_table(rule: HandicapRule, board: ScoreColumns) -> Array:
     """[attacker, target], for one board. Teammates are not scaled."""
     steps = standings(rule, board)
     table = scale_for(rule, steps - steps[:, None])
     return table if board.team is None else np.where(board.team[:, None] == board.team, 1, table)
 
 
-def _measured(rule: HandicapRule, board: Board) -> Array:
-    plain = rule.suicides == "count"
-    frags, deaths = (board.frags, board.deaths) if plain else (board.kills, board.killed)
-    minutes, fair = board.minutes, rule.latecomers == "credit"
+def _measured(rule: HandicapRule, board: ScoreColumns) -> Array:
+    with_suicides = rule.suicides == "count"
+    frags, deaths = (board.frags, board.deaths) if with_suicides else (board.kills, board.killed)
+    minutes, credited = board.minutes, rule.latecomers == "credit"
     if rule.measure == "net" and deaths is not None:
         # Halved, so that in a duel it is the lead in frags.
-        credit = board.credit if fair and board.credit is not None else 0
+        credit = board.credit if credited and board.credit is not None else 0
         return np.asarray((frags - deaths) / 2 + credit)
     if rule.measure in ("frags", "net"):
-        if fair and minutes is None and board.kills_credit is not None:
+        if credited and minutes is None and board.kills_credit is not None:
             return np.asarray(frags + board.kills_credit)
-        return _with_time_missed(frags, minutes) if fair else frags
+        return _with_time_missed(frags, minutes) if credited else frags
     if rule.measure == "damage" and board.damage is not None:
-        return _with_time_missed(board.damage, minutes) if fair else board.damage
+        return _with_time_missed(board.damage, minutes) if credited else board.damage
     if rule.measure == "accuracy" and board.accuracy is not None:
         return board.accuracy
     if rule.measure == "per_death" and deaths is not None:
         return np.asarray(frags / np.maximum(deaths, 1))
     if rule.measure == "per_minute" and minutes is not None:
-        usual, extra = _usual_rate(frags, minutes), _SHRINK_MINUTES * fair
-        own = (frags + extra * usual) / np.where(minutes + extra > 0, minutes + extra, 1)
-        return np.where(minutes + extra > 0, own, usual)
+        pooled, extra = _pooled_rate(frags, minutes), _PRIOR_MINUTES * credited
+        own = (frags + extra * pooled) / np.where(minutes + extra > 0, minutes + extra, 1)
+        return np.where(minutes + extra > 0, own, pooled)
     column = _COLUMN_OF.get(rule.measure, rule.measure)
     raise InputError(f"the measure {rule.measure} needs each player's {column}")
 
 
 def _with_time_missed(totals: Array, minutes: Array | None) -> Array:
-    """A latecomer is taken to have done as well as anyone until then."""
+    """A latecomer is credited with the pooled rate for the time missed."""
     if minutes is None:
         return totals
     missed = minutes.max(axis=-1, keepdims=True) - minutes
-    return np.asarray(totals + missed * _usual_rate(totals, minutes))
+    return np.asarray(totals + missed * _pooled_rate(totals, minutes))
 
 
-def _usual_rate(totals: Array, minutes: Array) -> Array:
+def _pooled_rate(totals: Array, minutes: Array) -> Array:
     played = minutes.sum(axis=-1, keepdims=True)
     return np.asarray(totals.sum(axis=-1, keepdims=True) / np.where(played > 0, played, np.inf))

@@ -5,9 +5,8 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from tossup.core.errors import InputError
-from tossup.handicap.engine.rules import MARK, STEADY, USUAL_STEPS, ZSCORE, HandicapRule
+from tossup.handicap.engine.rules import DEFAULT_STEPS, MARK, STEADY, ZSCORE, HandicapRule
 
-# Longer than any name, so that nothing that a player says or is called begins with it.
 RULE_NUMBERS = {STEADY: 1, ZSCORE: 2}
 
 _HOOKS = (
@@ -25,9 +24,11 @@ def hooks() -> list[str]:
 
 
 def quakec_module(rule: HandicapRule, quakeworld: bool) -> str:
-    """It holds both rules. The one given is its default, and the other has its usual keys."""
+    """It holds both rules. The one given is its default, and the other keeps its own defaults."""
     if rule.name == ZSCORE and rule.gaps == "raw":
-        raise InputError("--step is for the steady rule; a z-score's step is one deviation")
+        raise InputError(
+            "--step is for the steady rule; a z-score's step is one standard deviation"
+        )
     rules = {name: HandicapRule(name=name) for name in RULE_NUMBERS} | {rule.name: rule}
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
@@ -41,5 +42,5 @@ def quakec_module(rule: HandicapRule, quakeworld: bool) -> str:
         rule=RULE_NUMBERS[rule.name],
         steady=rules[STEADY],
         zscore=rules[ZSCORE],
-        step=rules[STEADY].step or USUAL_STEPS["net"],
+        step=rules[STEADY].step or DEFAULT_STEPS["net"],
     )

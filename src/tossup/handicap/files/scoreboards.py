@@ -17,10 +17,8 @@ from tossup.storage.tables.table import Table, read_table
 
 MAX_SCOREBOARD_MIB = 1
 
-_PLAYER = ("name", "id", "player_id", "player_name", "nickname", "username")
-_SKILL = ("rating", "mmr", "elo")
 _COLUMNS = {
-    "player": _PLAYER,
+    "player": ("name", "id", "player_id", "player_name", "nickname", "username"),
     "frags": ("score", "kills"),
     "deaths": (),
     "suicides": (),
@@ -28,19 +26,19 @@ _COLUMNS = {
     "damage": ("damage_dealt", "dmg"),
     "accuracy": ("acc",),
     "team": (),
-    "skill": _SKILL,
+    "skill": ("rating", "mmr", "elo"),
 }
 
 
 @dataclass(frozen=True)
-class Line:
+class ScoreboardRow:
     player: str
     team: str | None
     skill: float | None
     totals: dict[str, Any]
 
 
-def read_scoreboard(source: Source, columns: Mapping[str, str]) -> list[Line]:
+def read_scoreboard(source: Source, columns: Mapping[str, str]) -> list[ScoreboardRow]:
     table = read_table(source, Vocabulary(_COLUMNS, (), columns), MAX_SCOREBOARD_MIB)
     players = _players(table, "player", "frags")
     frags = table.numbers("frags")
@@ -58,7 +56,7 @@ def read_scoreboard(source: Source, columns: Mapping[str, str]) -> list[Line]:
     teams = table.labels("team").str.to_lowercase()
     rows = zip(players, teams, table.numbers("skill"), pl.DataFrame(totals).to_dicts(), strict=True)
     table.report(list(_COLUMNS))
-    return [Line(*row) for row in rows]
+    return [ScoreboardRow(*row) for row in rows]
 
 
 def read_group(source: Source, columns: Mapping[str, str]) -> tuple[str, dict[str, float]] | None:
@@ -75,9 +73,8 @@ def read_group(source: Source, columns: Mapping[str, str]) -> tuple[str, dict[st
     )
     table.refuse(column, numbers.is_null(), "every player needs one")
     table.report(("id", "name", column))
-    return column, dict(
-        zip(players if names.is_duplicated().any() else names, numbers, strict=True)
-    )
+    labels = players if names.is_duplicated().any() else names
+    return column, dict(zip(labels, numbers, strict=True))
 
 
 def _is_history(source: Source) -> bool:

@@ -2,7 +2,7 @@
 
 import typer
 
-from tossup.rating.cli import compare, fit, record, replay
+from tossup.rating.cli import fit, record, replay
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -13,5 +13,5 @@ app = typer.Typer(
 )
 app.command("replay")(replay.run)
 app.command("record")(record.run)
-app.command("fit")(fit.run)
-app.command("compare")(compare.run)
+app.command("fit")(fit.fit)
+app.command("compare")(fit.compare)

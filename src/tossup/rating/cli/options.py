@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
@@ -15,9 +15,19 @@ from tossup.terminal.options import column_mapping
 if TYPE_CHECKING:
     from tossup import History, RatingParameters
 
-Params: TypeAlias = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Parameters from `tossup ratings fit`.")
-]
+
+def file_option(*flags: str, metavar: str = "FILE", help: str) -> Any:
+    """An option that names a file. An empty name, as from an unset shell variable, is refused."""
+    return typer.Option(*flags, metavar=metavar, help=help, callback=_not_empty)
+
+
+def _not_empty(name: str | None) -> str | None:
+    if name == "":
+        raise typer.BadParameter("the file name is empty")
+    return name
+
+
+Params: TypeAlias = Annotated[str | None, file_option(help="Parameters from `tossup ratings fit`.")]
 
 
 def load_history(
@@ -36,7 +46,7 @@ def load_history(
 
 
 def load_params(source: str | None) -> RatingParameters | None:
-    return tossup.load_parameters(source) if source else None
+    return None if source is None else tossup.load_parameters(source)
 
 
 def known_mode(typed: str, modes: Sequence[str]) -> str:

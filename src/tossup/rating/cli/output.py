@@ -18,10 +18,10 @@ _CURVE_WIDTH = 60
 
 def labels_of(ratings: Ratings) -> dict[str, str]:
     """What to call each rated player in print."""
-    from tossup.rating.engine.ratings import book_of
+    from tossup.rating.engine.ratings import model_of
 
-    book = book_of(ratings)
-    return player_labels(book.players.names, book.display_names)
+    state = model_of(ratings).state
+    return player_labels(state.players.names, state.display_names)
 
 
 def leaderboard_as_json(board: Sequence[Rating]) -> list[dict[str, Any]]:
@@ -42,11 +42,11 @@ def leaderboard_as_json(board: Sequence[Rating]) -> list[dict[str, Any]]:
 def leaderboard_lines(board: Sequence[Rating], labels: Mapping[str, str]) -> list[str]:
     rows = [("Rank", "Player", "Cautious", "Skill", "±", "Games")]
     for rank, rating in enumerate(board, 1):
-        cautious, skill, doubt = (
+        cautious, skill, uncertainty = (
             f"{n:z.0f}" for n in (rating.cautious, rating.skill, rating.uncertainty)
         )
         player = labels[rating.player]
-        rows.append((str(rank), player, cautious, skill, doubt, f"{rating.games:,}"))
+        rows.append((str(rank), player, cautious, skill, uncertainty, f"{rating.games:,}"))
     return aligned(rows, "><>>>>")
 
 

@@ -1,4 +1,4 @@
-"""Skills and chances of winning from ratings, for `match` and `teams`."""
+"""Skills and win probabilities from ratings, for `match` and `teams`."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from tossup.terminal.output import tell
 if TYPE_CHECKING:
     from tossup import Player, Ratings, RunningMatch, Ticket
 
-_GUESTS_NAMED = 8
-_FURTHEST_GUESS = 1100  # from a beginner's skill; anything further is likely on another scale
+_MAX_NAMED = 8  # guests in one message, so that it fits a line or two
+_MAX_GUESS_GAP = 1100  # from a beginner's skill; anything further is likely on another scale
 
 
 class RatedPool:
-    """A rating counts before a typed skill, and a guest without either is a beginner."""
+    """A rating overrides a typed skill, and a guest without either is a beginner."""
 
     def __init__(self, source: str) -> None:
         self.ratings = _ratings_from(source)
@@ -31,27 +31,26 @@ class RatedPool:
         self._names: dict[str, str] = {}
 
     def meet(self, tickets: Sequence[Ticket]) -> None:
-        """Learn who is rated, and say who is not."""
-        from tossup.rating.engine.ratings import book_of
+        """Look the players up by id or name, and report those who have no rating."""
+        from tossup.rating.engine.ratings import model_of
 
         players = [player for ticket in tickets for player in ticket.players]
         taken, names = {player.id for player in players}, display_names(tickets, None)
         unknown = {p.id: (p.id, names.get(p.id, p.id)) for p in players if p.id not in self.ratings}
-        self._names = book_of(self.ratings).display_names
+        self._names = model_of(self.ratings).state.display_names
         typed = [spelling for both in unknown.values() for spelling in both]
         found = find_players(typed, self.ratings if unknown else (), self._names)
         for player, (id_, name) in unknown.items():
             if (rated_as := found.get(id_) or found.get(name)) and rated_as not in taken:
                 taken.add(rated_as)
                 self._rated_as[player] = rated_as
-        self._note(tickets)
+        self._register(tickets)
         guests = {names.get(guest, guest): skill for guest, skill in self._guesses.items()}
         if beginners := [name for name, skill in guests.items() if skill == self.beginner]:
-            tell(f"Not rated, so counted as beginners at {self.beginner:.0f}: {_some(beginners)}.")
-        if far := [
-            name for name, skill in guests.items() if abs(skill - self.beginner) > _FURTHEST_GUESS
-        ]:
-            tell(f"Warning: ratings centre on 1500, far from the skill given to {_some(far)}.")
+            tell(f"Not rated, so counted as beginners at {self.beginner:.0f}: {_few(beginners)}.")
+        gaps = {name: abs(skill - self.beginner) for name, skill in guests.items()}
+        if far := [name for name, gap in gaps.items() if gap > _MAX_GUESS_GAP]:
+            tell(f"Warning: ratings centre on 1500, far from the skill given to {_few(far)}.")
 
     def name_of(self, player: str) -> str | None:
         return self._names.get(self._rated_as.get(player, player))
@@ -64,7 +63,7 @@ class RatedPool:
         return replace(ticket, players=[self._rated(player, mode) for player in ticket.players])
 
     def rated_match(self, match: RunningMatch, mode: str | None) -> RunningMatch:
-        self._note([ticket for team in match.teams for ticket in team])
+        self._register([ticket for team in match.teams for ticket in team])
         return replace(match, teams=[[self.rated(t, mode) for t in team] for team in match.teams])
 
     def seat_value(self, tickets: Sequence[Ticket], teams: int, mode: str | None) -> float:
@@ -83,10 +82,10 @@ class RatedPool:
         filled = [lineup for lineup in lineups if lineup]
         if len(filled) < 2:  # a running match may have emptied, and a co-op playlist has one team
             return [float(bool(lineup)) for lineup in lineups]
-        chances = iter(self.ratings.predict(filled, mode=mode, guesses=self._guesses))
-        return [next(chances) if lineup else 0.0 for lineup in lineups]
+        probabilities = iter(self.ratings.predict(filled, mode=mode, guesses=self._guesses))
+        return [next(probabilities) if lineup else 0.0 for lineup in lineups]
 
-    def _note(self, tickets: Sequence[Ticket]) -> None:
+    def _register(self, tickets: Sequence[Ticket]) -> None:
         for ticket in tickets:
             for player in ticket.players:
                 self._party_of[player.id] = ticket.players[0].id
@@ -134,6 +133,6 @@ def _ratings_from(source: str) -> Ratings:
     return ratings
 
 
-def _some(names: Sequence[str]) -> str:
-    others = len(names) - _GUESTS_NAMED
-    return listed([*names[:_GUESTS_NAMED], count_of(others, "other")] if others > 0 else names)
+def _few(names: Sequence[str]) -> str:
+    others = len(names) - _MAX_NAMED
+    return listed([*names[:_MAX_NAMED], count_of(others, "other")] if others > 0 else names)

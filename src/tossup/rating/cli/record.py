@@ -13,7 +13,7 @@ import typer
 import tossup
 from tossup.core.errors import InputError, suggest
 from tossup.core.text import spelt_as_known, split_list
-from tossup.rating.cli import output as printing
+from tossup.rating.cli import output
 from tossup.rating.cli.options import Params, load_params
 from tossup.terminal.options import AsJson, Columns, Dates, column_mapping
 from tossup.terminal.output import print_json, print_lines, tell
@@ -67,15 +67,15 @@ def run(
 
     if draw and ranks:
         raise InputError("give --draw or --ranks, not both")
-    rosters = _rosters(teams, result_given=bool(scores or ranks or draw))
+    lineups = _lineups(teams, result_given=bool(scores or ranks or draw))
     points = _numbers("--scores", scores)
-    places = [1.0] * len(rosters) if draw else _numbers("--ranks", ranks)
-    order = one_match(rosters, ranks=places, scores=points).teams["rank"]
+    places = [1.0] * len(lineups) if draw else _numbers("--ranks", ranks)
+    order = one_match(lineups, ranks=places, scores=points).teams["rank"]
     entry = Entry(
-        teams=rosters,
+        teams=lineups,
         ranks=[1 + int((order < rank).sum()) for rank in order],
         scores=points,
-        quitters=_among(split_list(quitters), [player for team in rosters for player in team]),
+        quitters=_among(split_list(quitters), [player for team in lineups for player in team]),
         details={"match_id": match_id, "started_at": _time(at), "mode": mode, "map": on_map},
         now=_in_utc(datetime.now(UTC)),
     )
@@ -86,25 +86,25 @@ def run(
     ratings.replay(matches[:place])
     known = list(ratings)
     changes = explain(ratings, matches[place : place + 1])
-    labels = printing.labels_of(ratings)
+    labels = output.labels_of(ratings)
     _point_out_newcomers(changes, known, labels)
     if as_json:
-        listed = printing.changes_as_json(changes, ratings)
+        listed = output.changes_as_json(changes, ratings)
         print_json({"match_id": matches.match_ids[place], "changes": listed})
         return
     places_shown = [
-        str(rank) for rank, team in zip(entry.ranks, rosters, strict=True) for _ in team
+        str(rank) for rank, team in zip(entry.ranks, lineups, strict=True) for _ in team
     ]
     rows = [
         ((rank, labels[change.player]), change)
         for rank, change in zip(places_shown, changes, strict=True)
     ]
-    table = printing.change_lines(("Place", "Player"), rows)
+    table = output.change_lines(("Place", "Player"), rows)
     print_lines([f"Added match {matches.match_ids[place]} to {history}.", "", *table])
 
 
-def _rosters(teams: Sequence[str], result_given: bool) -> list[tuple[str, ...]]:
-    """A slip here would be stored, so whatever looks like one is refused."""
+def _lineups(teams: Sequence[str], result_given: bool) -> list[tuple[str, ...]]:
+    """A typo here would be stored, so whatever looks like one is refused."""
     if len(teams) % 2 and all(word.casefold() in ("v", "vs", "vs.") for word in teams[1::2]):
         teams = teams[::2]
     for team in teams:
@@ -147,7 +147,7 @@ def _in_utc(moment: datetime) -> str:
 def _point_out_newcomers(
     changes: Sequence[Change], known: Sequence[str], labels: Mapping[str, str]
 ) -> None:
-    """A slip in a name would otherwise start a second rating unnoticed."""
+    """A typo in a name would otherwise start a second rating unnoticed."""
     players = {change.player for change in changes}
     absent = [labels[player] for player in known if player not in players]
     for player in sorted(players.difference(known)) if known else ():

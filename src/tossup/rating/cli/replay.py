@@ -10,8 +10,8 @@ import typer
 import tossup
 from tossup.core.errors import InputError, suggest
 from tossup.core.text import count_of, find_players
-from tossup.rating.cli import output as printing
-from tossup.rating.cli.options import Params, known_mode, load_history, load_params
+from tossup.rating.cli import output
+from tossup.rating.cli.options import Params, file_option, known_mode, load_history, load_params
 from tossup.terminal.options import AsJson, Columns, Dates, HistoryFile, SkipBad
 from tossup.terminal.output import print_json, print_lines, tell
 
@@ -39,17 +39,15 @@ def run(
         typer.Option(metavar="ID", help="Show this player's matches. A name will do too."),
     ] = None,
     chart: Annotated[
-        str | None, typer.Option(metavar="OUT.html", help="Draw the curve of --player.")
+        str | None, file_option(metavar="OUT.html", help="Draw the curve of --player.")
     ] = None,
     predictions: Annotated[
-        str | None, typer.Option(metavar="OUT.csv", help="Write each team's chance of winning.")
+        str | None, file_option(metavar="OUT.csv", help="Write each team's win probability.")
     ] = None,
     save: Annotated[
-        str | None, typer.Option(metavar="OUT.json", help="Save the ratings, to use or resume.")
+        str | None, file_option(metavar="OUT.json", help="Save the ratings, to use or resume.")
     ] = None,
-    resume: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Go on from saved ratings.")
-    ] = None,
+    resume: Annotated[str | None, file_option(help="Continue from saved ratings.")] = None,
     all_new: Annotated[
         bool, typer.Option("--all-new", help="With --resume: none of these matches is rated yet.")
     ] = False,
@@ -65,9 +63,9 @@ def run(
       tossup ratings replay history.csv --params fitted.toml --save ratings.json
       tossup ratings replay history.csv --player Ada --chart ada.html
     """
-    from tossup.rating.engine.ratings import book_of, history_of
+    from tossup.rating.engine.ratings import model_of
     from tossup.rating.files.predictions import write_predictions
-    from tossup.storage.outputs import check_outputs
+    from tossup.storage.outputs import check_outputs, write_text
 
     if chart and not player:
         raise InputError("--chart draws one player's curve; add --player")
@@ -85,13 +83,13 @@ def run(
     matches = load_history(history, column, skip_bad, dates)
     watched = _known_player(player, matches, ratings) if player else None
 
-    rated_before = book_of(ratings).matches
+    rated_before = model_of(ratings).state.matches
     if resume and not all_new:
-        replay = _resume(ratings, matches, watched)
+        matches, replay = _resume(ratings, matches, watched)
     else:
         replay = ratings.replay(matches, watch=watched)
-    matches, labels = history_of(replay), printing.labels_of(ratings)
-    rated = book_of(ratings).matches - rated_before
+    labels = output.labels_of(ratings)
+    rated = model_of(ratings).state.matches - rated_before
     mode = known_mode(mode, ratings.modes) if mode else None
     board = ratings.leaderboard(mode=mode)
     changes = [change for change in replay.changes if mode in (None, change.mode)]
@@ -102,39 +100,36 @@ def run(
     if predictions:
         write_predictions(matches, replay.win_probabilities, predictions)
     if chart and watched:
-        _draw(chart, labels[watched], changes, ratings)
+        from tossup.rating.report.curve import curve_page
+
+        write_text(chart, curve_page(labels[watched], changes, by_mode=bool(ratings.modes)))
 
     if as_json:
         counts = {"matches": rated, "skipped": matches.skipped, "players": len(board)}
         tables = {
-            "leaderboard": printing.leaderboard_as_json(board[:top]),
-            "changes": printing.changes_as_json(changes, ratings),
+            "leaderboard": output.leaderboard_as_json(board[:top]),
+            "changes": output.changes_as_json(changes, ratings),
         }
         print_json({"model": ratings.model, "mode": mode} | counts | tables)
     elif watched:
         by_mode = bool(ratings.modes)
         print_lines(_player_lines(labels[watched], board, changes, top or _SHOWN, by_mode))
     else:
-        print_lines(
-            [
-                *printing.leaderboard_lines(board[: top or _SHOWN], labels),
-                "",
-                _summary(rated, matches.skipped, board, top or _SHOWN),
-            ]
-        )
+        table = output.leaderboard_lines(board[: top or _SHOWN], labels)
+        print_lines([*table, "", _summary(rated, matches.skipped, board, top or _SHOWN)])
 
 
-def _resume(ratings: Ratings, history: History, watched: str | None) -> Replay:
-    from tossup.rating.engine.overlap import find_overlap
-    from tossup.rating.engine.ratings import book_of, resume
+def _resume(ratings: Ratings, history: History, watched: str | None) -> tuple[History, Replay]:
+    from tossup.rating.engine.overlap import find_overlap, resume
+    from tossup.rating.engine.ratings import model_of
 
-    book = book_of(ratings)
-    overlap = find_overlap(book, history)
-    if passed := min(int((~overlap.new).sum()), book.matches):
+    state = model_of(ratings).state
+    overlap = find_overlap(state, history)
+    if passed := min(int((~overlap.new).sum()), state.matches):
         tell(f"The saved ratings already count {passed:,} of these matches.")
     if not overlap.whole:
         remedy = "A file with the whole history would"
-        if late := int((history.matches["time"][overlap.new] < book.last_time).sum()):
+        if late := int((history.matches["time"][overlap.new] < state.last_time).sum()):
             tell(
                 f"Rated {count_of(late, 'earlier match', 'earlier matches')} after later ones. "
                 f"{remedy} put them in order."
@@ -144,27 +139,18 @@ def _resume(ratings: Ratings, history: History, watched: str | None) -> Replay:
                 f"Warning: kept the old result of {count_of(overlap.corrected, 'match', 'matches')}"
                 f" that changed since. {remedy} correct that."
             )
-    return resume(ratings, history, overlap, watched)
+    return resume(model_of(ratings), history, overlap, watched)
 
 
 def _known_player(typed: str, history: History, ratings: Ratings) -> str:
-    from tossup.rating.engine.ratings import book_of
+    from tossup.rating.engine.ratings import model_of
 
-    players, names = (
-        history.names.players,
-        {**book_of(ratings).display_names, **history.names.display},
-    )
+    players = history.names.players
+    names = {**model_of(ratings).state.display_names, **history.names.display}
     if not (found := find_players([typed], players, names)):
         known = [names.get(player, player) for player in players[:10_000]]
         raise InputError(f"the history has no player {typed!r}; {suggest(typed, known)}")
     return found[typed]
-
-
-def _draw(target: str, player: str, changes: Sequence[Change], ratings: Ratings) -> None:
-    from tossup.rating.report.curve import curve_page
-    from tossup.storage.outputs import write_text
-
-    write_text(target, curve_page(player, changes, by_mode=bool(ratings.modes)))
 
 
 def _summary(rated: int, left_out: int, board: Sequence[Rating], shown: int) -> str:
@@ -172,7 +158,7 @@ def _summary(rated: int, left_out: int, board: Sequence[Rating], shown: int) -> 
     skipped = f", {left_out:,} skipped" if left_out else ""
     return (
         f"{count_of(rated, 'match', 'matches')}{skipped}, {count_of(len(board), 'player')}"
-        f"{more}. Cautious is the skill less three times the ±."
+        f"{more}. Cautious is the skill minus three standard deviations (±)."
     )
 
 
@@ -189,10 +175,10 @@ def _player_lines(
     for change in changes:
         curves.setdefault(change.mode if by_mode else "", []).append(change)
     for mode, curve in curves.items():
-        yield f"{printing.curve_line(curve)}  {mode if len(curves) > 1 else ''}".rstrip()
+        yield f"{output.curve_line(curve)}  {mode if len(curves) > 1 else ''}".rstrip()
     yield ""
     rows = [
         ((c.match_id, f"{c.started_at:%Y-%m-%d}" if c.started_at else "", c.mode), c)
         for c in changes[-shown:]
     ]
-    yield from printing.change_lines(("Match", "Date", "Mode"), rows)
+    yield from output.change_lines(("Match", "Date", "Mode"), rows)

@@ -1,4 +1,4 @@
-"""Fingerprints, by which a rated match is known again in a later history.
+"""Fingerprints, by which a rated match is recognised in a later history.
 
 They are stored, so the hashes may never change: FNV-1a over a text's code points, and the finaliser
 of SplitMix64. A sum of hashes stands for a set, so the order of rows and teams does not matter.

@@ -1,7 +1,8 @@
 """Which matches of a history have been rated already, so that a resumed replay counts each once.
 
 An id alone does not say so, since ids may restart or be row numbers. Nor do the players and the
-result, since a rematch may end the same way. Where nothing settles it, the history is refused.
+result, since a rematch may end the same way. So this is deterministic record linkage: matches
+are paired in passes, on ever fewer fields. Where nothing settles it, the history is refused.
 """
 
 import math
@@ -12,15 +13,17 @@ import numpy as np
 
 from tossup.core.arrays import Array
 from tossup.core.errors import InputError
-from tossup.core.history import History
+from tossup.core.history import History, match_of_teams, select_matches, team_of_rows
 from tossup.rating.engine.fingerprints import fingerprints_of, keys_of
-from tossup.rating.engine.records import DAY, NOBODY
-from tossup.rating.engine.state import Book, last_match_of
+from tossup.rating.engine.models.base import RatingModel
+from tossup.rating.engine.ratings import Replay
+from tossup.rating.engine.records import DAY, NOBODY, ReplayTrace
+from tossup.rating.engine.state import RatingState, last_match_of
 
 _CONTENT = ("time", "players", "result")
-_UNLIKELY = math.log(0.05)  # a likeness that chance would give more often than this proves nothing
-_MATCHES_PER_LATE_ONE = 3  # with more late matches among them, rated ones are no run
-_WAYS_OUT = (
+_LOG_SIGNIFICANCE = math.log(0.05)  # the usual 5% level, for a run of matches agreeing by chance
+_MATCHES_PER_LATE_ONE = 3  # with more late arrivals among them, rated matches are no longer a run
+_REMEDY = (
     "if the file is the whole history, drop --resume; if not, leave only the matches that are "
     "not yet rated in it, and add --all-new"
 )
@@ -32,7 +35,7 @@ class Overlap(NamedTuple):
     corrected: int = 0  # matches that differ from how they were rated
 
 
-class _Pairing:
+class _MatchPairing:
     """Pairs rated matches with a history's, one to one, in passes that each take what is left."""
 
     def __init__(self, rated: Array, given: Array) -> None:
@@ -43,23 +46,24 @@ class _Pairing:
         """Pair matches that agree in these fields, the earliest first, and count the pairs."""
         rated, given = np.flatnonzero(self.missing), np.flatnonzero(self.new & among)
         rated_keys, given_keys = (
-            _numbered(keys_of(side, *fields)) for side in (self.rated[rated], self.given[given])
+            _with_occurrence(keys_of(side, *fields))
+            for side in (self.rated[rated], self.given[given])
         )
         _, found, old = np.intersect1d(rated_keys, given_keys, True, return_indices=True)
         self.missing[rated[found]] = self.new[given[old]] = False
         return len(found)
 
 
-def find_overlap(book: Book, history: History) -> Overlap:
-    rated, given = book.fingerprints(), fingerprints_of(history)
+def find_overlap(state: RatingState, history: History) -> Overlap:
+    rated, given = state.fingerprints(), fingerprints_of(history)
     if np.isnan(rated["time"]).all() or np.isnan(given["time"]).all():
         rated["time"] = given["time"] = np.nan  # a column of times was added or dropped
-    pairing, timed = _Pairing(rated, given), ~np.isnan(given["time"])
-    own_ids = _has_own_ids(book, history, rated, given)
+    pairing, timed = _MatchPairing(rated, given), ~np.isnan(given["time"])
+    stable_ids = _has_stable_ids(state, history, rated, given)
 
-    pairing.pair("id", *_CONTENT, among=timed | own_ids)
-    corrected = pairing.pair("id", "time", "players") if own_ids else 0
-    if own_ids:
+    pairing.pair("id", *_CONTENT, among=timed | stable_ids)
+    corrected = pairing.pair("id", "time", "players") if stable_ids else 0
+    if stable_ids:
         pairing.pair(*_CONTENT, among=_exactly_timed(rated, given))
     else:
         pairing.pair(*_CONTENT, among=timed)
@@ -68,12 +72,32 @@ def find_overlap(book: Book, history: History) -> Overlap:
     corrected += _pair_edited(pairing)
 
     overlap = Overlap(pairing.new, not pairing.missing.any(), corrected)
-    return _with_unlisted(overlap, book, history) if book.unlisted.matches else overlap
+    return _with_untracked(overlap, state, history) if state.untracked.matches else overlap
 
 
-def _has_own_ids(book: Book, history: History, rated: Array, given: Array) -> bool:
+def resume(
+    model: RatingModel, history: History, overlap: Overlap, watch: str | None
+) -> tuple[History, Replay]:
+    """Rate the matches that are new. Gives those matches, and the replay of them alone."""
+    new = select_matches(history, overlap.new)
+    if not overlap.whole:
+        return new, Replay(model, new, model.replay(new, watch))
+    # Only a fresh start puts late matches in their places, and takes in corrections.
+    names, model.state = model.state.display_names, RatingState()
+    model.state.display_names = names
+    forecasts, skills, changes = model.replay(history, watch)
+    teams = overlap.new[match_of_teams(history)]
+    rows = teams[team_of_rows(history)]
+    changes = changes[rows[changes["row"]]]
+    changes["row"] = np.searchsorted(np.flatnonzero(rows), changes["row"])
+    return new, Replay(model, new, ReplayTrace(forecasts[teams], skills[rows], changes))
+
+
+def _has_stable_ids(state: RatingState, history: History, rated: Array, given: Array) -> bool:
     """Whether ids name matches: they are no row numbers, kept their form, and are not reused."""
-    if _has_row_numbers(history) or _form(history.match_ids[-1]) != _form(book.last_id):
+    if _has_row_numbers(history) or _id_pattern(history.match_ids[-1]) != _id_pattern(
+        state.last_id
+    ):
         return False
     shared = np.isin(given["id"], rated["id"])
     fields = "id", "time", "players"
@@ -89,7 +113,7 @@ def _has_row_numbers(history: History) -> bool:
     return bool(numbers.min() <= 1 and np.ptp(numbers) < len(ids) + history.skipped)
 
 
-def _form(match_id: str) -> tuple[bool, str]:
+def _id_pattern(match_id: str) -> tuple[bool, str]:
     """What the ids of one series share: being a number or not, and their punctuation."""
     return match_id.isdecimal(), re.sub(r"[^\W_]+", "x", match_id)
 
@@ -103,11 +127,11 @@ def _exactly_timed(rated: Array, given: Array) -> Array:
     return np.asarray(given["time"] % DAY > 0)
 
 
-def _pair_edited(pairing: _Pairing) -> int:
+def _pair_edited(pairing: _MatchPairing) -> int:
     """A history that has most rated matches, and others in the places of the rest, was edited."""
     if not 0 < 2 * pairing.missing.sum() < len(pairing.rated):
         return 0
-    trial = _Pairing(pairing.rated, pairing.given)
+    trial = _MatchPairing(pairing.rated, pairing.given)
     trial.missing, trial.new = pairing.missing.copy(), pairing.new.copy()
     timed = ~np.isnan(pairing.given["time"])
     edited = trial.pair("time", "players", among=timed) + trial.pair("id", "time", among=timed)
@@ -119,13 +143,13 @@ def _pair_edited(pairing: _Pairing) -> int:
     return edited
 
 
-def _pair_untimed(pairing: _Pairing) -> None:
+def _pair_untimed(pairing: _MatchPairing) -> None:
     """With neither times nor ids, only its neighbours tell a rated match from a rematch."""
     rated_at = np.flatnonzero(pairing.missing & np.isnan(pairing.rated["time"]))
     given_at = np.flatnonzero(pairing.new & np.isnan(pairing.given["time"]))
     rated = keys_of(pairing.rated[rated_at], *_CONTENT)
     given = keys_of(pairing.given[given_at], *_CONTENT)
-    alike = np.isin(_numbered(given), _numbered(rated))
+    alike = np.isin(_with_occurrence(given), _with_occurrence(rated))
     if not alike.any():
         return
     tail = _longest_tail_within(rated, given)
@@ -134,15 +158,15 @@ def _pair_untimed(pairing: _Pairing) -> None:
         return
     if places := _overlap_at_start(rated[len(rated) - tail :].tolist(), given.tolist()):
         run, late = rated[-len(places) :], places[-1] + 1 - len(places)
-        chance = _log_chance(run, rated) + math.log(math.comb(len(run) + late, late))
-        if len(run) > 1 and chance < _UNLIKELY:
+        log_p = _log_probability(run, rated) + math.log(math.comb(len(run) + late, late))
+        if len(run) > 1 and log_p < _LOG_SIGNIFICANCE:
             pairing.missing[rated_at[-len(run) :]] = pairing.new[given_at[places]] = False
             return
     elif not _share_a_run(rated, given):
         return
     raise InputError(
-        "some of these matches are like rated ones, and with no times or lasting ids it cannot be "
-        f"told whether they are rematches; {_WAYS_OUT}"
+        "some of these matches look like rated ones, and without times or stable ids it cannot be "
+        f"told whether they are rematches; {_REMEDY}"
     )
 
 
@@ -172,18 +196,20 @@ def _overlap_at_start(tail: list[int], given: list[int]) -> list[int]:
     return []
 
 
-def _log_chance(run: Array, rated: Array) -> float:
-    """Of these matches in a row, if each were drawn from the rated ones."""
+def _log_probability(run: Array, rated: Array) -> float:
+    """The probability of these matches in a row, if each were drawn from the rated ones."""
     keys, counts = np.unique(rated, return_counts=True)
     return float(np.log(counts[np.searchsorted(keys, run)] / len(rated)).sum())
 
 
 def _share_a_run(rated: Array, given: Array) -> bool:
-    """Whether both have a run of matches that is too long for chance, by comparing shingles."""
+    """Whether both have a run of matches that is too long for coincidence, by w-shingling."""
     shares = np.unique(rated, return_counts=True)[1] / len(rated)
     if len(shares) == 1:
         return False
-    width = math.ceil((_UNLIKELY - math.log(len(rated) * len(given))) / math.log(shares @ shares))
+    width = math.ceil(
+        (_LOG_SIGNIFICANCE - math.log(len(rated) * len(given))) / math.log(shares @ shares)
+    )
     if width > min(len(rated), len(given)):
         return False
     return bool(np.isin(_shingles(given, width), _shingles(rated, width)).any())
@@ -195,7 +221,7 @@ def _shingles(keys: Array, width: int) -> Array:
     return np.asarray(sums[width:] - sums[:-width])
 
 
-def _numbered(keys: Array) -> Array:
+def _with_occurrence(keys: Array) -> Array:
     """Adds to each key how often it came before, so that equal keys pair off one to one."""
     order, places = np.argsort(keys, kind="stable"), np.arange(len(keys), dtype=np.uint64)
     in_order, numbered = keys[order], np.empty_like(keys)
@@ -204,75 +230,75 @@ def _numbered(keys: Array) -> Array:
     return numbered
 
 
-def _with_unlisted(overlap: Overlap, book: Book, history: History) -> Overlap:
-    """Of matches without fingerprints only the last is known, and what they add up to."""
-    unlisted, times = book.unlisted, history.matches["time"]
-    last_times = _of_players(book, history, "last_time", -np.inf)
-    if not book.state.cells_used[0]:  # the baselines keep no times
+def _with_untracked(overlap: Overlap, state: RatingState, history: History) -> Overlap:
+    """Of matches without fingerprints, only the last one and each player's games are known."""
+    untracked, times = state.untracked, history.matches["time"]
+    last_times = _player_field(state, history, "last_time", -np.inf)
+    if not state.beliefs.player_modes_used[0]:  # the baselines keep no times
         last_times[last_times > -np.inf] = np.nan
     starts = history.teams["first_row"][history.matches["first_team"]]
     idle_since = np.fmin.reduceat(last_times[history.rows["player"]], starts)
-    surely_new = (times > unlisted.last_time) | (times > idle_since) | np.isneginf(idle_since)
-    doubtful = overlap.new & ~surely_new
-    if not doubtful.any():
+    surely_new = (times > untracked.last_time) | (times > idle_since) | np.isneginf(idle_since)
+    ambiguous = overlap.new & ~surely_new
+    if not ambiguous.any():
         return overlap._replace(whole=False)
 
-    place = _place_of_last(book, history, doubtful)
+    place = _place_of_last(state, history, ambiguous)
     if place is not None:
-        old = doubtful & (np.arange(len(history)) <= place)
+        old = ambiguous & (np.arange(len(history)) <= place)
         if (
             overlap.whole
-            and old.sum() >= unlisted.matches
-            and _has_all_games(book, history, old | ~overlap.new)
+            and old.sum() >= untracked.matches
+            and _has_all_games(state, history, old | ~overlap.new)
         ):
             return overlap._replace(new=overlap.new & ~old)
-    elif not (times[doubtful] < unlisted.last_time).any():
+    elif not (times[ambiguous] < untracked.last_time).any():
         # Any export that overlaps would hold the last match, perhaps under another row number.
-        last = unlisted.last_match
+        last = untracked.last_match
         lookalikes = (
-            last_match_of(history, at).players for at in np.flatnonzero(doubtful).tolist()
+            last_match_of(history, at).players for at in np.flatnonzero(ambiguous).tolist()
         )
-        own_ids = last and last.id and not _has_row_numbers(history)
+        stable_ids = last and last.id and not _has_row_numbers(history)
         if (
             not last
-            or (own_ids and last.id not in history.match_ids)
+            or (stable_ids and last.id not in history.match_ids)
             or last.players not in lookalikes
         ):
             return overlap._replace(whole=False)
     raise InputError(
         f"the saved ratings do not list all their matches, so it cannot be told whether "
-        f"{doubtful.sum():,} of these were rated; {_WAYS_OUT}"
+        f"{ambiguous.sum():,} of these were rated; {_REMEDY}"
     )
 
 
-def _place_of_last(book: Book, history: History, among: Array) -> int | None:
-    """Where the last unlisted match is: known by its players, with its time or else its id."""
-    last, last_time = book.unlisted.last_match, book.unlisted.last_time
+def _place_of_last(state: RatingState, history: History, among: Array) -> int | None:
+    """Where the last untracked match is: known by its players, with its time or else its id."""
+    last, last_time = state.untracked.last_match, state.untracked.last_time
     if last is None:
         return None
     places = np.flatnonzero(among & (history.matches["time"] == last_time)).tolist()
     named = [at for at in np.flatnonzero(among).tolist() if history.match_ids[at] == last.id]
-    if not _has_row_numbers(history) and _form(history.match_ids[-1]) == _form(last.id):
+    if not _has_row_numbers(history) and _id_pattern(history.match_ids[-1]) == _id_pattern(last.id):
         places = []
     alike = [at for at in (*named, *places) if last_match_of(history, at).players == last.players]
     # A late match may have moved it down, and a rematch may follow it.
-    enough = np.cumsum(among) >= book.unlisted.matches
+    enough = np.cumsum(among) >= state.untracked.matches
     return next((at for at in alike if enough[at]), alike[0] if alike else None)
 
 
-def _has_all_games(book: Book, history: History, among: Array) -> bool:
+def _has_all_games(state: RatingState, history: History, among: Array) -> bool:
     """Whether everybody has as many games in these matches as in the ratings."""
     sizes = np.add.reduceat(history.teams["size"], history.matches["first_team"])
     players = history.rows["player"][np.repeat(among, sizes)]
     games = np.bincount(players, minlength=len(history.names.players))
-    covered = np.minimum(games, _of_players(book, history, "games", 0))
-    return bool(covered.sum() == book.state.players["games"].sum())
+    covered = np.minimum(games, _player_field(state, history, "games", 0))
+    return bool(covered.sum() == state.beliefs.players["games"].sum())
 
 
-def _of_players(book: Book, history: History, field: str, unrated: float) -> Array:
+def _player_field(state: RatingState, history: History, field: str, unrated: float) -> Array:
     """A field of the record of each of the history's players."""
-    slots = np.array([book.players.find(player) for player in history.names.players])
+    slots = np.array([state.players.find(player) for player in history.names.players])
     values, rated = np.full(len(slots), float(unrated)), slots != NOBODY
-    rated[rated] = book.state.players["games"][slots[rated]] > 0
-    values[rated] = book.state.players[field][slots[rated]]
+    rated[rated] = state.beliefs.players["games"][slots[rated]] > 0
+    values[rated] = state.beliefs.players[field][slots[rated]]
     return values

@@ -11,19 +11,19 @@ from tossup.core.history import COUNTS, STAT, label
 from tossup.core.settings import Document, Section
 from tossup.rating.engine.records import LUCK
 
-MOST_POINTS = 10_000.0
-UNKNOWN_STAT_WEIGHT = 0.5
+MAX_POINTS = 10_000.0  # far beyond any real gap in skill
+UNKNOWN_STAT_WEIGHT = 0.5  # half that of kills, at most
 
-Amount: TypeAlias = Annotated[float, Field(ge=0, le=MOST_POINTS)]
-Positive: TypeAlias = Annotated[float, Field(ge=0.01, le=MOST_POINTS)]
-Offset: TypeAlias = Annotated[float, Field(ge=-MOST_POINTS, le=MOST_POINTS)]
+Amount: TypeAlias = Annotated[float, Field(ge=0, le=MAX_POINTS)]
+Positive: TypeAlias = Annotated[float, Field(ge=0.01, le=MAX_POINTS)]
+Offset: TypeAlias = Annotated[float, Field(ge=-MAX_POINTS, le=MAX_POINTS)]
 Ratio: TypeAlias = Annotated[float, Field(ge=0.01, le=100)]
 
 
 def _check_stats(given: Mapping[str, float]) -> Mapping[str, float]:
     for name in given:
         if name not in COUNTS and not name.startswith(STAT):
-            raise ValueError(f"{name!r} is no count; {suggest(name, [*COUNTS, STAT + name])}")
+            raise ValueError(f"{name!r} is not a stat; {suggest(name, [*COUNTS, STAT + name])}")
     return given
 
 
@@ -36,8 +36,8 @@ def _by_label(given: Any) -> Any:
 
 
 def _check_bonus(points: Points) -> Points:
-    if any(abs(bonus) > MOST_POINTS for _, bonus in points):
-        raise ValueError(f"a bonus is {MOST_POINTS:g} points at most")
+    if any(abs(bonus) > MAX_POINTS for _, bonus in points):
+        raise ValueError(f"a bonus is {MAX_POINTS:g} points at most")
     return points
 
 
@@ -48,7 +48,7 @@ ByStat: TypeAlias = Annotated[Mapping[str, Offset], _LABELS, AfterValidator(_che
 class ModeParameters(Section):
     """What may differ from mode to mode. Whatever a mode leaves out has the shared value."""
 
-    spread: Annotated[float, Field(ge=1, le=MOST_POINTS)] = 250.0
+    spread: Annotated[float, Field(ge=1, le=MAX_POINTS)] = 250.0
     drift_per_match: Amount = 8.0
     drift_per_day: Amount = 8.0
     team_luck: Amount = 80.0

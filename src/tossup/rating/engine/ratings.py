@@ -1,4 +1,8 @@
-"""The ratings of a whole population, as programs use them."""
+"""The public face of the ratings. `Ratings` wraps a model, which does the work.
+
+Other code in Tossup gets at that model through `model_of`, so that `Ratings` has no method that
+is not public.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,21 +15,19 @@ from numpy.typing import NDArray
 
 from tossup.core.arrays import Array
 from tossup.core.errors import InputError, suggest
-from tossup.core.history import History, match_of_teams, select_matches, team_of_rows
-from tossup.core.results import Moment, Teams, mode_name, one_match, seconds
+from tossup.core.history import History, match_of_teams
+from tossup.core.results import Moment, Teams, one_match
 from tossup.core.text import count_of
-from tossup.core.tickets import LARGEST_NUMBER, check_number
-from tossup.rating.engine.models.base import Model
+from tossup.rating.engine.models.base import RatingModel
 from tossup.rating.engine.models.baselines import Classic, Elo
 from tossup.rating.engine.models.mettle.model import Mettle
-from tossup.rating.engine.overlap import Overlap
 from tossup.rating.engine.parameters import RatingParameters
-from tossup.rating.engine.records import CAUSES, EVERYBODY, NOBODY, Outcome
-from tossup.rating.engine.state import Book
+from tossup.rating.engine.records import CAUSES, NOBODY, ReplayTrace
+from tossup.rating.engine.state import RatingState
 
-MODELS: Mapping[str, type[Model]] = {"mettle": Mettle, "classic": Classic, "elo": Elo}
+MODELS: Mapping[str, type[RatingModel]] = {"mettle": Mettle, "classic": Classic, "elo": Elo}
 
-CAUTION = 3  # standard deviations
+CAUTIOUS_SDS = 3  # TrueSkill's conservative rating: the true skill is above it 99.9% of the time
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +43,7 @@ class Rating:
     @property
     def cautious(self) -> float:
         """A skill that the player almost surely has. Leaderboards rank by it."""
-        return self.skill - CAUTION * self.uncertainty
+        return self.skill - CAUTIOUS_SDS * self.uncertainty
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,24 +69,24 @@ class Change:
 class Replay:
     """What `Ratings.replay` saw on its way. `changes` holds those of the watched player."""
 
-    def __init__(self, _model: Model, _history: History, _outcome: Outcome) -> None:
-        self._model, self._history, self._outcome = _model, _history, _outcome
+    def __init__(self, _model: RatingModel, _history: History, _trace: ReplayTrace) -> None:
+        self._model, self._history, self._trace = _model, _history, _trace
 
     @cached_property
     def changes(self) -> list[Change]:
-        return _changes(self._history, self._outcome.changes)
+        return _changes(self._history, self._trace.changes)
 
     @cached_property
     def win_probabilities(self) -> NDArray[np.float64]:
-        """For each team of each match in turn, as foreseen from the earlier matches alone."""
-        return self._model.chances(self._history, self._outcome.forecasts)
+        """For each team of each match in turn, as predicted from the earlier matches alone."""
+        return self._model.win_probabilities(self._history, self._trace.forecasts)
 
     def predictions(self) -> Iterator[tuple[str, str, float]]:
-        """The match's id, the team and its chance of winning, for each team of each match."""
+        """The match's id, the team and its win probability, for each team of each match."""
         history = self._history
         columns = match_of_teams(history), history.teams["name"], self.win_probabilities
-        for match, team, chance in zip(*(column.tolist() for column in columns), strict=True):
-            yield history.match_ids[match], history.names.teams[team], chance
+        for match, team, probability in zip(*(column.tolist() for column in columns), strict=True):
+            yield history.match_ids[match], history.names.teams[team], probability
 
 
 class Ratings:
@@ -98,21 +100,20 @@ class Ratings:
         if not isinstance(parameters, RatingParameters | None):
             raise InputError(f"Ratings takes what load_parameters gives, not {parameters!r:.60}")
         self._model = MODELS[model](parameters or RatingParameters())
-        self._book = Book()
 
     def __repr__(self) -> str:
-        matches = count_of(self._book.matches, "match", "matches")
+        matches = count_of(self._model.state.matches, "match", "matches")
         return f"<Ratings of {count_of(len(self), 'player')} after {matches}>"
 
     def __len__(self) -> int:
-        return int(np.count_nonzero(self._book.state.players["games"]))
+        return int(np.count_nonzero(self._model.state.beliefs.players["games"]))
 
     def __iter__(self) -> Iterator[str]:
-        return (player for player in self._book.players.names if player in self)
+        return (player for player in self._model.state.players.names if player in self)
 
     def __contains__(self, player: str) -> bool:
-        slot = self._book.players.find(player)
-        return slot != NOBODY and bool(self._book.state.players["games"][slot])
+        slot = self._model.state.players.find(player)
+        return slot != NOBODY and bool(self._model.state.beliefs.players["games"][slot])
 
     def __getitem__(self, player: str) -> Rating:
         return self.rating(player)
@@ -128,24 +129,26 @@ class Ratings:
     @property
     def modes(self) -> list[str]:
         """The modes in which anyone has a rating. Elo and the classic model have none."""
-        played = np.unique(self._book.state.cells["mode"][: self._book.state.cells_used[0]])
-        return [self._book.modes.names[slot] for slot in played]
+        state = self._model.state
+        played = state.beliefs.player_modes["mode"][: state.beliefs.player_modes_used[0]]
+        return [state.modes.names[slot] for slot in np.unique(played)]
 
     def rating(self, player: str, *, mode: str | None = None, at: Moment | None = None) -> Rating:
-        """A player's rating in a mode, or over all modes. A stranger has a beginner's.
+        """A player's rating in a mode, or over all modes. An unrated player has a newcomer's.
 
         Time away counts up to `at`, which by default is the time of the last match rated.
         """
-        skill, var, games = self._standings([player], mode, at)[0].item()
-        return Rating(player, skill, math.sqrt(var), games, self._book.display_names.get(player))
+        skill, var, games = self._model.estimates([player], mode, at)[0].item()
+        name = self._model.state.display_names.get(player)
+        return Rating(player, skill, math.sqrt(var), games, name)
 
     def leaderboard(self, *, mode: str | None = None, at: Moment | None = None) -> list[Rating]:
         """All who have played, or have played the mode, by their cautious skill."""
-        players = self._book.players.names
-        standings = zip(players, self._standings(players, mode, at).tolist(), strict=True)
+        players, names = self._model.state.players.names, self._model.state.display_names
+        estimates = zip(players, self._model.estimates(players, mode, at).tolist(), strict=True)
         board = [
-            Rating(player, skill, math.sqrt(var), games, self._book.display_names.get(player))
-            for player, (skill, var, games) in standings
+            Rating(player, skill, math.sqrt(var), games, names.get(player))
+            for player, (skill, var, games) in estimates
             if games
         ]
         return sorted(board, key=lambda rating: (-rating.cautious, rating.player))
@@ -160,10 +163,10 @@ class Ratings:
         at: Moment | None = None,
         guesses: Mapping[str, float] | None = None,
     ) -> list[float]:
-        """Each team's chance of winning. `guesses` gives skills to players who have no rating."""
+        """Each team's win probability. `guesses` gives skills to players who have no rating."""
         match = one_match(teams, mode=mode, on_map=map, sides=sides)
         unrated = {player: skill for player, skill in (guesses or {}).items() if player not in self}
-        return chances_with(self, match, mode, at, unrated)
+        return self._model.predict(match, mode, at, unrated)
 
     def rate(
         self,
@@ -200,80 +203,35 @@ class Ratings:
         """Learn from each match in turn, noting the changes of the player to `watch`."""
         if not isinstance(history, History):
             raise InputError(f"replay takes what read_history gives, not {history!r:.60}")
-        slots = self._book.admit(history, self.parameters)
-        watched = NOBODY if watch is None else self._book.players.find(watch)
-        outcome = self._model.replay(self._book, history, slots, watched)
-        self._book.note_rated(history)
-        return Replay(self._model, history, outcome)
-
-    def _standings(self, players: Sequence[str], mode: str | None, at: Moment | None) -> Array:
-        slots = np.array([self._book.players.find(player) for player in players], np.int64)
-        time = self._book.last_time if at is None else seconds(at)
-        return self._model.look_up(self._book, slots, mode_name(mode), time)
+        return Replay(self._model, history, self._model.replay(history, watch))
 
 
-def book_of(ratings: Ratings) -> Book:
-    return ratings._book
+def model_of(ratings: Ratings) -> RatingModel:
+    return ratings._model
+
+
+def book_of(ratings: Ratings) -> RatingState:
+    return model_of(ratings).state
 
 
 def standings_of(ratings: Ratings, players: Sequence[str], mode: str | None, at: float) -> Array:
-    """The skill, variance and games of many players at once."""
-    return ratings._standings(players, mode, at)
+    return model_of(ratings).estimates(players, mode, at)
 
 
 def chances_with(
-    ratings: Ratings,
-    match: History,
-    mode: str | None,
-    at: Moment | None,
-    skills: Mapping[str, float],
+    ratings: Ratings, match: History, mode: str | None, at: float, skills: Mapping[str, float]
 ) -> list[float]:
-    """Each team's chance of winning, with these skills in place of the rated ones."""
-    standings = ratings._standings(match.names.players, mode, at)
-    for row, player in enumerate(match.names.players):
-        if player in skills:
-            check_number(player, "the guess", skills[player], least=-LARGEST_NUMBER)
-            standings["skill"][row] = skills[player]
-    forecasts = ratings._model.foresee(ratings._book, match, standings, mode_name(mode))
-    return [float(chance) for chance in ratings._model.chances(match, forecasts)]
+    return model_of(ratings).predict(match, mode, at, skills)
 
 
 def skills_before(ratings: Ratings, history: History) -> Array:
-    """Learn from a history, and give each row's skill as it stood before its match."""
-    return ratings.replay(history)._outcome.skills.astype(np.float32, copy=False)
-
-
-def with_book(ratings: Ratings, book: Book) -> Ratings:
-    ratings._book = book
-    return ratings
-
-
-def resume(ratings: Ratings, history: History, overlap: Overlap, watch: str | None) -> Replay:
-    """Learn from the matches that are new. The replay that is given back has only those."""
-    if not overlap.whole:
-        return ratings.replay(select_matches(history, overlap.new), watch=watch)
-    # Only a fresh start puts late matches in their places, and takes in corrections.
-    names, ratings._book = ratings._book.display_names, Book()
-    ratings._book.display_names = names
-    forecasts, skills, changes = ratings.replay(history, watch=watch)._outcome
-    teams = overlap.new[match_of_teams(history)]
-    rows = teams[team_of_rows(history)]
-    changes = changes[rows[changes["row"]]]
-    changes["row"] = np.searchsorted(np.flatnonzero(rows), changes["row"])
-    outcome = Outcome(forecasts[teams], skills[rows], changes)
-    return Replay(ratings._model, select_matches(history, overlap.new), outcome)
-
-
-def history_of(replay: Replay) -> History:
-    return replay._history
+    """Rate a history, and give each row's skill as it stood before its match."""
+    return model_of(ratings).replay(history).skills
 
 
 def explain(ratings: Ratings, history: History) -> list[Change]:
-    """Learn from a few matches, and give everybody's changes."""
-    book, model = ratings._book, ratings._model
-    outcome = model.replay(book, history, book.admit(history, model.parameters), EVERYBODY)
-    book.note_rated(history)
-    return _changes(history, outcome.changes)
+    """Rate a few matches, and give everybody's changes."""
+    return _changes(history, model_of(ratings).replay(history, watch_all=True).changes)
 
 
 def _changes(history: History, records: Array) -> list[Change]:
@@ -285,7 +243,7 @@ def _changes(history: History, records: Array) -> list[Change]:
         numbers,
         matches["mode"],
         matches["time"],
-        *(records[name] for name in ("before", "after", "var", "parts")),
+        *(records[name] for name in ("before", "after", "var", "causes")),
     )
     return [
         Change(

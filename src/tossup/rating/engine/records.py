@@ -1,4 +1,4 @@
-"""The rating scale, and the records that the kernels work on."""
+"""The rating scale, and the layout of the records that the kernels work on."""
 
 from statistics import NormalDist
 from typing import NamedTuple
@@ -6,22 +6,23 @@ from typing import NamedTuple
 from tossup.core.arrays import Array, record_type
 
 CENTRE = 1500.0
-# The standard deviation of one player's performance, set so that a 200-point favourite wins
-# three duels in four.
+# The standard deviation of one player's performance (beta in TrueSkill), set so that a 200-point
+# favourite wins three duels in four.
 LUCK = 200 / NormalDist().inv_cdf(0.75) / 2**0.5
 DAY = 86_400.0
-NOBODY, EVERYBODY = -1, -2
+NOBODY, EVERYBODY = -1, -2  # in place of a slot, which is a row of one of the state's arrays
 
-# Skill in a mode is CENTRE + spread * (base + offset), less what a newcomer has still to learn,
-# less rust. The base is shared by all modes. Style is how far a player's counts run above their
-# worth to the team, in points. The baselines use only the base, in points.
+# The next five records are stored, under the keys that stored_records.py gives their fields.
+#
+# Skill in a mode is CENTRE + spread * (base + offset) - experience gap - rust. The base is shared
+# by all modes. The baselines use only the base, and keep it in points.
 PLAYER = record_type(
-    base="f8", base_var="f8", rust="f8", last_time="f8", games="i4", first_cell="i4"
+    base="f8", base_var="f8", rust="f8", last_time="f8", games="i4", first_mode="i4"
 )
-# What is known of one player in one mode. A player's cells form a chain.
-CELL = record_type(
+# One player in one mode. A player's modes form a linked list, from `first_mode` through `next`.
+PLAYER_MODE = record_type(
     offset="f8",
-    style="f8",
+    style="f8",  # how far the player's stats run above their worth to the team, in points
     offset_var="f8",
     style_var="f8",
     base_offset="f8",  # these three are covariances
@@ -32,20 +33,18 @@ CELL = record_type(
     mode="i4",
     next="i8",
 )
-SIDE = record_type(points="f8", var="f8")
-
-# Running sums, in which old matches fade.
-MODE_NORM = record_type(
-    margins="f8", margin_squares="f8", durations="f8", log_durations="f8", no_hero="i8"
+SIDE = record_type(advantage="f8", var="f8")
+# Running moments: counts and sums in which old matches are forgotten exponentially.
+MODE_MOMENTS = record_type(
+    margin_count="f8", margin_squares="f8", duration_count="f8", log_duration_sum="f8", no_hero="i8"
 )
-# One stat's usual rate and its scatter for one hero. The norm for no hero also keeps the lean: how
-# the stat goes with winning.
-STAT_NORM = record_type(
-    weight="f8", total="f8", seen="f8", squares="f8", leans="f8", lean_total="f8"
+# Those of one stat and hero. A mode's row for no hero also tracks how the stat goes with winning.
+STAT_MOMENTS = record_type(
+    mean_count="f8", mean_sum="f8", var_count="f8", var_sum="f8", win_count="f8", win_sum="f8"
 )
 
-# The parameters as they apply in one mode; parameters.py says what each means.
-SETTINGS = record_type(
+# The parameters as they apply in one mode; docs/ratings.md says what each means.
+MODE_PARAMS = record_type(
     spread="f8",
     mode_overlap="f8",
     drift_per_match="f8",
@@ -67,10 +66,10 @@ SETTINGS = record_type(
     team_stats_noise="f8",
 )
 
-# A team's strength as foreseen, and as it was once it is known who stayed and for how long.
-FORECAST = record_type(mean="f8", var="f8", present_mean="f8", present_var="f8")
+# A team's predicted strength, and the same in hindsight of who stayed and for how long.
+FORECAST = record_type(mean="f8", var="f8", hindsight_mean="f8", hindsight_var="f8")
 
-# Evidence is weighed in this order, so that each kind can be given its part of a change.
+# Evidence is added in this order, so that each cause can be given its part of a change.
 CAUSES = (
     "result",
     "party",
@@ -86,76 +85,78 @@ CAUSES = (
 RESULT, PARTY, SIDE_ADVANTAGE, SHORT_HANDED, MARGIN, STATS, QUIT, NEW_ACCOUNT, EXPERIENCE, RUST = (
     range(len(CAUSES))
 )
-STANDING = record_type(skill="f8", var="f8", games="i8")
-CHANGE = record_type(row="i8", before="f8", after="f8", var="f8", parts=("f8", len(CAUSES)))
+SKILL_ESTIMATE = record_type(skill="f8", var="f8", games="i8")
+CHANGE = record_type(row="i8", before="f8", after="f8", var="f8", causes=("f8", len(CAUSES)))
 
-# Scratch space for one player in the match at hand: copies of their records, and the evidence.
-SEAT = record_type(
-    player=PLAYER,
-    cell=CELL,
+# Scratch space for one player in the match being rated. A gradient is that of the match's log
+# likelihood by a prior mean, and a curvature is minus the second derivative.
+MEMBER = record_type(
+    player=PLAYER,  # copies of the stored records, and their slots
+    player_mode=PLAYER_MODE,
     slot="i8",
-    cell_at="i8",
+    mode_slot="i8",
     skill="f8",
     var="f8",
     old_rust="f8",
-    bonus="f8",
+    bonus="f8",  # for playing in a party
     share="f8",  # of the match, as played
     box_score="f8",
     weight="f8",  # in the team's strength
-    precision="f8",  # of the box score
-    pull="f8",  # the slope of the log evidence by the player's box score
-    grip="f8",  # and its curvature
-    overlap="f8",  # what the box score has already told about the team's strength
-    parts=("f8", len(CAUSES)),
+    precision="f8",  # these three are of the box score
+    gradient="f8",
+    curvature="f8",
+    team_gain="f8",  # the Kalman gain from the box score to the team's strength
+    causes=("f8", len(CAUSES)),
 )
 # Scratch space for one team.
-SQUAD = record_type(
-    first_seat="i8",
-    size="i8",
+TEAM_STRENGTH = record_type(
+    start="i8",  # its members are members[start:end]
+    end="i8",
     rank="f8",
-    side_points="f8",
+    side_advantage="f8",
     side_var="f8",
     margin="f8",
-    presence="f8",  # the sum of the players' shares
+    presence="f8",  # the sum of the members' shares
     noise="f8",  # the variance of its strength if every skill were known
     prior_mean="f8",
     prior_var="f8",
     mean="f8",
     var="f8",
-    signal="f8",
-    precision="f8",
-    spare_var="f8",
-    pull="f8",
-    grip="f8",
-    result_pull="f8",  # what the pull would be without the margin and the counts
-    excess_pull="f8",  # the part of the margin's pull that is not applied
-    paid="f8",  # by its quitters, as a pull
+    residual="f8",  # the strength that its margin and stats show, less the expected one
+    precision="f8",  # of that residual
+    common_var="f8",  # the part of the variance that all teams share
+    gradient="f8",
+    curvature="f8",
+    result_gradient="f8",  # the gradient without the margin and the stats
+    excess_gradient="f8",  # the part of the margin's gradient that is not applied
+    forfeited="f8",  # by its quitters, as a gradient
     stayed="i8",
-    in_order="i8",  # the team that came in this place
+    by_rank="i8",  # an argsort: the team that came in this place
 )
-# Scratch space for one player's count: the norm that it is held against.
-YARDSTICK = record_type(known="?", mean="f8", sd="f8", trust="f8", excess="f8")
-# One link of a ranking: a strength, messages from its neighbours, and how it met the next.
-RUNG = record_type(
+# Scratch space for one player's stat: the mean and deviation that it is compared with.
+EXPECTED_STAT = record_type(known="?", mean="f8", sd="f8", shrinkage="f8", residual="f8")
+# One place of a finishing order, in expectation propagation. The prior and the neighbours'
+# messages are each a precision and a precision-weighted mean.
+EP_NODE = record_type(
     precision="f8",
-    weighted="f8",
+    weighted_mean="f8",
     from_above=("f8", 2),
     from_below=("f8", 2),
-    draw_margin="f8",
+    draw_margin="f8",  # these two concern the next place
     drew="i8",
-    first="i8",
+    first="i8",  # the teams that share the place, in order of rank
     size="i8",
 )
 
 
-class Scratch(NamedTuple):
-    seats: Array
-    squads: Array
-    rungs: Array
+class MatchScratch(NamedTuple):
+    members: Array
+    teams: Array
+    nodes: Array
 
 
-class Outcome(NamedTuple):
-    """What a replay leaves besides the ratings."""
+class ReplayTrace(NamedTuple):
+    """What a replay records besides the ratings."""
 
     forecasts: Array  # for each team
     skills: Array  # for each row, as it stood before the match

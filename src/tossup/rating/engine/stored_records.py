@@ -1,7 +1,7 @@
-"""Ratings cut into pages, so that a store can rate a match by reading only what it touches.
+"""Mettle's state as separate records, so that a store reads only those that a match touches.
 
-There is a page of plain data for each player, mode, hero and side. Rating a history a page at a
-time gives exactly what a replay gives.
+There is a record of plain data for each player, mode, hero and side. Rating a history match by
+match through records gives exactly what a replay gives.
 """
 
 import math
@@ -13,15 +13,15 @@ import numpy as np
 from tossup.core.arrays import Array
 from tossup.core.history import Names
 from tossup.rating.engine.parameters import RatingParameters
-from tossup.rating.engine.ratings import Ratings, book_of
-from tossup.rating.engine.records import CELL, PLAYER, SIDE
-from tossup.rating.engine.state import Book, State
+from tossup.rating.engine.ratings import Ratings, model_of
+from tossup.rating.engine.records import PLAYER, PLAYER_MODE, SIDE
+from tossup.rating.engine.state import Beliefs, RatingState
 
 Key: TypeAlias = tuple[str, ...]  # a kind, and then the names
-Page: TypeAlias = dict[str, Any]
+StoredRecord: TypeAlias = dict[str, Any]
 
-# Each stored key, and the field of the record that it fills. The keys may never change. Links
-# between records are not stored, but worked out afresh.
+# Each stored key, and the field that it fills (see records.py). Saved ratings use these keys too,
+# and they may never change. Links between rows are not stored, but worked out afresh.
 PLAYER_KEYS = {
     "base": "base",
     "base_var": "base_var",
@@ -29,7 +29,7 @@ PLAYER_KEYS = {
     "last_time": "last_time",
     "games": "games",
 }
-CELL_KEYS = {
+PLAYER_MODE_KEYS = {
     "offset": "offset",
     "style": "style",
     "offset_var": "offset_var",
@@ -41,24 +41,24 @@ CELL_KEYS = {
     "games": "games",
 }
 MODE_KEYS = {
-    "margins": "margins",
+    "margins": "margin_count",
     "margin_squares": "margin_squares",
-    "durations": "durations",
-    "log_durations": "log_durations",
+    "durations": "duration_count",
+    "log_durations": "log_duration_sum",
 }
 STAT_KEYS = {
-    "weight": "weight",
-    "total": "total",
-    "seen": "seen",
-    "squares": "squares",
-    "leans": "leans",
-    "lean_total": "lean_total",
+    "weight": "mean_count",
+    "total": "mean_sum",
+    "seen": "var_count",
+    "squares": "var_sum",
+    "leans": "win_count",
+    "lean_total": "win_sum",
 }
-SIDE_KEYS = {"points": "points", "var": "var"}
+SIDE_KEYS = {"points": "advantage", "var": "var"}
 
 
 def keys_for(names: Names) -> set[Key]:
-    """The pages that rating a history with these names reads and writes."""
+    """The records that rating a history with these names reads and writes."""
     return {
         *(("player", player) for player in names.players),
         *(("mode", mode) for mode in names.modes),
@@ -68,111 +68,111 @@ def keys_for(names: Names) -> set[Key]:
     }
 
 
-def open_pages(pages: Mapping[Key, Page], parameters: RatingParameters) -> Ratings:
-    """Ratings that know what these pages know. Whatever has no page starts afresh."""
-    kinds: dict[str, dict[Any, Page]] = {"player": {}, "mode": {}, "hero": {}, "side": {}}
-    for (kind, *name), page in pages.items():
-        kinds[kind][name[0] if len(name) == 1 else tuple(name)] = page
-    book = book_of(ratings := Ratings(parameters))
-    book.lists_matches = False
-    _open_norms(book, kinds["mode"], kinds["hero"], kinds["player"], parameters)
-    book.players.admit(kinds["player"])
-    book.sides.admit(kinds["side"])
+def open_pages(records: Mapping[Key, StoredRecord], parameters: RatingParameters) -> Ratings:
+    """Ratings that know what these records know. Whatever has no record starts afresh."""
+    kinds: dict[str, dict[Any, StoredRecord]] = {"player": {}, "mode": {}, "hero": {}, "side": {}}
+    for (kind, *name), record in records.items():
+        kinds[kind][name[0] if len(name) == 1 else tuple(name)] = record
+    state = model_of(ratings := Ratings(parameters)).state
+    state.tracks_matches = False
+    _load_moments(state, kinds["mode"], kinds["hero"], kinds["player"], parameters)
+    state.players.add(kinds["player"])
+    state.sides.add(kinds["side"])
 
-    cells: list[Page] = []
-    modes, links, first_cells = [], [], []
-    for page in kinds["player"].values():
+    player_modes: list[StoredRecord] = []
+    modes, links, first_modes = [], [], []
+    for record in kinds["player"].values():
         link = -1
-        for mode, cell in page["modes"].items():
-            modes.append(book.modes.find(mode))
+        for mode, player_mode in record["modes"].items():
+            modes.append(state.modes.find(mode))
             links.append(link)
-            link = len(cells)
-            cells.append(cell)
-        first_cells.append(link)
-    book.state = state = State(
-        _records(kinds["player"].values(), PLAYER_KEYS, PLAYER),
-        _records(cells, CELL_KEYS, CELL),
-        np.array([len(cells)]),
-        _records(kinds["side"].values(), SIDE_KEYS, SIDE),
+            link = len(player_modes)
+            player_modes.append(player_mode)
+        first_modes.append(link)
+    state.beliefs = beliefs = Beliefs(
+        _to_array(kinds["player"].values(), PLAYER_KEYS, PLAYER),
+        _to_array(player_modes, PLAYER_MODE_KEYS, PLAYER_MODE),
+        np.array([len(player_modes)]),
+        _to_array(kinds["side"].values(), SIDE_KEYS, SIDE),
     )
-    state.players["first_cell"], state.cells["mode"], state.cells["next"] = (
-        first_cells,
-        modes,
-        links,
-    )
+    beliefs.players["first_mode"] = first_modes
+    beliefs.player_modes["mode"], beliefs.player_modes["next"] = modes, links
     return ratings
 
 
-def write_pages(ratings: Ratings) -> dict[Key, Page]:
-    book = book_of(ratings)
-    players, cells, used, sides = book.state
-    pages: dict[Key, Page] = {}
-    cell_pages = _pages(cells := cells[: used[0]], CELL_KEYS)
-    modes, links = cells["mode"].tolist(), cells["next"].tolist()
-    first_cells = np.where(players["games"], players["first_cell"], -1).tolist()
-    for player, page, first in zip(
-        book.players.names, _pages(players, PLAYER_KEYS), first_cells, strict=False
-    ):
+def write_pages(ratings: Ratings) -> dict[Key, StoredRecord]:
+    state = model_of(ratings).state
+    players, player_modes, used, sides = state.beliefs
+    records: dict[Key, StoredRecord] = {}
+    per_mode = _to_records(player_modes := player_modes[: used[0]], PLAYER_MODE_KEYS)
+    modes, links = player_modes["mode"].tolist(), player_modes["next"].tolist()
+    firsts = np.where(players["games"], players["first_mode"], -1).tolist()
+    player_records = _to_records(players, PLAYER_KEYS)
+    for player, record, first in zip(state.players.names, player_records, firsts, strict=False):
         chain, link = [], first
         while link >= 0:
-            chain.append((book.modes.names[modes[link]], cell_pages[link]))
+            chain.append((state.modes.names[modes[link]], per_mode[link]))
             link = links[link]
-        pages["player", player] = page | {"modes": dict(reversed(chain))}
-    for mode, page in zip(book.modes.names, _pages(book.mode_norms, MODE_KEYS), strict=False):
-        pages["mode", mode] = page
-    for hero, norms in zip(book.heroes.names, book.stat_norms, strict=True):
-        known = zip(book.stats.names, _pages(norms, STAT_KEYS), strict=True)
-        pages[("hero", *hero)] = {stat: norm for stat, norm in known if any(norm.values())}
-    for side, page in zip(book.sides.names, _pages(sides, SIDE_KEYS), strict=False):
-        pages[("side", *side)] = page
-    return pages
+        records["player", player] = record | {"modes": dict(reversed(chain))}
+    mode_records = _to_records(state.mode_moments, MODE_KEYS)
+    for mode, record in zip(state.modes.names, mode_records, strict=False):
+        records["mode", mode] = record
+    for hero, moments in zip(state.heroes.names, state.stat_moments, strict=True):
+        known = zip(state.stats.names, _to_records(moments, STAT_KEYS), strict=True)
+        records[("hero", *hero)] = {stat: sums for stat, sums in known if any(sums.values())}
+    for side, record in zip(state.sides.names, _to_records(sides, SIDE_KEYS), strict=False):
+        records[("side", *side)] = record
+    return records
 
 
-def _open_norms(
-    book: Book,
-    modes: Mapping[str, Page],
-    heroes: Mapping[tuple[str, str], Page],
-    players: Mapping[str, Page],
+def _load_moments(
+    state: RatingState,
+    modes: Mapping[str, StoredRecord],
+    heroes: Mapping[tuple[str, str], StoredRecord],
+    players: Mapping[str, StoredRecord],
     parameters: RatingParameters,
 ) -> None:
-    played = (mode for page in players.values() for mode in page["modes"])
+    played = (mode for record in players.values() for mode in record["modes"])
     names = Names(
         players=(),
         teams=(),
         sides=(),
         modes=list(dict.fromkeys([*modes, *played])),
         heroes=[(mode, ((hero, 1.0),)) for mode, hero in heroes],
-        stats=list(dict.fromkeys(stat for page in heroes.values() for stat in page)),
+        stats=list(dict.fromkeys(stat for record in heroes.values() for stat in record)),
     )
-    book.admit_norms(names, parameters)
-    for mode, page in modes.items():
-        _fill(book.mode_norms[book.modes.find(mode)], page, MODE_KEYS)
-    for hero, page in heroes.items():
-        for stat, norm in page.items():
-            _fill(book.stat_norms[book.heroes.find(hero), book.stats.find(stat)], norm, STAT_KEYS)
+    state.allocate_moments(names, parameters)
+    for mode, record in modes.items():
+        _fill(state.mode_moments[state.modes.find(mode)], record, MODE_KEYS)
+    for hero, record in heroes.items():
+        for stat, sums in record.items():
+            row = state.stat_moments[state.heroes.find(hero), state.stats.find(stat)]
+            _fill(row, sums, STAT_KEYS)
 
 
-def _fill(record: Array, page: Page, keys: Mapping[str, str]) -> None:
+def _fill(row: Array, record: StoredRecord, keys: Mapping[str, str]) -> None:
     for key, field in keys.items():
-        record[field] = _value(page, key)
+        row[field] = _value(record, key)
 
 
-def _records(pages: Collection[Page], keys: Mapping[str, str], layout: np.dtype[Any]) -> Array:
-    records = np.zeros(len(pages), layout)
+def _to_array(
+    records: Collection[StoredRecord], keys: Mapping[str, str], layout: np.dtype[Any]
+) -> Array:
+    array = np.zeros(len(records), layout)
     for key, field in keys.items():
-        records[field] = [_value(page, key) for page in pages]
-    return records
+        array[field] = [_value(record, key) for record in records]
+    return array
 
 
-def _value(page: Page, key: str) -> Any:
-    """An unknown time is NaN in a record, and absent from a page. Nothing else may be absent."""
-    if key not in page and key != "last_time":
-        raise ValueError(f"a stored page of ratings is damaged: {key!r} is missing")
-    return page.get(key, math.nan)
+def _value(record: StoredRecord, key: str) -> Any:
+    """An unknown time is NaN in an array, and absent from a record. Nothing else may be absent."""
+    if key not in record and key != "last_time":
+        raise ValueError(f"a stored rating record is damaged: {key!r} is missing")
+    return record.get(key, math.nan)
 
 
-def _pages(records: Array, keys: Mapping[str, str]) -> list[Page]:
-    rows = zip(*(records[field].tolist() for field in keys.values()), strict=True)
+def _to_records(array: Array, keys: Mapping[str, str]) -> list[StoredRecord]:
+    rows = zip(*(array[field].tolist() for field in keys.values()), strict=True)
     return [
         {key: value for key, value in zip(keys, row, strict=True) if not math.isnan(value)}
         for row in rows

@@ -1,10 +1,10 @@
 """Rating parameters, in TOML."""
 
-import tomli_w
+import tomlkit
 
 from tossup.core.errors import InputError
 from tossup.rating.engine.parameters import RatingParameters, as_document
-from tossup.storage.documents import read_document
+from tossup.storage.documents import read_document, tidied
 from tossup.storage.outputs import write_text
 from tossup.storage.sources import Source
 
@@ -18,7 +18,5 @@ def save_parameters(parameters: RatingParameters, target: Source) -> None:
     if not isinstance(parameters, RatingParameters):
         raise InputError(f"save_parameters takes the parameters first, not {parameters!r:.60}")
     document = {key: value for key, value in as_document(parameters).items() if value != {}}
-    # The library would give every number of this curve a line of its own.
-    curve = ", ".join(f"[{size:g}, {points!r}]" for size, points in document.pop("party_bonus"))
-    head, tables = tomli_w.dumps(document).split("\n\n", 1)
-    write_text(target, f"{head}\nparty_bonus = [{curve}]\n\n{tables}")
+    document["party_bonus"] = [[tidied(size), points] for size, points in document["party_bonus"]]
+    write_text(target, tomlkit.dumps(document))

@@ -18,13 +18,13 @@ from tossup.core.arrays import Array
 from tossup.core.errors import InputError
 from tossup.rating.engine.fingerprints import FINGERPRINT
 from tossup.rating.engine.parameters import RatingParameters, as_document
-from tossup.rating.engine.ratings import Ratings, book_of, with_book
-from tossup.rating.engine.records import CELL, MODE_NORM, PLAYER, SIDE, STAT_NORM
-from tossup.rating.engine.state import Book, LastMatch, Register, State, Unlisted
+from tossup.rating.engine.ratings import Ratings, model_of
+from tossup.rating.engine.records import MODE_MOMENTS, PLAYER, PLAYER_MODE, SIDE, STAT_MOMENTS
+from tossup.rating.engine.state import Beliefs, LastMatch, NameIndex, RatingState, Untracked
 from tossup.rating.engine.stored_records import (
-    CELL_KEYS,
     MODE_KEYS,
     PLAYER_KEYS,
+    PLAYER_MODE_KEYS,
     SIDE_KEYS,
     STAT_KEYS,
 )
@@ -34,7 +34,7 @@ from tossup.storage.sources import Source, decode, read_blocks, read_bytes, sour
 FORMAT = 2
 MAX_RATINGS_MIB = 2048
 
-_CELL_KEYS = CELL_KEYS | {"mode": "mode"}
+_PLAYER_MODE_KEYS = PLAYER_MODE_KEYS | {"mode": "mode"}
 # Each stored key, with its field and how the column is packed before it is put in base64.
 _FINGERPRINT_KEYS = {
     "id": ("id", "<u8"),
@@ -42,6 +42,7 @@ _FINGERPRINT_KEYS = {
     "players": ("players", "<u4"),
     "result": ("result", "<u4"),
 }
+# The keys whose values may be below zero.
 _SIGNED = ("base", "rust", "offset", "style", "base_offset", "base_style", "offset_style", "points")
 _SIGNED_SUMS = ("total", "lean_total", "last_time")
 
@@ -51,36 +52,37 @@ _FIRST_KEY = re.compile(
 )
 # A history in JSON may well begin with one of those keys, but it has neither of these.
 _OWN_KEY = re.compile(rb'"(player_modes|team_stats_noise)"\s*:')
-_SEAM_BYTES = 100  # a key may lie across two blocks
+_OVERLAP_BYTES = 100  # a key may lie across two blocks
 
 
 def save_ratings(ratings: Ratings, target: Source) -> None:
     if not isinstance(ratings, Ratings):
         raise InputError(f"save_ratings takes the ratings first, not {ratings!r:.60}")
-    book = book_of(ratings)
-    players, cells, used, sides = book.state
-    players, cells = players[: len(book.players)], cells[: used[0]]
-    modes, last = book.mode_norms[: len(book.modes)], book.unlisted.last_match
+    state = model_of(ratings).state
+    players, player_modes, used, sides = state.beliefs
+    players, player_modes = players[: len(state.players)], player_modes[: used[0]]
+    modes, last = state.mode_moments[: len(state.modes)], state.untracked.last_match
     document = {
         "format": FORMAT,
         "model": ratings.model,
-        "matches": book.matches,
-        "last_time": _stored_time(book.last_time),
+        "matches": state.matches,
+        "last_time": _stored_time(state.last_time),
         "parameters": as_document(ratings.parameters),
-        "stats": book.stats.names,
-        "modes": {"name": book.modes.names} | _columns(modes, MODE_KEYS),
-        "heroes": {"name": book.heroes.names} | _columns(book.stat_norms.ravel(), STAT_KEYS),
-        "sides": {"name": book.sides.names} | _columns(sides[: len(book.sides)], SIDE_KEYS),
-        "players": {"name": book.players.names} | _columns(players, PLAYER_KEYS),
-        "player_modes": {"player": _owners(players, cells).tolist()} | _columns(cells, _CELL_KEYS),
-        "display_names": book.display_names,
+        "stats": state.stats.names,
+        "modes": {"name": state.modes.names} | _columns(modes, MODE_KEYS),
+        "heroes": {"name": state.heroes.names} | _columns(state.stat_moments.ravel(), STAT_KEYS),
+        "sides": {"name": state.sides.names} | _columns(sides[: len(state.sides)], SIDE_KEYS),
+        "players": {"name": state.players.names} | _columns(players, PLAYER_KEYS),
+        "player_modes": {"player": _owners(players, player_modes).tolist()}
+        | _columns(player_modes, _PLAYER_MODE_KEYS),
+        "display_names": state.display_names,
         "unlisted": {
-            "matches": book.unlisted.matches,
-            "last_time": _stored_time(book.unlisted.last_time),
+            "matches": state.untracked.matches,
+            "last_time": _stored_time(state.untracked.last_time),
             "last_match": last and {"id": last.id, "players": last.players},
         },
-        "last_id": book.last_id,
-        "fingerprints": _packed(book.fingerprints()),
+        "last_id": state.last_id,
+        "fingerprints": _packed(state.fingerprints()),
     }
     lines = (f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items())
     write_text(target, "{\n" + ",\n".join(lines) + "\n}\n")
@@ -101,24 +103,25 @@ def load_ratings(source: Source) -> Ratings:
         if version not in (1, FORMAT):
             raise InputError(f"format {version!r} is not known; this release reads formats 1 and 2")
         ratings = Ratings(_parameters(document["parameters"]), model=model)
-        return with_book(ratings, _book(_from_format_1(document) if version == 1 else document))
+        model_of(ratings).state = _state(_from_format_1(document) if version == 1 else document)
+        return ratings
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{name} is damaged ({cause}); replay the history to make it anew"
+            f"{name} is damaged ({cause}); replay the history to make it again"
         ) from None
 
 
 def holds_ratings(source: Source) -> bool:
     """Whether a file is saved ratings, in whatever order of keys, and not a history."""
-    blocks, seam = read_blocks(source, MAX_RATINGS_MIB), b""
+    blocks, tail = read_blocks(source, MAX_RATINGS_MIB), b""
     first = next(blocks, b"")
     for block in chain([first], blocks) if _FIRST_KEY.match(first[:1000]) else ():
-        if _OWN_KEY.search(seam + block):
+        if _OWN_KEY.search(tail + block):
             return True
-        seam = block[-_SEAM_BYTES:]
+        tail = block[-_OVERLAP_BYTES:]
     return False
 
 
@@ -132,7 +135,7 @@ def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _parameters(stored: Mapping[str, Any]) -> RatingParameters:
-    """All were written, so one that is absent was lost, and its default would be a guess."""
+    """Every parameter was saved, so a missing one is damage and gets no default."""
     parameters = RatingParameters(**stored)
     for key in as_document(parameters):
         if key not in stored:
@@ -175,63 +178,65 @@ def _unpacked(columns: Mapping[str, str], count: int) -> Array:
     return fingerprints
 
 
-def _owners(players: Array, cells: Array) -> Array:
-    owners = np.zeros(len(cells), np.int64)
-    slots = np.flatnonzero(players["games"] if len(cells) else [])
-    links = players["first_cell"][slots]
+def _owners(players: Array, player_modes: Array) -> Array:
+    owners = np.zeros(len(player_modes), np.int64)
+    slots = np.flatnonzero(players["games"] if len(player_modes) else [])
+    links = players["first_mode"][slots]
     while len(slots):
         owners[links] = slots
-        links = cells["next"][links]
+        links = player_modes["next"][links]
         slots, links = slots[links >= 0], links[links >= 0]
     return owners
 
 
-def _book(document: Mapping[str, Any]) -> Book:
-    book = Book()
-    book.stats = _register(document["stats"])
-    book.modes, book.players = (_register(document[key]["name"]) for key in ("modes", "players"))
-    book.heroes, book.sides = (
-        _register([(str(one), str(other)) for one, other in document[key]["name"]])
+def _state(document: Mapping[str, Any]) -> RatingState:
+    state = RatingState()
+    state.stats = _name_index(document["stats"])
+    state.modes, state.players = (
+        _name_index(document[key]["name"]) for key in ("modes", "players")
+    )
+    state.heroes, state.sides = (
+        _name_index([(str(one), str(other)) for one, other in document[key]["name"]])
         for key in ("heroes", "sides")
     )
-    book.mode_norms = _records(document["modes"], MODE_KEYS, MODE_NORM, len(book.modes))
-    book.mode_norms["no_hero"] = book.heroes.admit((mode, "") for mode in book.modes.names)
-    shape = len(book.heroes), len(book.stats)
-    norms = _records(document["heroes"], STAT_KEYS, STAT_NORM, math.prod(shape))
-    book.stat_norms = norms.reshape(shape)
+    state.mode_moments = _records(document["modes"], MODE_KEYS, MODE_MOMENTS, len(state.modes))
+    state.mode_moments["no_hero"] = state.heroes.add((mode, "") for mode in state.modes.names)
+    shape = len(state.heroes), len(state.stats)
+    moments = _records(document["heroes"], STAT_KEYS, STAT_MOMENTS, math.prod(shape))
+    state.stat_moments = moments.reshape(shape)
 
-    players = _records(document["players"], PLAYER_KEYS, PLAYER, len(book.players))
+    players = _records(document["players"], PLAYER_KEYS, PLAYER, len(state.players))
     owners = np.array(document["player_modes"]["player"], np.int64)
-    cells = _records(document["player_modes"], _CELL_KEYS, CELL, len(owners))
-    games = np.bincount(owners.clip(0, len(players)), cells["games"], len(players))
+    player_modes = _records(document["player_modes"], _PLAYER_MODE_KEYS, PLAYER_MODE, len(owners))
+    games = np.bincount(owners.clip(0, len(players)), player_modes["games"], len(players))
     expected = players["games"] * (document["model"] == "mettle")
-    stray = (owners < 0) | (cells["mode"] >= len(book.modes)) | (cells["games"] == 0)
+    stray = (owners < 0) | (player_modes["mode"] >= len(state.modes)) | (player_modes["games"] == 0)
     if stray.any() or not np.array_equal(games, expected):
         raise ValueError("its players and their modes do not agree")
-    _chain(players, cells, owners)
-    sides = _records(document["sides"], SIDE_KEYS, SIDE, len(book.sides))
-    book.state = State(players, cells, np.array([len(cells)]), sides)
+    _chain(players, player_modes, owners)
+    sides = _records(document["sides"], SIDE_KEYS, SIDE, len(state.sides))
+    state.beliefs = Beliefs(players, player_modes, np.array([len(player_modes)]), sides)
 
-    book.matches, book.last_time = int(document["matches"]), _read_time(document["last_time"])
-    book.display_names, book.last_id = dict(document["display_names"]), document["last_id"]
-    book.unlisted = _unlisted(document["unlisted"])
-    listed = _unpacked(document["fingerprints"], book.matches - book.unlisted.matches)
-    book.listed = bytearray(listed.tobytes())
-    if not all(isinstance(text, str) for text in (book.last_id, *book.display_names.values())):
+    state.matches, state.last_time = int(document["matches"]), _read_time(document["last_time"])
+    state.display_names, state.last_id = dict(document["display_names"]), document["last_id"]
+    state.untracked = _untracked(document["unlisted"])
+    fingerprints = _unpacked(document["fingerprints"], state.matches - state.untracked.matches)
+    state.packed_fingerprints = bytearray(fingerprints.tobytes())
+    if not all(isinstance(text, str) for text in (state.last_id, *state.display_names.values())):
         raise ValueError("a name is not text")
-    return book
+    return state
 
 
-def _unlisted(stored: Mapping[str, Any]) -> Unlisted:
+def _untracked(stored: Mapping[str, Any]) -> Untracked:
     last = stored["last_match"]
     last_match = LastMatch(str(last["id"]), list(last["players"])) if last else None
-    return Unlisted(int(stored["matches"]), _read_time(stored["last_time"]), last_match)
+    return Untracked(int(stored["matches"]), _read_time(stored["last_time"]), last_match)
 
 
-def _register(names: Sequence[Any]) -> Register[Any]:
+def _name_index(names: Sequence[Any]) -> NameIndex[Any]:
     if len(set(names)) < len(names) or not all(isinstance(name, str | tuple) for name in names):
         raise ValueError("a name is repeated, or is not text")
-    return Register(names)
+    return NameIndex(names)
 
 
 def _records(
@@ -249,10 +254,10 @@ def _records(
     return records
 
 
-def _chain(players: Array, cells: Array, owners: Array) -> None:
-    """Link each player's cells, the newest first. No file can misdirect links made afresh."""
+def _chain(players: Array, player_modes: Array, owners: Array) -> None:
+    """Link each player's modes, the newest first. Links are never read from a file."""
     order = np.argsort(owners, kind="stable")
     same = owners[order][1:] == owners[order][:-1]
-    players["first_cell"] = cells["next"] = -1
-    cells["next"][order[1:][same]] = order[:-1][same]
-    np.maximum.at(players["first_cell"], owners, np.arange(len(cells)))
+    players["first_mode"] = player_modes["next"] = -1
+    player_modes["next"][order[1:][same]] = order[:-1][same]
+    np.maximum.at(players["first_mode"], owners, np.arange(len(player_modes)))

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tossup.pages.frame import COLOURS, GREY, INK, as_text, chart, render, titled
-from tossup.rating.engine.fit.calibration import Group
-from tossup.rating.engine.fit.comparison import Comparison
+from tossup.rating.engine.fit.comparison import CalibrationGroup, Comparison
 
 _SYMBOLS = ("diamond", "square", "triangle-up")
 # For each table: its title, its axis, and what to say when the history lacks its column.
@@ -48,9 +47,9 @@ def verdict(comparison: Comparison) -> str:
     return f"These matches cannot tell Mettle and {rival.model} apart."
 
 
-def _calibration_chart(by_model: Mapping[str, Sequence[Group]]) -> dict[str, Any]:
-    chances = [group.predicted[model] for model, groups in by_model.items() for group in groups]
-    ends = [max(min(chances) - 0.05, 0), min(max(chances) + 0.05, 1)]
+def _calibration_chart(by_model: Mapping[str, Sequence[CalibrationGroup]]) -> dict[str, Any]:
+    predicted = [group.predicted[model] for model, groups in by_model.items() for group in groups]
+    ends = [max(min(predicted) - 0.05, 0), min(max(predicted) + 0.05, 1)]
     line = {"color": GREY, "dash": "dot", "width": 1}
     traces = [{"x": ends, "y": ends, "mode": "lines", "name": "perfect", "line": line}]
     for (model, groups), colour, symbol in zip(by_model.items(), COLOURS, _SYMBOLS, strict=False):
@@ -65,14 +64,16 @@ def _calibration_chart(by_model: Mapping[str, Sequence[Group]]) -> dict[str, Any
             }
         )
     percent = {"tickformat": ".0%", "hoverformat": ".1%"}
-    return chart(traces, titled("Predicted chance") | percent, titled("Really won") | percent)
+    return chart(
+        traces, titled("Predicted win probability") | percent, titled("Actual win rate") | percent
+    )
 
 
-def _groups_chart(groups: Sequence[Group], axis: str) -> dict[str, Any]:
+def _groups_chart(groups: Sequence[CalibrationGroup], axis: str) -> dict[str, Any]:
     places = range(len(groups))
     traces = [
         {
-            "name": "really won",
+            "name": "actual",
             "x": [place - 0.18 for place in places],
             "y": [group.won for group in groups],
             "error_y": _intervals(groups),
@@ -96,11 +97,11 @@ def _groups_chart(groups: Sequence[Group], axis: str) -> dict[str, Any]:
     return chart(
         [trace | {"mode": "markers", "hoverinfo": "y+name"} for trace in traces],
         titled(axis) | x | {"showgrid": False},
-        titled("Share of wins") | y | {"tickformat": ".1~%", "hoverformat": ".1%"},
+        titled("Win rate") | y | {"tickformat": ".1~%", "hoverformat": ".1%"},
     )
 
 
-def _intervals(groups: Sequence[Group]) -> dict[str, Any]:
+def _intervals(groups: Sequence[CalibrationGroup]) -> dict[str, Any]:
     return {
         "array": [group.high - group.won for group in groups],
         "arrayminus": [group.won - group.low for group in groups],

@@ -22,7 +22,7 @@ _MEANINGS = {
 }
 
 
-class Curve(NamedTuple):
+class RatingCurve(NamedTuple):
     matches: int
     by_match: dict[str, Any]
     by_date: dict[str, Any] | None
@@ -34,7 +34,7 @@ def curve_page(player: str, changes: Sequence[Change], by_mode: bool) -> str:
     return render(__package__, "curve.html", player=player, curve=curve_of(changes, by_mode))
 
 
-def curve_of(changes: Sequence[Change], by_mode: bool) -> Curve:
+def curve_of(changes: Sequence[Change], by_mode: bool) -> RatingCurve:
     """`by_mode` says whether the model keeps a rating for each mode."""
     timed = all(change.started_at for change in changes)
     lines: dict[str, list[tuple[Any, Change]]] = {}
@@ -46,7 +46,7 @@ def curve_of(changes: Sequence[Change], by_mode: bool) -> Curve:
         for cause, points in change.causes.items():
             totals[cause] += points
     largest_first = sorted(totals, key=lambda cause: -abs(totals[cause]))
-    return Curve(
+    return RatingCurve(
         matches=len(changes),
         by_match=chart(_traces(lines, 0), titled("Matches played"), titled("Skill")),
         by_date=chart(_traces(lines, 1), titled("Date (UTC)"), titled("Skill")) if timed else None,

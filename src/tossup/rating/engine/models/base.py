@@ -1,75 +1,101 @@
 """What every rating model offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from tossup.core.arrays import Array
 from tossup.core.history import History
-from tossup.rating.engine.models.win_probability import win_chances
+from tossup.core.results import Moment, mode_name, seconds
+from tossup.core.tickets import LARGEST_NUMBER, check_number
+from tossup.rating.engine.models.gaussian_ranking import fill_win_probabilities
 from tossup.rating.engine.parameters import RatingParameters
 from tossup.rating.engine.records import (
     CHANGE,
+    EP_NODE,
     EVERYBODY,
     FORECAST,
+    MEMBER,
     NOBODY,
-    RUNG,
-    SEAT,
-    SQUAD,
-    Outcome,
-    Scratch,
+    TEAM_STRENGTH,
+    MatchScratch,
+    ReplayTrace,
 )
-from tossup.rating.engine.state import Book, Slots
+from tossup.rating.engine.state import RatingState, Slots
 
 
-class Model(ABC):
-    """A model holds only its parameters. What it learns goes into a book."""
+class RatingModel(ABC):
+    """A model's parameters, and the state that it has learnt."""
 
     name: str
 
-    def __init__(self, parameters: RatingParameters) -> None:
-        self.parameters = parameters
+    def __init__(self, parameters: RatingParameters, state: RatingState | None = None) -> None:
+        self.parameters, self.state = parameters, state or RatingState()
 
-    @abstractmethod
-    def replay(self, book: Book, history: History, slots: Slots, watched: int = NOBODY) -> Outcome:
-        """Foresee each match and then learn from it, noting the changes of the `watched` slot."""
+    def replay(
+        self, history: History, watch: str | None = None, watch_all: bool = False
+    ) -> ReplayTrace:
+        """Rate each match in turn, and trace the changes of one player or of all."""
+        slots = self.state.allocate(history, self.parameters)
+        watched = NOBODY if watch is None else self.state.players.find(watch)
+        trace = self.update(history, slots, EVERYBODY if watch_all else watched)
+        self.state.mark_rated(history)
+        return trace
 
-    @abstractmethod
-    def look_up(self, book: Book, players: Array, mode: str | None, time: float) -> Array:
-        """The standing of the player in each slot."""
+    def estimates(self, players: Sequence[str], mode: str | None, at: Moment | None) -> Array:
+        """The skill, variance and games of each player."""
+        slots = np.array([self.state.players.find(player) for player in players], np.int64)
+        time = self.state.last_time if at is None else seconds(at)
+        return self._estimates(slots, mode_name(mode), time)
 
-    @abstractmethod
-    def foresee(self, book: Book, match: History, standings: Array, mode: str | None) -> Array:
-        """The forecast for each team of one match."""
+    def predict(
+        self, match: History, mode: str | None, at: Moment | None, skills: Mapping[str, float]
+    ) -> list[float]:
+        """Each team's win probability, with these skills in place of the rated ones."""
+        estimates = self.estimates(match.names.players, mode, at)
+        for row, player in enumerate(match.names.players):
+            if player in skills:
+                check_number(player, "the guess", skills[player], least=-LARGEST_NUMBER)
+                estimates["skill"][row] = skills[player]
+        forecasts = self._forecasts(match, estimates, mode_name(mode))
+        return [float(each) for each in self.win_probabilities(match, forecasts)]
 
-    def chances(self, history: History, forecasts: Array) -> Array:
-        """Each team's chance of coming first."""
-        return win_chances(history.matches, forecasts)
+    def win_probabilities(self, history: History, forecasts: Array) -> Array:
+        probabilities = np.zeros(len(forecasts))
+        fill_win_probabilities(history.matches, forecasts, probabilities)
+        return probabilities
 
-    def leads(self, gaps: Array, variances: Array) -> Array:
-        """Gaps in strength, as the normal deviates that give the chance of beating one rival."""
+    def probits(self, gaps: Array, variances: Array) -> Array:
+        """For gaps in strength, the z whose normal CDF is the probability of beating one rival."""
         return np.divide(gaps, np.sqrt(variances))
 
+    @abstractmethod
+    def update(self, history: History, slots: Slots, watched: int = NOBODY) -> ReplayTrace:
+        """Predict each match and then learn from it, in slots that are allocated already."""
 
-def empty_outcome(history: History, slots: Slots, watched: int) -> Outcome:
+    @abstractmethod
+    def _estimates(self, slots: Array, mode: str | None, time: float) -> Array: ...
+
+    @abstractmethod
+    def _forecasts(self, match: History, estimates: Array, mode: str | None) -> Array: ...
+
+
+def empty_trace(history: History, slots: Slots, watched: int) -> ReplayTrace:
     changes = len(history.rows) if watched == EVERYBODY else 0
     if watched >= 0:
         changes = int(np.isin(history.rows["player"], np.nonzero(slots.players == watched)).sum())
-    return Outcome(
-        np.zeros(len(history.teams), FORECAST),
-        np.zeros(len(history.rows), np.float32),
-        np.zeros(changes, CHANGE),
-    )
+    forecasts = np.zeros(len(history.teams), FORECAST)
+    skills = np.zeros(len(history.rows), np.float32)
+    return ReplayTrace(forecasts, skills, np.zeros(changes, CHANGE))
 
 
-def most_players(history: History) -> int:
-    """The size of the largest match."""
+def largest_match(history: History) -> int:
     starts = history.teams["first_row"][history.matches["first_team"]]
-    return int(
-        max((starts[1:] - starts[:-1]).max(initial=0), len(history.rows) - starts.max(initial=0))
-    )
+    last_size = len(history.rows) - starts.max(initial=0)
+    return int((starts[1:] - starts[:-1]).max(initial=last_size))
 
 
-def scratch_for(history: History) -> Scratch:
-    size = most_players(history)
-    return Scratch(np.zeros(size, SEAT), np.zeros(size, SQUAD), np.zeros(size, RUNG))
+def scratch_for(history: History) -> MatchScratch:
+    size = largest_match(history)
+    return MatchScratch(*(np.zeros(size, kind) for kind in (MEMBER, TEAM_STRENGTH, EP_NODE)))

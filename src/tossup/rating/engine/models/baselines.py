@@ -1,4 +1,4 @@
-"""Elo and the classic Bayesian model. Both heed only results, and have one skill for all modes."""
+"""The baselines, Elo and classic TrueSkill. Both use only results, and one skill for all modes."""
 
 import math
 from statistics import NormalDist
@@ -8,8 +8,8 @@ import numpy as np
 from tossup.core.arrays import Array, Record
 from tossup.core.history import History
 from tossup.jit.kernels import entry_kernel, inlined, kernel
-from tossup.rating.engine.models.base import Model, empty_outcome, scratch_for
-from tossup.rating.engine.models.mettle.finish_order import settle_ladder, settled, sort_by_rank
+from tossup.rating.engine.models.base import RatingModel, empty_trace, scratch_for
+from tossup.rating.engine.models.gaussian_ranking import posterior, propagate, sort_by_rank
 from tossup.rating.engine.records import (
     CENTRE,
     EVERYBODY,
@@ -17,83 +17,80 @@ from tossup.rating.engine.records import (
     LUCK,
     NOBODY,
     RESULT,
-    STANDING,
-    Outcome,
-    Scratch,
+    SKILL_ESTIMATE,
+    MatchScratch,
+    ReplayTrace,
 )
-from tossup.rating.engine.state import Book, Slots
+from tossup.rating.engine.state import Slots
 
-_ELO_SCALE = 400 / math.log(10)
+_ELO_SCALE = 400 / math.log(10)  # 400 points are odds of ten to one
 # The classic model adds skills up from a zero that lies six times the luck below a newcomer.
 _CLASSIC_ZERO = CENTRE - 6 * LUCK
-_LEAST_WEIGHT = 1e-4
+_MIN_WEIGHT = 1e-4  # for partial play, so that no team's variance is zero
 
 
-class Elo(Model):
-    """A team is its mean rating, and a match of many teams is a round of duels."""
+class Elo(RatingModel):
+    """A team is its mean rating, and a match of many teams is a round robin of duels."""
 
     name = "elo"
 
-    def replay(self, book: Book, history: History, slots: Slots, watched: int = NOBODY) -> Outcome:
-        outcome, k = empty_outcome(history, slots, watched), self.parameters.elo.k
+    def update(self, history: History, slots: Slots, watched: int = NOBODY) -> ReplayTrace:
+        trace, k = empty_trace(history, slots, watched), self.parameters.elo.k
         tables = history.matches, history.teams, history.rows
-        _replay_elo(*tables, slots.players, book.state.players, k, watched, outcome)
-        return outcome
+        _replay_elo(*tables, slots.players, self.state.beliefs.players, k, watched, trace)
+        return trace
 
-    def look_up(self, book: Book, players: Array, mode: str | None, time: float) -> Array:
-        return _standings(book, players, 0.0)
-
-    def foresee(self, book: Book, match: History, standings: Array, mode: str | None) -> Array:
-        forecasts = np.zeros(len(match.teams), FORECAST)
-        totals = np.add.reduceat(standings["skill"], match.teams["first_row"])
-        forecasts["mean"] = totals / match.teams["size"]
-        return forecasts
-
-    def chances(self, history: History, forecasts: Array) -> Array:
+    def win_probabilities(self, history: History, forecasts: Array) -> Array:
         starts, sizes = history.matches["first_team"], history.matches["teams"]
         best = np.maximum.reduceat(forecasts["mean"], starts).repeat(sizes)
         odds: Array = np.exp((forecasts["mean"] - best) / _ELO_SCALE)
         return odds / np.add.reduceat(odds, starts).repeat(sizes)
 
-    def leads(self, gaps: Array, variances: Array) -> Array:
+    def probits(self, gaps: Array, variances: Array) -> Array:
         from scipy.special import expit, ndtri  # slow to import, and only a fit needs it
 
-        leads: Array = ndtri(expit(np.clip(gaps / _ELO_SCALE, -30, 30)))
-        return leads
+        return np.asarray(ndtri(expit(np.clip(gaps / _ELO_SCALE, -30, 30))))
+
+    def _estimates(self, slots: Array, mode: str | None, time: float) -> Array:
+        return _base_skills(self.state.beliefs.players, slots, 0.0)
+
+    def _forecasts(self, match: History, estimates: Array, mode: str | None) -> Array:
+        forecasts = np.zeros(len(match.teams), FORECAST)
+        totals = np.add.reduceat(estimates["skill"], match.teams["first_row"])
+        forecasts["mean"] = totals / match.teams["size"]
+        return forecasts
 
 
-class Classic(Model):
+class Classic(RatingModel):
     """Herbrich, Minka and Graepel's model of 2006: a team is the sum of its performances."""
 
     name = "classic"
 
-    def replay(self, book: Book, history: History, slots: Slots, watched: int = NOBODY) -> Outcome:
-        given = self.parameters.classic
+    def update(self, history: History, slots: Slots, watched: int = NOBODY) -> ReplayTrace:
+        given, players = self.parameters.classic, self.state.beliefs.players
         draw_margin = NormalDist().inv_cdf((given.draw_chance + 1) / 2) * LUCK
-        rules = given.spread**2, given.drift_per_match**2, draw_margin
-        outcome, scratch = empty_outcome(history, slots, watched), scratch_for(history)
+        params = given.spread**2, given.drift_per_match**2, draw_margin
+        trace, scratch = empty_trace(history, slots, watched), scratch_for(history)
         tables = history.matches, history.teams, history.rows
-        _replay_classic(
-            *tables, slots.players, book.state.players, rules, watched, scratch, outcome
-        )
-        return outcome
+        _replay_classic(*tables, slots.players, players, params, watched, scratch, trace)
+        return trace
 
-    def look_up(self, book: Book, players: Array, mode: str | None, time: float) -> Array:
-        return _standings(book, players, self.parameters.classic.spread**2)
+    def _estimates(self, slots: Array, mode: str | None, time: float) -> Array:
+        return _base_skills(self.state.beliefs.players, slots, self.parameters.classic.spread**2)
 
-    def foresee(self, book: Book, match: History, standings: Array, mode: str | None) -> Array:
+    def _forecasts(self, match: History, estimates: Array, mode: str | None) -> Array:
         forecasts, starts = np.zeros(len(match.teams), FORECAST), match.teams["first_row"]
         noise = LUCK**2 + self.parameters.classic.drift_per_match**2
-        forecasts["mean"] = np.add.reduceat(standings["skill"] - _CLASSIC_ZERO, starts)
-        forecasts["var"] = np.add.reduceat(standings["var"] + noise, starts)
+        forecasts["mean"] = np.add.reduceat(estimates["skill"] - _CLASSIC_ZERO, starts)
+        forecasts["var"] = np.add.reduceat(estimates["var"] + noise, starts)
         return forecasts
 
 
-def _standings(book: Book, slots: Array, newcomer_var: float) -> Array:
-    found, known = np.zeros(len(slots), STANDING), slots != NOBODY
-    players = book.state.players[slots[known]]
-    found["skill"][known], found["var"][known] = players["base"], players["base_var"]
-    found["games"][known] = players["games"]
+def _base_skills(players: Array, slots: Array, newcomer_var: float) -> Array:
+    found, known = np.zeros(len(slots), SKILL_ESTIMATE), slots != NOBODY
+    rated = players[slots[known]]
+    found["skill"][known], found["var"][known] = rated["base"], rated["base_var"]
+    found["games"][known] = rated["games"]
     found["skill"] += CENTRE
     found["var"][found["games"] == 0] = newcomer_var
     return found
@@ -108,98 +105,98 @@ def _replay_elo(
     players: Array,
     k: float,
     watched: int,
-    outcome: Outcome,
+    trace: ReplayTrace,
 ) -> None:
-    changed = 0
+    traced = 0
     for match in matches:
-        sides = range(match.first_team, match.first_team + match.teams)
-        for side in sides:
-            team, forecast = teams[side], outcome.forecasts[side]
+        numbers = range(match.first_team, match.first_team + match.teams)
+        for number in numbers:
+            team, forecast = teams[number], trace.forecasts[number]
             for row in range(team.first_row, team.first_row + team.size):
                 forecast.mean += (CENTRE + players[slots[rows[row].player]].base) / team.size
-        for side in sides:
-            team, surprise = teams[side], 0.0
-            for other in sides:
-                gap = outcome.forecasts[other].mean - outcome.forecasts[side].mean
+        for number in numbers:
+            team, residual = teams[number], 0.0
+            for other in numbers:
+                gap = trace.forecasts[other].mean - trace.forecasts[number].mean
                 won = 0.5 + 0.5 * np.sign(teams[other].rank - team.rank)
-                surprise += (won - 1 / (1 + math.exp(gap / _ELO_SCALE))) / (match.teams - 1)
+                residual += (won - 1 / (1 + math.exp(gap / _ELO_SCALE))) / (match.teams - 1)
             for row in range(team.first_row, team.first_row + team.size):
                 slot = slots[rows[row].player]
-                noted = watched in (EVERYBODY, slot)
-                changed = _move(players[slot], k * surprise, row, noted, changed, outcome)
+                is_watched = watched in (EVERYBODY, slot)
+                traced = _move(players[slot], k * residual, row, is_watched, traced, trace)
 
 
 @entry_kernel
 def _replay_classic(
     matches: Array,
-    teams: Array,
+    history_teams: Array,
     rows: Array,
     slots: Array,
     players: Array,
-    rules: tuple[float, float, float],
+    params: tuple[float, float, float],
     watched: int,
-    scratch: Scratch,
-    outcome: Outcome,
+    scratch: MatchScratch,
+    trace: ReplayTrace,
 ) -> None:
-    newcomer_var, drift, draw_margin = rules
-    _, squads, rungs = scratch
-    changed = 0
+    newcomer_var, drift, draw_margin = params
+    traced = 0
     for match in matches:
-        for side in range(match.teams):
-            team, squad = teams[match.first_team + side], squads[side]
-            forecast = outcome.forecasts[match.first_team + side]
-            squad.rank, squad.size, squad.prior_mean, squad.prior_var = team.rank, team.size, 0, 0
-            for row in rows[team.first_row : team.first_row + team.size]:
-                player, weight = players[slots[row.player]], _weight(row, match)
+        teams = scratch.teams[: match.teams]
+        for number in range(match.teams):
+            team, given = teams[number], history_teams[match.first_team + number]
+            forecast = trace.forecasts[match.first_team + number]
+            team.start, team.end = given.first_row, given.first_row + given.size
+            team.rank, team.prior_mean, team.prior_var = given.rank, 0, 0
+            for row in rows[team.start : team.end]:
+                player, weight = players[slots[row.player]], _partial_play(row, match)
                 player.base_var = (player.base_var if player.games else newcomer_var) + drift
                 skill, var = CENTRE + player.base - _CLASSIC_ZERO, player.base_var + LUCK**2
                 forecast.mean, forecast.var = forecast.mean + skill, forecast.var + var
-                squad.prior_mean += weight * skill
-                squad.prior_var += weight**2 * var
-        _weigh_ranks(squads, rungs, match.teams, draw_margin)
-        for side in range(match.teams):
-            team, squad = teams[match.first_team + side], squads[side]
-            for at in range(team.first_row, team.first_row + team.size):
+                team.prior_mean += weight * skill
+                team.prior_var += weight**2 * var
+        _rank_gradients(teams, scratch.nodes, draw_margin)
+        for team in teams:
+            for at in range(team.start, team.end):
                 slot = slots[rows[at].player]
-                player, noted = players[slot], watched in (EVERYBODY, slot)
-                link = _weight(rows[at], match) * player.base_var
-                player.base_var -= link * link * squad.grip
-                changed = _move(player, link * squad.pull, at, noted, changed, outcome)
+                player, is_watched = players[slot], watched in (EVERYBODY, slot)
+                covariance = _partial_play(rows[at], match) * player.base_var
+                player.base_var -= covariance * covariance * team.curvature
+                traced = _move(player, covariance * team.gradient, at, is_watched, traced, trace)
 
 
 @inlined
-def _weight(row: Record, match: Record) -> float:
+def _partial_play(row: Record, match: Record) -> float:
     share = row.played / match.duration
-    return 1.0 if math.isnan(share) else float(min(max(share, _LEAST_WEIGHT), 1.0))
+    return 1.0 if math.isnan(share) else float(min(max(share, _MIN_WEIGHT), 1.0))
 
 
 @kernel
-def _weigh_ranks(squads: Array, rungs: Array, count: int, draw_margin: float) -> None:
-    sort_by_rank(squads, count)
-    for place in range(count):
-        squad, rung = squads[squads[place].in_order], rungs[place]
-        below = squads[squads[min(place + 1, count - 1)].in_order]
-        rung.precision, rung.weighted = 1 / squad.prior_var, squad.prior_mean / squad.prior_var
-        rung.drew = squad.rank == below.rank
-        rung.draw_margin = draw_margin * math.sqrt(squad.size + below.size)
-    settle_ladder(rungs, count)
-    for place in range(count):
-        squad = squads[squads[place].in_order]
-        mean, var = settled(rungs[place])
-        squad.pull = (mean - squad.prior_mean) / squad.prior_var
-        squad.grip = (squad.prior_var - var) / squad.prior_var**2
+def _rank_gradients(teams: Array, nodes: Array, draw_margin: float) -> None:
+    sort_by_rank(teams)
+    for place in range(len(teams)):
+        team, node = teams[teams[place].by_rank], nodes[place]
+        below = teams[teams[min(place + 1, len(teams) - 1)].by_rank]
+        node.precision, node.weighted_mean = 1 / team.prior_var, team.prior_mean / team.prior_var
+        node.drew = team.rank == below.rank
+        node.draw_margin = draw_margin * math.sqrt(team.end - team.start + below.end - below.start)
+    propagate(nodes, len(teams))
+    for place in range(len(teams)):
+        team = teams[teams[place].by_rank]
+        mean, var = posterior(nodes[place])
+        team.gradient = (mean - team.prior_mean) / team.prior_var
+        team.curvature = (team.prior_var - var) / team.prior_var**2
 
 
 @kernel
 def _move(
-    player: Record, points: float, row: int, noted: bool, changed: int, outcome: Outcome
+    player: Record, points: float, row: int, is_watched: bool, traced: int, trace: ReplayTrace
 ) -> int:
-    """Move one rating, and give the number of changes noted so far."""
-    outcome.skills[row] = before = CENTRE + player.base
+    """Move one rating, and give the number of changes traced so far."""
+    trace.skills[row] = before = CENTRE + player.base
     player.base += points
     player.games += 1
-    if noted:
-        change = outcome.changes[changed]
+    if is_watched:
+        change = trace.changes[traced]
         change.row, change.before, change.after = row, before, CENTRE + player.base
-        change.var, change.parts[RESULT] = player.base_var, points
-    return changed + noted
+        change.var, change.causes[RESULT] = player.base_var, points
+    return traced + is_watched

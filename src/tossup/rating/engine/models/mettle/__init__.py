@@ -1,1 +1,1 @@
-"""Mettle, Tossup's own model."""
+"""Mettle, Tossup's own model: a Bayesian rating by assumed-density filtering."""

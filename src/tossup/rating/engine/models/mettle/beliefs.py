@@ -1,229 +1,228 @@
-"""One player's belief: recalled for a match, moved by its evidence, and stored again."""
+"""One player's belief: a joint normal over base skill, the mode's offset and style.
+
+It is a Kalman filter. The prior is loaded, drifts for the time away, is updated and is stored.
+"""
 
 import math
 
 from tossup.core.arrays import Array, Record
 from tossup.jit.kernels import inlined, kernel
 from tossup.rating.engine.records import CENTRE, DAY
+from tossup.rating.engine.state import Beliefs
 
-_RUST_FREE_DAYS = 3.0
-_HALF_RUSTY_DAYS = 30.0
-_RUST_KEPT = 0.7  # after each match back
+_RUST_FREE_DAYS = 3.0  # a long weekend costs nothing
+_HALF_RUST_DAYS = 30.0  # a further month brings half of the `rust` parameter
+_RUST_KEPT = 0.7  # after each match back, so that it halves in two
 
-# A strong player on a new account is taken to be this many spreads above a beginner, give or take
-# one. The suspicion fades with each match that does not bear it out.
-_OLD_HAND_LEAD = 2.5
-_OLD_HAND_MATCHES = 10
-_SUSPICION_KEPT = 0.75
-
-
-@kernel
-def recall(seat: Record, players: Array, cells: Array, mode: int, rules: Record) -> None:
-    """Copy what is stored about `seat.slot` in a mode into the seat, or else the prior."""
-    player, cell = seat.player, seat.cell
-    seat.cell_at = -1
-    if seat.slot >= 0 and players[seat.slot].games:
-        copy_player(player, players[seat.slot])
-        seat.cell_at = player.first_cell
-        while seat.cell_at >= 0 and cells[seat.cell_at].mode != mode:
-            seat.cell_at = cells[seat.cell_at].next
-    else:
-        player.base, player.base_var, player.rust = 0.0, rules.mode_overlap, 0.0
-        player.last_time, player.games, player.first_cell = math.nan, 0, -1
-    if seat.cell_at >= 0:
-        _copy_cell(cell, cells[seat.cell_at])
-    else:
-        cell.offset = cell.style = cell.base_offset = cell.base_style = cell.offset_style = 0.0
-        cell.offset_var, cell.style_var = 1 - rules.mode_overlap, rules.style_spread**2
-        cell.last_time, cell.games, cell.mode, cell.next = math.nan, 0, mode, player.first_cell
+# A smurf, a strong player on a new account, is taken to be this many spreads above a beginner,
+# give or take one. The prior fades with each match, and after ten too little is left to matter.
+_SMURF_LEAD, _SMURF_PRIOR_KEPT, _SMURF_MATCHES = 2.5, 0.75, 10
 
 
 @kernel
-def age(seat: Record, time: float, rules: Record) -> None:
-    """Widen the belief for the time away, though never past a stranger's, and add rust."""
-    player, cell = seat.player, seat.cell
-    days, days_in_mode = days_since(player.last_time, time), days_since(cell.last_time, time)
-    shared = rules.mode_overlap * (rules.drift_per_match + rules.drift_per_day * days)
-    own = (1 - rules.mode_overlap) * (rules.drift_per_match + rules.drift_per_day * days_in_mode)
-    room = max(1 - (player.base_var + cell.offset_var + 2 * cell.base_offset), 0.0)
-    if shared + own > room:
-        shared, own = shared * room / (shared + own), own * room / (shared + own)
-    player.base_var += shared
-    cell.offset_var += own
-    cell.style_var += (shared + own) * rules.style_spread**2
-    seat.old_rust = player.rust
+def load_prior(member: Record, beliefs: Beliefs, mode: int, params: Record) -> None:
+    """Copy the stored belief about `member.slot` in a mode, or else start a newcomer's."""
+    player, own = member.player, member.player_mode
+    member.mode_slot = -1
+    if member.slot >= 0 and beliefs.players[member.slot].games:
+        _copy_player(player, beliefs.players[member.slot])
+        member.mode_slot = player.first_mode
+        while member.mode_slot >= 0 and beliefs.player_modes[member.mode_slot].mode != mode:
+            member.mode_slot = beliefs.player_modes[member.mode_slot].next
+    else:
+        player.base, player.base_var, player.rust = 0.0, params.mode_overlap, 0.0
+        player.last_time, player.games, player.first_mode = math.nan, 0, -1
+    if member.mode_slot >= 0:
+        _copy_player_mode(own, beliefs.player_modes[member.mode_slot])
+    else:
+        own.offset = own.style = own.base_offset = own.base_style = own.offset_style = 0.0
+        own.offset_var, own.style_var = 1 - params.mode_overlap, params.style_spread**2
+        own.last_time, own.games, own.mode, own.next = math.nan, 0, mode, player.first_mode
+
+
+@kernel
+def drift(member: Record, time: float, params: Record) -> None:
+    """Add process noise for the time away, up to a newcomer's variance, and add rust."""
+    player, own = member.player, member.player_mode
+    days, mode_days = _days_since(player.last_time, time), _days_since(own.last_time, time)
+    base = params.mode_overlap * (params.drift_per_match + params.drift_per_day * days)
+    offset = (1 - params.mode_overlap) * (params.drift_per_match + params.drift_per_day * mode_days)
+    room = max(1 - (player.base_var + own.offset_var + 2 * own.base_offset), 0.0)
+    if base + offset > room:
+        base, offset = base * room / (base + offset), offset * room / (base + offset)
+    player.base_var += base
+    own.offset_var += offset
+    own.style_var += (base + offset) * params.style_spread**2
+    member.old_rust = player.rust
     if days > _RUST_FREE_DAYS:
         idle = days - _RUST_FREE_DAYS
-        player.rust += (rules.rust - player.rust) * idle / (idle + _HALF_RUSTY_DAYS)
-    seat.skill, seat.var = skill_of(seat, rules)
+        player.rust += (params.rust - player.rust) * idle / (idle + _HALF_RUST_DAYS)
+    member.skill, member.var = skill_of(member, params)
 
 
 @inlined
-def days_since(then: float, now: float) -> float:
+def _days_since(then: float, now: float) -> float:
     return (now - then) / DAY if now > then else 0.0  # also 0 where either is unknown
 
 
 @inlined
-def skill_of(seat: Record, rules: Record) -> tuple[float, float]:
-    """The mean and variance of a seat's skill, in points."""
-    player, cell = seat.player, seat.cell
-    mean = CENTRE + rules.spread * (player.base + cell.offset) - player.rust
-    var = rules.spread**2 * (player.base_var + cell.offset_var + 2 * cell.base_offset)
-    return mean - still_to_learn(player.games, rules), var
+def skill_of(member: Record, params: Record) -> tuple[float, float]:
+    """The mean and variance of the skill, in points."""
+    player, own = member.player, member.player_mode
+    mean = CENTRE + params.spread * (player.base + own.offset) - player.rust
+    var = params.spread**2 * (player.base_var + own.offset_var + 2 * own.base_offset)
+    return mean - _experience_gap(player.games, params), var
 
 
 @inlined
-def still_to_learn(games: int, rules: Record) -> float:
-    return float(rules.newcomer_gap * rules.newcomer_matches / (rules.newcomer_matches + games))
+def _experience_gap(games: int, params: Record) -> float:
+    return float(params.newcomer_gap * params.newcomer_matches / (params.newcomer_matches + games))
 
 
 @inlined
-def with_style(seat: Record, rules: Record) -> float:
-    """The covariance of skill and style."""
-    return float(rules.spread * (seat.cell.base_style + seat.cell.offset_style))
+def skill_style_cov(member: Record, params: Record) -> float:
+    return float(params.spread * (member.player_mode.base_style + member.player_mode.offset_style))
 
 
 @inlined
-def skill_shift(seat: Record, squad: Record, rules: Record) -> float:
-    """How far the evidence that has been weighed would move the skill."""
-    with_box = seat.var + with_style(seat, rules)
-    with_team = seat.weight * seat.var - with_box * seat.overlap
-    return float(with_box * seat.pull + with_team * squad.pull)
+def skill_shift(member: Record, team: Record, params: Record) -> float:
+    """How far the present gradients would move the skill."""
+    with_box, with_team = _covariances(member, member.var, skill_style_cov(member, params))
+    return float(with_box * member.gradient + with_team * team.gradient)
 
 
 @kernel
-def absorb(seat: Record, squad: Record, heed: float, rules: Record) -> None:
-    """Move base, offset and style together, each by its covariance with what was seen."""
-    player, cell = seat.player, seat.cell
-    base_skill = rules.spread * (player.base_var + cell.base_offset)
-    offset_skill = rules.spread * (cell.offset_var + cell.base_offset)
-    style_skill = with_style(seat, rules)
-    # Each pair is a covariance with the box score, and one with the team's strength.
-    base = _covariances(seat, base_skill, cell.base_style)
-    offset = _covariances(seat, offset_skill, cell.offset_style)
-    style = _covariances(seat, style_skill, cell.style_var)
-    pull, grip = (heed * seat.pull, heed * squad.pull), (heed * seat.grip, heed * squad.grip)
-    player.base += base[0] * pull[0] + base[1] * pull[1]
-    cell.offset += offset[0] * pull[0] + offset[1] * pull[1]
-    cell.style += style[0] * pull[0] + style[1] * pull[1]
-    player.base_var -= _learnt(base, base, grip)
-    cell.offset_var -= _learnt(offset, offset, grip)
-    cell.style_var -= _learnt(style, style, grip)
-    cell.base_offset -= _learnt(base, offset, grip)
-    cell.base_style -= _learnt(base, style, grip)
-    cell.offset_style -= _learnt(offset, style, grip)
+def update_belief(member: Record, team: Record, match_weight: float, params: Record) -> None:
+    """The Kalman update: base, offset and style each move by their covariance with the evidence."""
+    player, own = member.player, member.player_mode
+    base = _covariances(member, params.spread * (player.base_var + own.base_offset), own.base_style)
+    offset_skill = params.spread * (own.offset_var + own.base_offset)
+    offset = _covariances(member, offset_skill, own.offset_style)
+    style = _covariances(member, skill_style_cov(member, params), own.style_var)
+    gradient = match_weight * member.gradient, match_weight * team.gradient
+    curvature = match_weight * member.curvature, match_weight * team.curvature
+    player.base += base[0] * gradient[0] + base[1] * gradient[1]
+    own.offset += offset[0] * gradient[0] + offset[1] * gradient[1]
+    own.style += style[0] * gradient[0] + style[1] * gradient[1]
+    player.base_var -= _explained(base, base, curvature)
+    own.offset_var -= _explained(offset, offset, curvature)
+    own.style_var -= _explained(style, style, curvature)
+    own.base_offset -= _explained(base, offset, curvature)
+    own.base_style -= _explained(base, style, curvature)
+    own.offset_style -= _explained(offset, style, curvature)
 
 
 @inlined
-def _covariances(seat: Record, with_skill: float, with_own_style: float) -> tuple[float, float]:
-    with_box = with_skill + with_own_style
-    return with_box, seat.weight * with_skill - with_box * seat.overlap
+def _covariances(member: Record, with_skill: float, with_style: float) -> tuple[float, float]:
+    """With the box score, and with the part of the team's strength that it leaves unexplained."""
+    with_box = with_skill + with_style
+    return with_box, member.weight * with_skill - with_box * member.team_gain
 
 
 @inlined
-def _learnt(
-    one: tuple[float, float], other: tuple[float, float], grip: tuple[float, float]
+def _explained(
+    one: tuple[float, float], other: tuple[float, float], curvature: tuple[float, float]
 ) -> float:
-    return one[0] * other[0] * grip[0] + one[1] * other[1] * grip[1]
+    return one[0] * other[0] * curvature[0] + one[1] * other[1] * curvature[1]
 
 
 @kernel
-def shift_skill(seat: Record, points: float, rules: Record) -> None:
-    """Move the skill, sharing the move between base and offset by how unsure each is."""
-    player, cell = seat.player, seat.cell
-    base, offset = player.base_var + cell.base_offset, cell.offset_var + cell.base_offset
-    player.base += points / rules.spread * base / (base + offset)
-    cell.offset += points / rules.spread * offset / (base + offset)
+def add_to_skill(member: Record, points: float, params: Record) -> None:
+    """Base and offset share the points, by their covariances with the skill."""
+    player, own = member.player, member.player_mode
+    base, offset = player.base_var + own.base_offset, own.offset_var + own.base_offset
+    player.base += points / params.spread * base / (base + offset)
+    own.offset += points / params.spread * offset / (base + offset)
 
 
 @kernel
-def suspect_old_hand(seat: Record, rules: Record) -> float:
-    """Weigh the chance that a new account hides a strong player. Returns the points added.
+def adjust_for_smurf(member: Record, params: Record) -> float:
+    """Allow for a new account being a smurf's, and give the points added.
 
-    The match's evidence is read back from how it moved the belief. It is then weighed against a
-    prior that has a second, far higher hump, and the two outcomes are merged into one.
+    The match's likelihood is recovered from how it moved the belief. It updates a prior that is a
+    mixture of beginner and smurf, and the posterior becomes one normal again by moment matching.
     """
-    if seat.player.games >= _OLD_HAND_MATCHES or not rules.old_hands:
+    if member.player.games >= _SMURF_MATCHES or not params.old_hands:
         return 0.0
-    skill, var = skill_of(seat, rules)
-    slope = (skill - seat.skill) / seat.var * rules.spread
-    grip = (seat.var - var) / seat.var**2 * rules.spread**2
-    lead = (_OLD_HAND_LEAD + slope) / (1 + grip)
-    log_ratio = 0.5 * (lead * lead * (1 + grip) - _OLD_HAND_LEAD**2 - math.log(1 + grip))
-    prior = rules.old_hands * _SUSPICION_KEPT**seat.player.games
-    chance = prior / (prior + (1 - prior) * math.exp(min(-log_ratio, 50.0)))
-    # Only a rise in suspicion counts, so that an ordinary match leaves a beginner alone.
-    chance, unlearnt = max(chance - prior, 0.0), var / seat.var
-    lead = min(max(lead, 0.0), 2 * _OLD_HAND_LEAD)
-    seat.player.base += chance * lead * unlearnt
-    seat.player.base_var += chance * (1 / (1 + grip) + (1 - chance) * lead * lead) * unlearnt**2
-    return float(chance * lead * unlearnt * rules.spread)
+    skill, var = skill_of(member, params)
+    gradient = (skill - member.skill) / member.var * params.spread
+    precision = 1 + (member.var - var) / member.var**2 * params.spread**2
+    lead = (_SMURF_LEAD + gradient) / precision
+    log_bayes_factor = 0.5 * (lead * lead * precision - _SMURF_LEAD**2 - math.log(precision))
+    prior = params.old_hands * _SMURF_PRIOR_KEPT**member.player.games
+    posterior = prior / (prior + (1 - prior) * math.exp(min(-log_bayes_factor, 50.0)))
+    # Only a rise in the probability counts, so that an ordinary match leaves a beginner alone.
+    rise, var_kept = max(posterior - prior, 0.0), var / member.var
+    lead = min(max(lead, 0.0), 2 * _SMURF_LEAD)
+    member.player.base += rise * lead * var_kept
+    member.player.base_var += rise * (1 / precision + (1 - rise) * lead * lead) * var_kept**2
+    return float(rise * lead * var_kept * params.spread)
 
 
 @kernel
-def inform_other_modes(seat: Record, base: float, base_var: float, cells: Array) -> None:
-    """The base has moved from `base`, so move what the player's other cells know through it."""
-    moved = (seat.player.base - base) / base_var
-    kept = min(seat.player.base_var / base_var, 1.0)
-    learnt, at = (1 - kept) / base_var, seat.player.first_cell
-    while at >= 0:
-        cell = cells[at]
-        if at != seat.cell_at:
-            cell.offset += cell.base_offset * moved
-            cell.style += cell.base_style * moved
-            cell.offset_var -= cell.base_offset**2 * learnt
-            cell.style_var -= cell.base_style**2 * learnt
-            cell.offset_style -= cell.base_offset * cell.base_style * learnt
-            cell.base_offset *= kept
-            cell.base_style *= kept
-        at = cell.next
+def update_other_modes(member: Record, base: float, base_var: float, player_modes: Array) -> None:
+    """The base has moved from `base`. The player's other modes follow by their covariances."""
+    gradient = (member.player.base - base) / base_var
+    var_kept = min(member.player.base_var / base_var, 1.0)
+    curvature, slot = (1 - var_kept) / base_var, member.player.first_mode
+    while slot >= 0:
+        other = player_modes[slot]
+        if slot != member.mode_slot:
+            other.offset += other.base_offset * gradient
+            other.style += other.base_style * gradient
+            other.offset_var -= other.base_offset**2 * curvature
+            other.style_var -= other.base_style**2 * curvature
+            other.offset_style -= other.base_offset * other.base_style * curvature
+            other.base_offset *= var_kept
+            other.base_style *= var_kept
+        slot = other.next
 
 
 @kernel
-def practise(seat: Record, amount: float, rules: Record) -> float:
-    """Count a match, of which `amount` was practice. Returns the points that experience adds."""
-    player = seat.player
-    step = still_to_learn(player.games, rules) - still_to_learn(player.games + 1, rules)
+def add_experience(member: Record, amount: float, params: Record) -> float:
+    """Count a match, of which the share `amount` was practice, and give the points added."""
+    player = member.player
+    step = _experience_gap(player.games, params) - _experience_gap(player.games + 1, params)
     if amount < 1:
-        shift_skill(seat, (amount - 1) * step, rules)
+        add_to_skill(member, (amount - 1) * step, params)
     player.rust *= 1 - amount * (1 - _RUST_KEPT)
     player.games += 1
-    seat.cell.games += 1
+    member.player_mode.games += 1
     return amount * step
 
 
 @inlined
-def routine_shift(seat: Record, rules: Record) -> float:
+def practice_shift(member: Record, params: Record) -> float:
     """The points that experience and rust add in a full match, whatever happens in it."""
-    games, rust = seat.player.games, seat.player.rust
-    step = still_to_learn(games, rules) - still_to_learn(games + 1, rules)
-    return float(step + seat.old_rust - rust * _RUST_KEPT)
+    games, rust = member.player.games, member.player.rust
+    step = _experience_gap(games, params) - _experience_gap(games + 1, params)
+    return float(step + member.old_rust - rust * _RUST_KEPT)
 
 
 @kernel
-def store(seat: Record, time: float, players: Array, cells: Array, cells_used: Array) -> None:
-    player, cell = seat.player, seat.cell
-    player.last_time, cell.last_time = latest(player.last_time, time), latest(cell.last_time, time)
-    if seat.cell_at < 0:
-        seat.cell_at = player.first_cell = cells_used[0]
-        cells_used[0] += 1
-    copy_player(players[seat.slot], player)
-    _copy_cell(cells[seat.cell_at], cell)
+def store_posterior(member: Record, time: float, beliefs: Beliefs) -> None:
+    player, own = member.player, member.player_mode
+    player.last_time, own.last_time = _later(player.last_time, time), _later(own.last_time, time)
+    if member.mode_slot < 0:
+        member.mode_slot = player.first_mode = beliefs.player_modes_used[0]
+        beliefs.player_modes_used[0] += 1
+    _copy_player(beliefs.players[member.slot], player)
+    _copy_player_mode(beliefs.player_modes[member.mode_slot], own)
 
 
 @inlined
-def latest(then: float, now: float) -> float:
+def _later(then: float, now: float) -> float:
     return then if math.isnan(now) or then > now else now
 
 
 @inlined
-def copy_player(to: Record, source: Record) -> None:
+def _copy_player(to: Record, source: Record) -> None:
     to.base, to.base_var, to.rust = source.base, source.base_var, source.rust
-    to.last_time, to.games, to.first_cell = source.last_time, source.games, source.first_cell
+    to.last_time, to.games, to.first_mode = source.last_time, source.games, source.first_mode
 
 
 @inlined
-def _copy_cell(to: Record, source: Record) -> None:
+def _copy_player_mode(to: Record, source: Record) -> None:
     to.offset, to.offset_var, to.base_offset = source.offset, source.offset_var, source.base_offset
     to.style, to.style_var, to.base_style = source.style, source.style_var, source.base_style
     to.offset_style, to.last_time = source.offset_style, source.last_time

@@ -9,97 +9,94 @@ import numpy as np
 from tossup.core.arrays import Array
 from tossup.core.history import MAX_MATCH_PLAYERS, History
 from tossup.jit.kernels import entry_kernel
-from tossup.rating.engine.models.base import Model, empty_outcome, most_players, scratch_for
-from tossup.rating.engine.models.mettle.beliefs import age, recall
-from tossup.rating.engine.models.mettle.evidence import add_up_teams
+from tossup.rating.engine.models.base import RatingModel, empty_trace, largest_match, scratch_for
+from tossup.rating.engine.models.mettle.beliefs import drift, load_prior
+from tossup.rating.engine.models.mettle.likelihood import predict_strengths
 from tossup.rating.engine.models.mettle.observations import (
-    Norms,
-    NormSlots,
-    Readings,
-    take_readings,
+    MatchObservations,
+    MomentSlots,
+    RunningMoments,
+    standardise,
 )
-from tossup.rating.engine.models.mettle.replay import Tuning, replay_mettle, take_side
+from tossup.rating.engine.models.mettle.replay import ParameterArrays, load_side, replay_mettle
 from tossup.rating.engine.parameters import UNKNOWN_STAT_WEIGHT, RatingParameters, in_mode
 from tossup.rating.engine.records import (
+    EXPECTED_STAT,
     FORECAST,
+    MEMBER,
+    MODE_PARAMS,
     NOBODY,
-    SEAT,
-    SETTINGS,
     SIDE,
     SIDE_ADVANTAGE,
-    STANDING,
-    YARDSTICK,
-    Outcome,
-    Scratch,
+    SKILL_ESTIMATE,
+    MatchScratch,
+    ReplayTrace,
 )
-from tossup.rating.engine.state import Book, Slots, State
+from tossup.rating.engine.state import Beliefs, RatingState, Slots
 
 
-class Mettle(Model):
+class Mettle(RatingModel):
     name = "mettle"
 
-    def __init__(self, parameters: RatingParameters) -> None:
-        super().__init__(parameters)
+    def __init__(self, parameters: RatingParameters, state: RatingState | None = None) -> None:
+        super().__init__(parameters, state)
         self._modes = {mode: in_mode(parameters, mode) for mode in parameters.modes}
         self._shared = in_mode(parameters, None)
 
-    def replay(self, book: Book, history: History, slots: Slots, watched: int = NOBODY) -> Outcome:
-        return self.weigh(book, history, slots, self.read(book, history, slots), watched)
+    def update(self, history: History, slots: Slots, watched: int = NOBODY) -> ReplayTrace:
+        return self.update_beliefs(history, slots, self.observe(history, slots), watched)
 
-    def read(self, book: Book, history: History, slots: Slots) -> Readings:
-        """The first half of a replay, which only the names of the weighted stats can change."""
-        names = history.names
+    def observe(self, history: History, slots: Slots) -> MatchObservations:
+        """The first half of an update. Of the parameters, it uses only which stats have weights."""
+        names, state = history.names, self.state
         heroes = [(mode, *share) for mode, shares in names.heroes for share in shares]
-        norm_slots = NormSlots(
+        moment_slots = MomentSlots(
             modes=slots.modes,
-            stats=book.stats.admit(names.stats),
-            unweighted=np.isnan(self._weights(history)),
+            stats=state.stats.add(names.stats),
+            unweighted=np.isnan(self._stat_weights(history)),
             hero_starts=np.cumsum([0, *(len(shares) for _, shares in names.heroes)]),
-            heroes=book.heroes.admit((mode, hero) for mode, hero, _ in heroes),
+            heroes=state.heroes.add((mode, hero) for mode, hero, _ in heroes),
             hero_shares=np.array([share for _, _, share in heroes], float),
             named=np.array([bool(hero) for _, hero, _ in heroes], float),
         )
-        readings = Readings(
-            heed=np.empty(len(history)),
+        observed = MatchObservations(
+            match_weights=np.empty(len(history)),
             ranks=np.empty(len(history.teams)),
             margins=np.empty(len(history.teams)),
             shares=np.empty(len(history.rows), np.float32),
             stats=np.empty_like(history.stats),
         )
-        norms = Norms(book.mode_norms, book.stat_norms)
+        moments = RunningMoments(state.mode_moments, state.stat_moments)
         tables = history.matches, history.teams, history.rows, history.stats
-        take_readings(
-            *tables, norm_slots, norms, np.zeros(most_players(history), YARDSTICK), readings
-        )
-        return readings
+        scratch = np.zeros(largest_match(history), EXPECTED_STAT)
+        standardise(*tables, moment_slots, moments, scratch, observed)
+        return observed
 
-    def weigh(
-        self, book: Book, history: History, slots: Slots, readings: Readings, watched: int = NOBODY
-    ) -> Outcome:
-        """The second half of a replay."""
-        weights = self._weights(history)
+    def update_beliefs(
+        self, history: History, slots: Slots, observed: MatchObservations, watched: int = NOBODY
+    ) -> ReplayTrace:
+        """The second half of an update."""
+        modes, weights = self._mode_params(history.names.modes), self._stat_weights(history)
         weights[np.isnan(weights)] = UNKNOWN_STAT_WEIGHT
-        side_var = self.parameters.side_spread**2
-        tuning = Tuning(self._settings(history.names.modes), weights, self._party_bonus, side_var)
-        outcome, scratch = empty_outcome(history, slots, watched), scratch_for(history)
+        arrays = ParameterArrays(modes, weights, self._party_bonus, self.parameters.side_spread**2)
+        trace, scratch = empty_trace(history, slots, watched), scratch_for(history)
         tables = history.matches, history.teams, history.rows
-        replay_mettle(*tables, readings, slots, tuning, book.state, watched, scratch, outcome)
-        return outcome
+        replay_mettle(*tables, observed, slots, arrays, self.state.beliefs, watched, scratch, trace)
+        return trace
 
-    def look_up(self, book: Book, players: Array, mode: str | None, time: float) -> Array:
-        found, seats = np.zeros(len(players), STANDING), np.zeros(1, SEAT)
-        modes = [*book.modes.names, mode, None]  # a mode that the book lacks goes after the others
-        slot = modes.index(mode) if mode else NOBODY
-        look_up(players, slot, time, self._settings(modes), book.state, seats, found)
+    def _estimates(self, slots: Array, mode: str | None, time: float) -> Array:
+        found, scratch = np.zeros(len(slots), SKILL_ESTIMATE), np.zeros(1, MEMBER)
+        modes = [*self.state.modes.names, mode, None]  # an unknown mode goes after the others
+        number, params = modes.index(mode) if mode else NOBODY, self._mode_params(modes)
+        _fill_estimates(slots, number, time, params, self.state.beliefs, scratch, found)
         return found
 
-    def foresee(self, book: Book, match: History, standings: Array, mode: str | None) -> Array:
-        sides = np.array([book.side(name, self.parameters) for name in match.names.sides], SIDE)
+    def _forecasts(self, match: History, estimates: Array, mode: str | None) -> Array:
+        sides = np.array([self.state.side(one, self.parameters) for one in match.names.sides], SIDE)
         bonuses = self._party_bonus.take(match.rows["party_size"], mode="clip")
-        forecasts, settings = np.zeros(len(match.teams), FORECAST), self._settings([mode])
-        scratch = scratch_for(match)
-        foresee(match.teams, standings, bonuses, sides, settings, scratch, forecasts)
-        return forecasts
+        found, params = np.zeros(len(match.teams), FORECAST), self._mode_params([mode])
+        _fill_forecasts(match.teams, estimates, bonuses, sides, params, scratch_for(match), found)
+        return found
 
     @cached_property
     def _party_bonus(self) -> Array:
@@ -107,74 +104,79 @@ class Mettle(Model):
         largest = int(min(max(sizes[-1], 1), MAX_MATCH_PLAYERS))
         return np.asarray(np.interp(np.arange(largest + 2), sizes, points))
 
-    def _weights(self, history: History) -> Array:
+    def _stat_weights(self, history: History) -> Array:
         """[mode, stat], and NaN where none is given."""
         modes, stats = history.names.modes, history.names.stats
         given = [self._modes.get(mode, self._shared)["weights"] for mode in modes]
         weights = [[weights.get(stat, np.nan) for stat in stats] for weights in given]
         return np.array(weights, float).reshape(len(modes), len(stats))
 
-    def _settings(self, modes: Sequence[str | None]) -> Array:
-        return np.array(
-            [_packed(self._modes.get(mode or "", self._shared)) for mode in modes], SETTINGS
-        )
+    def _mode_params(self, modes: Sequence[str | None]) -> Array:
+        packed = [_packed(self._modes.get(mode or "", self._shared)) for mode in modes]
+        return np.array(packed, MODE_PARAMS)
 
 
-def _packed(settings: dict[str, Any]) -> tuple[float, ...]:
-    # A belief is kept in spreads, so its drift is too.
-    drifts = {
-        key: (settings[key] / settings["spread"]) ** 2
-        for key in ("drift_per_match", "drift_per_day")
-    }
-    return tuple(drifts.get(key, settings[key]) for key in SETTINGS.names or ())
+def _packed(params: dict[str, Any]) -> tuple[float, ...]:
+    # A belief is kept in units of the spread, so drift becomes a variance in those units.
+    keys = "drift_per_match", "drift_per_day"
+    drifts = {key: (params[key] / params["spread"]) ** 2 for key in keys}
+    return tuple(drifts.get(key, params[key]) for key in MODE_PARAMS.names or ())
 
 
 @entry_kernel
-def look_up(
-    slots: Array, mode: int, time: float, settings: Array, state: State, seats: Array, found: Array
+def _fill_estimates(
+    slots: Array,
+    mode: int,
+    time: float,
+    params: Array,
+    beliefs: Beliefs,
+    scratch: Array,
+    found: Array,
 ) -> None:
-    """Each player's standing in a mode, or for NOBODY's mode the mean over the matches played.
+    """Each player's skill in a mode. For the mode NOBODY, it is the mean weighted by games.
 
-    `settings` is in the book's order of modes, with the shared ones last.
+    `params` is in the state's order of modes, with the shared ones last.
     """
-    seat = seats[0]
+    member = scratch[0]
     for at in range(len(slots)):
-        seat.slot, standing = slots[at], found[at]
-        games = state.players[seat.slot].games if seat.slot >= 0 else 0
+        member.slot, estimate = slots[at], found[at]
+        games = beliefs.players[member.slot].games if member.slot >= 0 else 0
         if mode != NOBODY or not games:
-            recall(seat, state.players, state.cells, mode, settings[mode])
-            age(seat, time, settings[mode])
-            standing.skill, standing.var, standing.games = seat.skill, seat.var, seat.cell.games
+            load_prior(member, beliefs, mode, params[mode])
+            drift(member, time, params[mode])
+            estimate.skill, estimate.var = member.skill, member.var
+            estimate.games = member.player_mode.games
             continue
-        standing.skill, standing.var, standing.games = 0.0, 0.0, games
-        link = state.players[seat.slot].first_cell
+        estimate.skill, estimate.var, estimate.games = 0.0, 0.0, games
+        link = beliefs.players[member.slot].first_mode
         while link >= 0:
-            cell = state.cells[link]
-            recall(seat, state.players, state.cells, cell.mode, settings[cell.mode])
-            age(seat, time, settings[cell.mode])
-            standing.skill += seat.skill * (cell.games / games)
-            standing.var += seat.var * (cell.games / games)
-            link = cell.next
+            played = beliefs.player_modes[link]
+            load_prior(member, beliefs, played.mode, params[played.mode])
+            drift(member, time, params[played.mode])
+            estimate.skill += member.skill * (played.games / games)
+            estimate.var += member.var * (played.games / games)
+            link = played.next
 
 
 @entry_kernel
-def foresee(
-    teams: Array,
-    standings: Array,
+def _fill_forecasts(
+    history_teams: Array,
+    estimates: Array,
     bonuses: Array,
     sides: Array,
-    settings: Array,
-    scratch: Scratch,
-    forecasts: Array,
+    params: Array,
+    scratch: MatchScratch,
+    found: Array,
 ) -> None:
-    """The strengths of one match's teams, just as a replay would foresee them."""
-    seats, squads, _ = scratch
-    for at in range(len(standings)):
-        seats[at].skill, seats[at].var = standings[at].skill, standings[at].var
-        seats[at].bonus = bonuses[at]
-    for team in range(len(teams)):
-        squads[team].first_seat, squads[team].size = teams[team].first_row, teams[team].size
-        take_side(squads[team], teams[team].side, sides)
-    add_up_teams(seats, squads, len(teams), SIDE_ADVANTAGE, settings[0].extra_player, settings[0])
-    for team in range(len(teams)):
-        forecasts[team].mean, forecasts[team].var = squads[team].mean, squads[team].var
+    """The strengths of one match's teams, just as a replay would predict them."""
+    members, teams = scratch.members, scratch.teams[: len(history_teams)]
+    for at in range(len(estimates)):
+        members[at].skill, members[at].var = estimates[at].skill, estimates[at].var
+        members[at].bonus = bonuses[at]
+    for number in range(len(teams)):
+        team, given = teams[number], history_teams[number]
+        team.start, team.end = given.first_row, given.first_row + given.size
+        load_side(team, given.side, sides)
+    predict_strengths(members, teams, SIDE_ADVANTAGE, params[0].extra_player, params[0])
+    for number in range(len(teams)):
+        found[number].mean, found[number].var = teams[number].mean, teams[number].var

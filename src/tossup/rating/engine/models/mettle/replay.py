@@ -1,26 +1,25 @@
-"""Mettle's replay: foresee each match, weigh what happened, and store the new beliefs."""
+"""Mettle's main loop: predict each match, find its likelihood, and update the beliefs."""
 
 import math
 from typing import NamedTuple
 
 from tossup.core.arrays import Array, Record
 from tossup.jit.kernels import entry_kernel, inlined, kernel
-from tossup.rating.engine.models.gaussian import told_above
+from tossup.rating.engine.models.gaussian_ranking import sort_by_rank, truncate_to_win
 from tossup.rating.engine.models.mettle.beliefs import (
-    absorb,
-    age,
-    inform_other_modes,
-    practise,
-    recall,
-    shift_skill,
+    add_experience,
+    add_to_skill,
+    adjust_for_smurf,
+    drift,
+    load_prior,
     skill_of,
     skill_shift,
-    store,
-    suspect_old_hand,
+    store_posterior,
+    update_belief,
+    update_other_modes,
 )
-from tossup.rating.engine.models.mettle.evidence import add_up_teams, weigh
-from tossup.rating.engine.models.mettle.finish_order import sort_by_rank
-from tossup.rating.engine.models.mettle.observations import Readings
+from tossup.rating.engine.models.mettle.likelihood import predict_strengths, set_gradients
+from tossup.rating.engine.models.mettle.observations import MatchObservations
 from tossup.rating.engine.records import (
     EVERYBODY,
     EXPERIENCE,
@@ -32,19 +31,20 @@ from tossup.rating.engine.records import (
     SHORT_HANDED,
     SIDE_ADVANTAGE,
     STATS,
-    Outcome,
-    Scratch,
+    MatchScratch,
+    ReplayTrace,
 )
-from tossup.rating.engine.state import Slots, State
+from tossup.rating.engine.state import Beliefs, Slots
 
-_SIDE_MEMORY = 50_000  # matches after which a side's advantage is free to have changed altogether
+_SIDE_MEMORY = 50_000  # matches after which a side's advantage may have changed altogether
+_MIN_LOSS_SHIFT = 1e-3  # standard deviations, so that quitting a hopeless match still costs
 
 
-class Tuning(NamedTuple):
-    """The parameters as arrays. Modes and stats are in the history's order."""
+class ParameterArrays(NamedTuple):
+    """Modes and stats are in the history's order."""
 
-    settings: Array
-    weights: Array  # [mode, stat]
+    modes: Array
+    stat_weights: Array  # [mode, stat]
     party_bonus: Array  # by size
     side_var: float
 
@@ -52,100 +52,98 @@ class Tuning(NamedTuple):
 @entry_kernel
 def replay_mettle(
     matches: Array,
-    teams: Array,
+    history_teams: Array,
     rows: Array,
-    readings: Readings,
+    observed: MatchObservations,
     slots: Slots,
-    tuning: Tuning,
-    state: State,
+    parameters: ParameterArrays,
+    beliefs: Beliefs,
     watched: int,
-    scratch: Scratch,
-    outcome: Outcome,
+    scratch: MatchScratch,
+    trace: ReplayTrace,
 ) -> None:
-    seats, squads, rungs = scratch
-    changed = 0
-    for number in range(len(matches)):
-        match = matches[number]
-        rules, count = tuning.settings[match.mode], match.teams
-        first_row = teams[match.first_team].first_row
-        players = _take_seats(match, teams, rows, readings, slots, tuning, state, scratch)
+    members, traced = scratch.members, 0
+    for index in range(len(matches)):
+        match, match_weight = matches[index], observed.match_weights[index]
+        params, teams = parameters.modes[match.mode], scratch.teams[: match.teams]
+        forecasts = trace.forecasts[match.first_team : match.first_team + match.teams]
+        first_row = history_teams[match.first_team].first_row
+        _load_match(match, history_teams, rows, observed, slots, parameters, beliefs, scratch)
         explain = watched == EVERYBODY
-        for at in range(players):
-            outcome.skills[first_row + at] = seats[at].skill
-            explain |= seats[at].slot == watched
+        for at in range(teams[-1].end):
+            trace.skills[first_row + at] = members[at].skill
+            explain |= members[at].slot == watched
 
-        add_up_teams(seats, squads, count, SIDE_ADVANTAGE, rules.extra_player, rules)
-        for team in range(count):
-            forecast = outcome.forecasts[match.first_team + team]
-            forecast.mean, forecast.var = squads[team].mean, squads[team].var
+        predict_strengths(members, teams, SIDE_ADVANTAGE, params.extra_player, params)
+        for number in range(match.teams):
+            forecasts[number].mean, forecasts[number].var = teams[number].mean, teams[number].var
 
-        heed = readings.heed[number]
+        # Only the last stage is applied. The others serve to split a change into its causes.
         for stage in range(0 if explain else STATS, STATS + 1):
-            seat_value = rules.empty_seat if stage >= SHORT_HANDED else 0.0
-            add_up_teams(seats, squads, count, stage, seat_value, rules)
-            for team in range(count):
-                forecast = outcome.forecasts[match.first_team + team]
-                forecast.present_mean, forecast.present_var = squads[team].mean, squads[team].var
-            weigh(seats, squads, rungs, count, stage, rules)
+            seat_cost = params.empty_seat if stage >= SHORT_HANDED else 0.0
+            predict_strengths(members, teams, stage, seat_cost, params)
+            for number in range(match.teams):
+                forecast, team = forecasts[number], teams[number]
+                forecast.hindsight_mean, forecast.hindsight_var = team.mean, team.var
+            set_gradients(members, teams, scratch.nodes, stage, params)
             if explain:
-                _note_shifts(seats, squads, count, stage, heed, rules)
+                _attribute_cause(members, teams, stage, match_weight, params)
 
-        forecasts = outcome.forecasts[match.first_team : match.first_team + count]
-        settle_quits(seats, squads, forecasts, rows[first_row:], heed, rules)
-        for team in range(count):
-            squad = squads[team]
-            for at in range(squad.first_seat, squad.first_seat + squad.size):
-                seat = seats[at]
-                _update(seat, squad, heed, rows[first_row + at].quit, match.time, state, rules)
-                if watched == EVERYBODY or seat.slot == watched:
-                    _record(outcome.changes[changed], seat, first_row + at, rules)
-                    changed += 1
-            side = teams[match.first_team + team].side
+        _penalise_quits(members, teams, forecasts, rows[first_row:], match_weight, params)
+        for number in range(match.teams):
+            team, side = teams[number], history_teams[match.first_team + number].side
+            for at in range(team.start, team.end):
+                member, row = members[at], first_row + at
+                _update_member(member, team, match_weight, rows[row].quit, beliefs, params)
+                store_posterior(member, match.time, beliefs)
+                if watched == EVERYBODY or member.slot == watched:
+                    _trace_change(trace.changes[traced], member, row, params)
+                    traced += 1
             if side >= 0:
-                _update_side(state.sides[slots.sides[side]], squad, heed, tuning.side_var)
+                stored = beliefs.sides[slots.sides[side]]
+                _update_side(stored, team, match_weight, parameters.side_var)
 
 
 @kernel
-def _take_seats(
+def _load_match(
     match: Record,
-    teams: Array,
+    history_teams: Array,
     rows: Array,
-    readings: Readings,
+    observed: MatchObservations,
     slots: Slots,
-    tuning: Tuning,
-    state: State,
-    scratch: Scratch,
-) -> int:
-    """Fill the scratch space for a match, and count its players."""
-    rules, weights = tuning.settings[match.mode], tuning.weights[match.mode]
-    players = 0
+    parameters: ParameterArrays,
+    beliefs: Beliefs,
+    scratch: MatchScratch,
+) -> None:
+    """Fill the scratch space with a match's priors and observations."""
+    params, stat_weights = parameters.modes[match.mode], parameters.stat_weights[match.mode]
+    loaded, bonuses = 0, parameters.party_bonus
     for number in range(match.teams):
-        team, squad = teams[match.first_team + number], scratch.squads[number]
-        squad.first_seat, squad.size = players, team.size
-        squad.rank = readings.ranks[match.first_team + number]
-        squad.margin = readings.margins[match.first_team + number]
-        take_side(squad, slots.sides[team.side] if team.side >= 0 else NOBODY, state.sides)
-        for row in range(team.first_row, team.first_row + team.size):
-            seat = scratch.seats[players]
-            seat.slot, seat.share = slots.players[rows[row].player], readings.shares[row]
-            seat.bonus = tuning.party_bonus[min(rows[row].party_size, len(tuning.party_bonus) - 1)]
-            seat.box_score = _box_score(readings.stats[row], weights)
-            recall(seat, state.players, state.cells, slots.modes[match.mode], rules)
-            age(seat, match.time, rules)
-            players += 1
-    sort_by_rank(scratch.squads, match.teams)
-    return players
+        team, given = scratch.teams[number], history_teams[match.first_team + number]
+        team.start, team.end = loaded, loaded + given.size
+        team.rank = observed.ranks[match.first_team + number]
+        team.margin = observed.margins[match.first_team + number]
+        load_side(team, slots.sides[given.side] if given.side >= 0 else NOBODY, beliefs.sides)
+        for row in range(given.first_row, given.first_row + given.size):
+            member = scratch.members[loaded]
+            member.slot, member.share = slots.players[rows[row].player], observed.shares[row]
+            member.bonus = bonuses[min(rows[row].party_size, len(bonuses) - 1)]
+            member.box_score = _box_score(observed.stats[row], stat_weights)
+            load_prior(member, beliefs, slots.modes[match.mode], params)
+            drift(member, match.time, params)
+            loaded += 1
+    sort_by_rank(scratch.teams[: match.teams])
 
 
 @inlined
-def take_side(squad: Record, slot: int, sides: Array) -> None:
-    squad.side_points = sides[slot].points if slot >= 0 else 0.0
-    squad.side_var = sides[slot].var if slot >= 0 else 0.0
+def load_side(team: Record, slot: int, sides: Array) -> None:
+    team.side_advantage = sides[slot].advantage if slot >= 0 else 0.0
+    team.side_var = sides[slot].var if slot >= 0 else 0.0
 
 
 @inlined
 def _box_score(stats: Array, weights: Array) -> float:
-    """The known stats in one figure, whose size does not depend on how many of them there are."""
+    """The known stats as one z-score, by Stouffer's weighted method."""
     total = squares = 0.0
     for stat in range(len(stats)):
         if not math.isnan(stats[stat]):
@@ -155,99 +153,92 @@ def _box_score(stats: Array, weights: Array) -> float:
 
 
 @kernel
-def _note_shifts(
-    seats: Array, squads: Array, count: int, stage: int, heed: float, rules: Record
+def _attribute_cause(
+    members: Array, teams: Array, stage: int, match_weight: float, params: Record
 ) -> None:
-    for team in range(count):
-        squad = squads[team]
-        for at in range(squad.first_seat, squad.first_seat + squad.size):
-            shift = heed * skill_shift(seats[at], squad, rules)
+    """A cause's part of a change is what its stage adds to the earlier ones."""
+    for team in teams:
+        for member in members[team.start : team.end]:
+            shift = match_weight * skill_shift(member, team, params)
             for earlier in range(stage):
-                shift -= seats[at].parts[earlier]
-            seats[at].parts[stage] = shift
+                shift -= member.causes[earlier]
+            member.causes[stage] = shift
 
 
 @kernel
-def _update(
-    seat: Record,
-    squad: Record,
-    heed: float,
-    quit: bool,
-    time: float,
-    state: State,
-    rules: Record,
+def _update_member(
+    member: Record, team: Record, match_weight: float, quit: bool, beliefs: Beliefs, params: Record
 ) -> None:
-    player = seat.player
-    base, base_var = player.base, player.base_var
-    seat.parts[RUST] = seat.old_rust - player.rust
-    absorb(seat, squad, heed, rules)
-    seat.parts[NEW_ACCOUNT] = 0.0 if quit else suspect_old_hand(seat, rules)
-    if seat.parts[QUIT]:
-        shift_skill(seat, seat.parts[QUIT], rules)
-    seat.parts[EXPERIENCE] = practise(seat, 0.0 if quit else heed, rules)
-    inform_other_modes(seat, base, base_var, state.cells)
-    store(seat, time, state.players, state.cells, state.cells_used)
+    base, base_var = member.player.base, member.player.base_var
+    member.causes[RUST] = member.old_rust - member.player.rust
+    update_belief(member, team, match_weight, params)
+    member.causes[NEW_ACCOUNT] = 0.0 if quit else adjust_for_smurf(member, params)
+    if member.causes[QUIT]:
+        add_to_skill(member, member.causes[QUIT], params)
+    member.causes[EXPERIENCE] = add_experience(member, 0.0 if quit else match_weight, params)
+    update_other_modes(member, base, base_var, beliefs.player_modes)
 
 
 @kernel
-def _record(change: Record, seat: Record, row: int, rules: Record) -> None:
-    change.row, change.before = row, seat.skill - seat.parts[RUST]
-    seat.parts[RUST] = seat.old_rust - seat.player.rust
-    change.after, change.var = skill_of(seat, rules)
-    for cause in range(len(change.parts)):
-        change.parts[cause] = seat.parts[cause]
+def _trace_change(change: Record, member: Record, row: int, params: Record) -> None:
+    change.row, change.before = row, member.skill - member.causes[RUST]
+    member.causes[RUST] = member.old_rust - member.player.rust
+    change.after, change.var = skill_of(member, params)
+    for cause in range(len(change.causes)):
+        change.causes[cause] = member.causes[cause]
 
 
 @inlined
-def _update_side(side: Record, squad: Record, heed: float, prior_var: float) -> None:
-    side.points += heed * squad.side_var * squad.pull
-    side.var *= 1 - heed * squad.side_var * squad.grip
+def _update_side(side: Record, team: Record, match_weight: float, prior_var: float) -> None:
+    side.advantage += match_weight * team.side_var * team.gradient
+    side.var *= 1 - match_weight * team.side_var * team.curvature
     side.var += (prior_var - side.var) / _SIDE_MEMORY
 
 
 @kernel
-def settle_quits(
-    seats: Array, squads: Array, forecasts: Array, rows: Array, heed: float, rules: Record
+def _penalise_quits(
+    members: Array, teams: Array, forecasts: Array, rows: Array, match_weight: float, params: Record
 ) -> None:
-    """Set each seat's QUIT part. A quitter does no better than a plain loss, and pays a penalty.
+    """Set each QUIT cause. A quitter does no better than a plain loss, and pays a penalty.
 
-    The opponents who stayed share what is paid, or else frequent quits would sink every rating.
+    The opponents who stayed share what is forfeited, or else quits would deflate every rating.
     """
-    paid, stayed = 0.0, 0
-    for team in range(len(forecasts)):
-        squad = squads[team]
-        squad.paid, squad.stayed = 0.0, 0
-        for at in range(squad.first_seat, squad.first_seat + squad.size):
-            seat = seats[at]
-            seat.parts[QUIT] = 0.0
+    forfeited, stayed = 0.0, 0
+    for number in range(len(teams)):
+        team = teams[number]
+        team.forfeited, team.stayed = 0.0, 0
+        for at in range(team.start, team.end):
+            member = members[at]
+            member.causes[QUIT] = 0.0
             if rows[at].quit:
-                plain_loss = _losing(forecasts, team, squad) * seat.var
-                shift = skill_shift(seat, squad, rules)
-                penalty = rules.quit_penalty * seat.var / (seat.var + LUCK**2)
-                seat.parts[QUIT] = min(plain_loss - heed * shift, 0.0) - penalty
-                squad.paid += (max(shift - plain_loss, 0.0) + penalty) / seat.var
+                loss = _loss_gradient(forecasts, number) / (team.end - team.start) * member.var
+                shift = skill_shift(member, team, params)
+                penalty = params.quit_penalty * member.var / (member.var + LUCK**2)
+                member.causes[QUIT] = min(loss - match_weight * shift, 0.0) - penalty
+                team.forfeited += (max(shift - loss, 0.0) + penalty) / member.var
             else:
-                squad.stayed += 1
-        stayed += squad.stayed
-    for team in range(len(forecasts)):
-        squad = squads[team]
-        squad.paid /= max(stayed - squad.stayed, 1)
-        paid += squad.paid
-    for team in range(len(forecasts) if paid else 0):
-        squad = squads[team]
-        for at in range(squad.first_seat, squad.first_seat + squad.size):
+                team.stayed += 1
+        stayed += team.stayed
+    for team in teams:
+        team.forfeited /= max(stayed - team.stayed, 1)
+        forfeited += team.forfeited
+    if not forfeited:
+        return
+    for team in teams:
+        gradient = match_weight * (forfeited - team.forfeited)
+        for at in range(team.start, team.end):
             if not rows[at].quit:
-                seats[at].parts[QUIT] = heed * (paid - squad.paid) * seats[at].var
+                members[at].causes[QUIT] = gradient * members[at].var
 
 
 @kernel
-def _losing(forecasts: Array, team: int, squad: Record) -> float:
-    """The pull on a player's skill had they stayed and simply lost. It is always below zero."""
+def _loss_gradient(forecasts: Array, team: int) -> float:
+    """The team's gradient had it simply lost to its average rival. It is always below zero."""
     rivals_mean = rivals_var = 0.0
     for other in range(len(forecasts)):
         if other != team:
             rivals_mean += forecasts[other].mean / (len(forecasts) - 1)
             rivals_var += forecasts[other].var / (len(forecasts) - 1)
     sd = math.sqrt(forecasts[team].var + rivals_var)
-    shift, _ = told_above((rivals_mean - forecasts[team].mean) / sd)
-    return float(-max(shift, 1e-3) / sd / squad.size)
+    shift, _ = truncate_to_win((rivals_mean - forecasts[team].mean) / sd)
+    return float(-max(shift, _MIN_LOSS_SHIFT) / sd)
