@@ -3,6 +3,7 @@ import random
 import pytest
 import trueskill
 
+from tests.conftest import sized
 from tossup import Played, RatingParameters, Ratings
 from tossup.rating.engine.records import LUCK
 
@@ -16,7 +17,7 @@ def test_the_classic_model_agrees_with_the_trueskill_package(draw_chance):
     peer = trueskill.TrueSkill(draw_probability=draw_chance, backend="scipy")
     ours = Ratings(RatingParameters(classic={"draw_chance": draw_chance}), model="classic")
     theirs = {str(number): peer.create_rating() for number in range(20)}
-    for _ in range(150):
+    for _ in range(sized(50, 150)):
         names = iter(rng.sample(list(theirs), 12))
         teams = [[next(names) for _ in range(rng.randint(1, 3))] for _ in range(rng.randint(2, 4))]
         ranks = [rng.randint(1, 4) for _ in teams]

@@ -8,6 +8,7 @@ import pytest
 
 import tossup
 from benchmarks.histories import simulate
+from tests.conftest import sized
 
 DUELS = "match_id,player,team,rank\n" + "".join(f"m{n},Ada,x,1\nm{n},Bo,y,2\n" for n in range(5))
 
@@ -186,11 +187,11 @@ def test_record_says_when_a_row_of_totals_is_in_the_way(cli, write):
 
 
 def test_records_at_the_same_moment_are_all_kept(write):
-    path = write(DUELS)
+    path, count = write(DUELS), sized(2, 6)
     command = [sys.executable, "-m", "tossup", "ratings", "record", path, "Ada", "Bo"]
-    running = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]
-    assert [process.wait() for process in running] == [0, 0, 0]
-    assert len(tossup.read_history(path)) == 8
+    running = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(count)]
+    assert [process.wait() for process in running] == [0] * count
+    assert len(tossup.read_history(path)) == 5 + count
 
 
 @pytest.mark.parametrize("saved", [True, False])

@@ -264,7 +264,10 @@ def _as_json(advice: HandicapAdvice) -> dict[str, Any]:
 @app.command()
 def quakec(
     output: Annotated[
-        str | None, file_option("--output", "-o", metavar="tossup.qc", help="The file to write. Without it, print.")
+        str | None,
+        file_option(
+            "--output", "-o", metavar="tossup.qc", help="The file to write. Without it, print."
+        ),
     ] = None,
     game: Annotated[
         Literal["quake", "quakeworld"],
