@@ -8,6 +8,7 @@ import pytest
 
 import tossup
 from benchmarks.histories import simulate
+from tests.conftest import sized
 
 DUELS = "match_id,player,team,rank\n" + "".join(f"m{n},Ada,x,1\nm{n},Bo,y,2\n" for n in range(5))
 
@@ -102,6 +103,11 @@ def test_a_formula_stays_text_in_a_spreadsheet_and_comes_back_whole(cli, write, 
         ("replay {} --save nowhere/r.json", "its folder does not exist"),
         ("replay {} --resume {}", "not a whole file of saved ratings"),
         ("replay {} --all-new", "add --resume"),
+        ("replay {} --params=", "'--params': the file name is empty"),
+        ("replay {} --resume=", "'--resume': the file name is empty"),
+        ("replay {} --save=", "'--save': the file name is empty"),
+        ("compare {} --params=", "'--params': the file name is empty"),
+        ("record {} Ada Bo --params=", "'--params': the file name is empty"),
         ("fit {} -o {}", "used twice"),
         ("compare {}", "needs 10 matches to fit on"),
         ("compare {} --train 50", "between 0 and 1"),
@@ -181,11 +187,11 @@ def test_record_says_when_a_row_of_totals_is_in_the_way(cli, write):
 
 
 def test_records_at_the_same_moment_are_all_kept(write):
-    path = write(DUELS)
+    path, count = write(DUELS), sized(2, 6)
     command = [sys.executable, "-m", "tossup", "ratings", "record", path, "Ada", "Bo"]
-    running = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(3)]
-    assert [process.wait() for process in running] == [0, 0, 0]
-    assert len(tossup.read_history(path)) == 8
+    running = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(count)]
+    assert [process.wait() for process in running] == [0] * count
+    assert len(tossup.read_history(path)) == 5 + count
 
 
 @pytest.mark.parametrize("saved", [True, False])
@@ -203,7 +209,7 @@ def test_teams_take_skills_from_ratings(cli, write, tmp_path, saved):
     assert "beginners at 1380: guest." in done.err
 
 
-def test_the_fairest_uneven_split_is_the_one_with_even_chances(cli, write):
+def test_the_fairest_uneven_split_is_the_one_with_even_odds(cli, write):
     skills = {f"p{n}": 1000 + 20 * n * n for n in range(7)}
     players = ",".join(f"{name}={skill}" for name, skill in skills.items())
     every = [

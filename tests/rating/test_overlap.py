@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import pytest
+import typer
 
-import tossup
-from tossup.rating.engine.ratings import book_of
+import tossup.cli
+from tossup.rating.engine.ratings import model_of
 
 
 class Match(NamedTuple):
@@ -18,9 +19,9 @@ class Match(NamedTuple):
 
 
 def season(count, cast=12, size=3):
-    lots = random.Random(count)
+    rng = random.Random(count)
     names = [f"p{n}" for n in range(cast)]
-    return [Match(number, tuple(lots.sample(names, size))) for number in range(count)]
+    return [Match(number, tuple(rng.sample(names, size))) for number in range(count)]
 
 
 def table(matches, ids="own", times="exact"):
@@ -34,10 +35,17 @@ def table(matches, ids="own", times="exact"):
     return "\n".join(lines) + "\n"
 
 
+@pytest.fixture(scope="module")
+def command():
+    """Built once, since that takes nearly as long as a small replay."""
+    return typer.main.get_command(tossup.cli.app)
+
+
 @pytest.fixture
-def replay(cli, write, tmp_path):
+def replay(cli, command, write, tmp_path, monkeypatch):
     """Each call goes on from the last one, unless it is `afresh`."""
     saved = tmp_path / "saved.json"
+    monkeypatch.setattr(tossup.cli, "app", command)
 
     def run(text, *more, afresh=False):
         saving = [] if afresh else ["--save", saved, *["--resume", saved] * saved.exists()]
@@ -104,7 +112,7 @@ def test_rematches_that_end_alike_all_count(replay, times):
 
 
 @pytest.mark.parametrize("times", ["exact", "dates"])
-def test_an_export_with_other_ids_is_known_again(replay, times):
+def test_an_export_with_other_ids_is_recognised(replay, times):
     replay(table(RATED, "own", times))
     assert games(replay(table(ALL[10:], "other", times))) == games_in(ALL[1:])
 
@@ -175,6 +183,6 @@ def test_format_1_refuses_an_overlapping_export(replay, as_format_1, ids, times)
 def test_matches_without_ids_take_no_memory():
     ratings = tossup.Ratings()
     ratings.rate(["a", "b"])
-    assert not len(book_of(ratings).fingerprints())
+    assert not len(model_of(ratings).state.fingerprints())
     ratings.rate(["a", "b"], match_id="final")
-    assert len(book_of(ratings).fingerprints()) == 1
+    assert len(model_of(ratings).state.fingerprints()) == 1
