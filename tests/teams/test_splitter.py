@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import tossup
 from tests.scenarios import party, sides, solo, solos
 from tossup import Player
-from tossup.teams.engine import split_order as split_ranking
+from tossup.teams.engine import ranking
 
 
 def all_gaps(skills, count, seat_value, together, apart):
@@ -95,7 +95,7 @@ def test_a_large_group_is_split_well_and_by_its_rules():
         ({"apart": [["p1", "p2"], ["p2", "p3"], ["p1", "p3"]]}, "found no teams of 2 and 2"),
     ],
 )
-def test_impossible_wishes_are_named(arguments, message):
+def test_impossible_rules_are_named(arguments, message):
     with pytest.raises(tossup.InputError, match=message):
         tossup.split_teams(solos("p", 1, 2, 3, 4), **arguments)
 
@@ -120,7 +120,7 @@ def surplus_pairs(teams, ids):
 
 
 def by_the_docs(players, count, bond, rivals, seat_value):
-    """The rank of every lawful split, by its teams, as docs/teams.md defines it."""
+    """The rank of every feasible split, by its teams, as docs/teams.md defines it."""
     skills, size = [p.skill for p in players], len(players) / count
     distances = sorted(abs(skill - median(skills)) for skill in skills)
     fence = 8 * distances[3 * (len(skills) - 1) // 4] or math.inf
@@ -151,7 +151,7 @@ def by_the_docs(players, count, bond, rivals, seat_value):
 @pytest.mark.parametrize("seed", range(60))
 def test_the_search_agrees_with_brute_force(seed, monkeypatch):
     if seed % 2:  # so that the swaps cannot hide a fault in the branch and bound
-        monkeypatch.setattr(split_ranking, "swap_search", lambda *_: [])
+        monkeypatch.setattr(ranking, "swap_search", lambda *_: [])
     rng = random.Random(seed)
     count = rng.randint(2, 5)
     names = [f"p{at}" for at in range(rng.randint(count + 2, 9))]
@@ -225,7 +225,7 @@ def test_the_avoid_entries_that_must_break_are_few_and_named(caplog):
 
 @pytest.mark.parametrize("count", [3, 6])
 def test_the_one_way_through_many_avoid_lists_is_found(count, monkeypatch):
-    monkeypatch.setattr(split_ranking, "swap_search", lambda *_: [])
+    monkeypatch.setattr(ranking, "swap_search", lambda *_: [])
     rng = random.Random(count)
     players = [
         Player(
@@ -240,7 +240,7 @@ def test_the_one_way_through_many_avoid_lists_is_found(count, monkeypatch):
 
 
 def test_a_search_that_is_cut_short_says_so_and_repeats_itself(monkeypatch):
-    monkeypatch.setattr(split_ranking, "WORK", 0)
+    monkeypatch.setattr(ranking, "WORK", 0)
     rng = random.Random(0)
     tickets = solos("p", *(rng.lognormvariate(0, 2) for _ in range(24)))
     splits = tossup.split_teams(tickets, 6, options=20)

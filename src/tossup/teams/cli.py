@@ -102,13 +102,13 @@ def run(
         spread=not no_spread,
         seed=seed,
     )
-    chances = [rated.chances(split.teams, mode) if rated else None for split in splits]
+    probabilities = [rated.chances(split.teams, mode) if rated else None for split in splits]
     if as_json:
-        both = zip(splits, chances, strict=True)
-        described = [asdict(split) | {"win_probabilities": odds} for split, odds in both]
+        both = zip(splits, probabilities, strict=True)
+        described = [asdict(split) | {"win_probabilities": by_team} for split, by_team in both]
         print_json({"splits": described, "names": names})
     else:
-        print_lines(list(_as_lines(splits, chances, player_labels(ids, names)))[:-1])
+        print_lines(list(_as_lines(splits, probabilities, player_labels(ids, names)))[:-1])
 
 
 def _typed_ticket(item: str, beginner: float | None) -> Ticket:
@@ -135,15 +135,15 @@ def _groups(
 
 
 def _as_lines(
-    splits: Sequence[Split], chances: Sequence[list[float] | None], labels: Mapping[str, str]
+    splits: Sequence[Split], probabilities: Sequence[list[float] | None], labels: Mapping[str, str]
 ) -> Iterator[str]:
-    for number, (split, odds) in enumerate(zip(splits, chances, strict=True), 1):
+    for number, (split, by_team) in enumerate(zip(splits, probabilities, strict=True), 1):
         uneven = len({len(team) for team in split.teams}) > 1
         allowance = ", allowing for the empty seat" if uneven else ""
         yield f"Option {number} (gap {short(split.gap)}{allowance})"
         for side, (team, skill) in enumerate(zip(split.teams, split.mean_skills, strict=True), 1):
             # In a chat, a name such as @everyone would call everyone.
             names = ", ".join(labels[player] for player in team).replace("@", "@\u200b")
-            to_win = f", {odds[side - 1]:.0%} to win" if odds else ""
+            to_win = f", {by_team[side - 1]:.0%} to win" if by_team else ""
             yield f"Team {side} (average {short(skill)}{to_win}): {names}"
         yield ""

@@ -3,7 +3,7 @@
 Every team that could be part of a better partition is listed as a bit mask. Each level then gives
 the first unit left a team, in every partial partition at once. A level that outgrows its share of
 the work keeps the most promising ones, which makes it a beam search. Narrow beams come first, as
-what they find tightens the bound for the wide ones. A pass that dropped nothing is a proof.
+what they find tightens the bound for the wide ones. A sweep that dropped nothing is a proof.
 """
 
 from typing import Any, NamedTuple, Self
@@ -22,10 +22,10 @@ _STATE_WORK = 300
 _BATCH_WORK = 150_000
 # So that the arrays of one batch stay in the processor's cache.
 _TESTS_AT_ONCE, _TEAMS_AT_ONCE = 200_000, 30_000
-_PASS_SHARES = (0.05, 0.2, 1)  # of the work left
-_LEAST_LEVEL_WORK = 500_000  # or a beam of small teams could end with fewer than were asked for
-_OVERDRAFT = 20e6
-_LEAST_WORK = 10e6  # even a search that starts with none gets a narrow pass
+_SWEEP_SHARES = (0.05, 0.2, 1)  # of the work left
+_MIN_LEVEL_WORK = 500_000  # or a beam of small teams could end with fewer than were asked for
+_MAX_OVERRUN = 20e6  # so that listing the teams is not wasted for lack of a little more work
+_MIN_WORK = 10e6  # even a search that starts with none gets a narrow sweep
 _HARDEST_UNITS = 4  # those whose possible teams are looked at for a first bound
 _BITS_OF_BYTES = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(float)
 
@@ -63,21 +63,22 @@ class _States(NamedTuple):
 
 def beam_search(shortlist: Shortlist, work: float) -> tuple[bool, float]:
     """Improve the shortlist. Returns whether it is proven best, and the work left."""
-    search = _Search(shortlist)
+    search = _BranchAndBound(shortlist)
     teams = search.possible_teams()
-    for share in _PASS_SHARES:
-        # The first pass may overdraw a little, unless the teams are too many even to go through.
-        if search.work + 3 * _LISTING_WORK * len(teams.mask) > work + _OVERDRAFT and shortlist.full:
+    for share in _SWEEP_SHARES:
+        # The first sweep may overrun a little, unless the teams are too many even to go through.
+        needed = search.work + 3 * _LISTING_WORK * len(teams.mask)
+        if needed > work + _MAX_OVERRUN and shortlist.full:
             break
         teams, root = search.narrow(teams)
-        if search.run(teams, root, share * max(work - search.work, _LEAST_WORK)):
+        if search.run(teams, root, share * max(work - search.work, _MIN_WORK)):
             return True, max(work - search.work, 0)
         if search.work >= work:
             break
     return False, max(work - search.work, 0)
 
 
-class _Search:
+class _BranchAndBound:
     def __init__(self, shortlist: Shortlist) -> None:
         self.shortlist, self.goal, self.work = shortlist, shortlist.goal, 0.0
         self.group = group = shortlist.group
@@ -96,7 +97,7 @@ class _Search:
         self._byte_pairs = _byte_pair_tables(pairs[np.ix_(self.units, self.units)])
 
     def possible_teams(self) -> _Teams:
-        """Each subset of the first half of the units is joined to those of the second that fit."""
+        """Meet in the middle: join the subsets of each half of the units whose sizes fit."""
         half = (len(self.units) + 1) // 2
         first, second = self._subsets(0, half), self._subsets(half, len(self.units))
         if self.team_count == 2:  # the other team is what is left
@@ -120,7 +121,7 @@ class _Search:
         total = penalty = self._penalty(mask)
         if self.team_count == 2:
             total = penalty + self._penalty(mask ^ self.everyone)
-        keep = np.flatnonzero(self._can_win(gap[near], total))
+        keep = np.flatnonzero(self._can_improve(gap[near], total))
         if self.team_count == 2:  # then the bound is the cost itself
             keep = keep[_least(gap[near[keep]] + total[keep], self.goal.options)]
         self.work += _LISTING_WORK * len(near) / 2
@@ -139,23 +140,23 @@ class _Search:
             high = strength[strength >= high - rounding].min(initial=high + self.goal.max_cost)
             elsewhere = np.zeros(len(strength))
             for bit in range(min(_HARDEST_UNITS, len(self.units))):
-                if len(its := np.flatnonzero(holds := teams.mask & 1 << bit != 0)):
-                    low, high = min(low, strength[its].max()), max(high, strength[its].min())
-                    elsewhere = np.maximum(elsewhere, ~holds * teams.penalty[its].min())
+                if len(own := np.flatnonzero(holds := teams.mask & 1 << bit != 0)):
+                    low, high = min(low, strength[own].max()), max(high, strength[own].min())
+                    elsewhere = np.maximum(elsewhere, ~holds * teams.penalty[own].min())
             teams = self._promising(teams, low, high, elsewhere)
         root = (self.everyone, self.players, self.skill, low, high, 0.0, 0)
         return teams, _States._make(np.array([value]) for value in root)
 
     def run(self, teams: _Teams, root: _States, work: float) -> bool:
-        """One pass through the levels. Returns whether it dropped nothing."""
+        """One sweep through the levels. Returns whether it dropped nothing."""
         self.work += _LISTING_WORK * len(teams.mask)
-        leaders = _first_bits(teams.mask)
-        led_by = [np.flatnonzero(leaders == bit) for bit in range(len(self.units))]
+        first_units = _first_bits(teams.mask)
+        by_first_unit = [np.flatnonzero(first_units == bit) for bit in range(len(self.units))]
         levels, complete, deadline = [root], True, self.work + work
         for left in range(self.team_count - 1, 0, -1):
             share = (deadline - self.work) / max(1, min(left, self.team_count - 2))
-            share = max(share, _LEAST_LEVEL_WORK)
-            states, whole = self._next_level(levels[-1], teams, led_by, left, share)
+            share = max(share, _MIN_LEVEL_WORK)
+            states, whole = self._next_level(levels[-1], teams, by_first_unit, left, share)
             levels.append(states)
             complete &= whole
             if not len(states.mask):
@@ -164,19 +165,20 @@ class _Search:
         return complete
 
     def _next_level(
-        self, states: _States, teams: _Teams, led_by: list[Ints], left: int, work: float
+        self, states: _States, teams: _Teams, by_first_unit: list[Ints], left: int, work: float
     ) -> tuple[_States, bool]:
         """Give each state one more team, after which `left` remain; and whether all got theirs."""
-        leaders = _first_bits(states.mask)
-        tests = np.cumsum(np.array(list(map(len, led_by)))[leaders] + 1)
+        first_units = _first_bits(states.mask)
+        tests = np.cumsum(np.array(list(map(len, by_first_unit)))[first_units] + 1)
         batches, done, deadline = [], 0, self.work + work
         at_once = min(_TESTS_AT_ONCE, work / _BRANCH_WORK)
-        while done < len(leaders) and (not done or self.work < deadline):
+        while done < len(first_units) and (not done or self.work < deadline):
             before = tests[done - 1] if done else 0
             end = max(done + 1, int(np.searchsorted(tests, before + at_once, "right")))
             parents, chosen = [], []
-            for leader in set(leaders[done:end].tolist()):
-                rows, columns = done + np.flatnonzero(leaders[done:end] == leader), led_by[leader]
+            for first_unit in set(first_units[done:end].tolist()):
+                rows = done + np.flatnonzero(first_units[done:end] == first_unit)
+                columns = by_first_unit[first_unit]
                 free = np.flatnonzero(~states.mask[rows, None] & teams.mask[columns] == 0)
                 row, column = np.divmod(free, len(columns) or 1)
                 parents.append(rows[row])
@@ -188,11 +190,11 @@ class _Search:
             done = end
         found = _States._make(map(np.concatenate, zip(*batches, strict=True)))
         if left == 1:
-            return found.take(_least(found.bound, self.goal.options)), done == len(leaders)
+            return found.take(_least(found.bound, self.goal.options)), done == len(first_units)
         width = max(self.goal.options, int(work / _STATE_WORK))
         kept = found.take(_least(found.bound, width))
         self.work += _STATE_WORK * len(kept.mask)
-        return self._without_repeats(kept), done == len(leaders) and len(found.mask) <= width
+        return self._without_repeats(kept), done == len(first_units) and len(found.mask) <= width
 
     def _branch(self, states: _States, parent: Ints, team: _Teams, left: int) -> _States:
         size, skill = states.size[parent] - team.size, states.skill[parent] - team.skill
@@ -205,7 +207,7 @@ class _Search:
             penalty += self._penalty(mask)
         sizes = self.group.team_sizes
         fits = (size >= left * sizes[-1]) & (size <= left * sizes[0])
-        keep = np.flatnonzero(fits & self._can_win(high - low, penalty))
+        keep = np.flatnonzero(fits & self._can_improve(high - low, penalty))
         return _States(mask, size, skill, low, high, penalty, parent).take(keep)
 
     def _without_repeats(self, states: _States) -> _States:
@@ -223,14 +225,14 @@ class _Search:
         rest = self.group.strength(self.skill - teams.skill, self.players - teams.size, others)
         gap = np.maximum(np.maximum(teams.strength, rest), high)
         gap -= np.minimum(np.minimum(teams.strength, rest), low)
-        keep = self._can_win(gap, teams.penalty + elsewhere)
+        keep = self._can_improve(gap, teams.penalty + elsewhere)
         return teams if keep.all() else teams.take(np.flatnonzero(keep))
 
     @property
     def _widest_gap(self) -> float:
         return min(self.goal.max_gap, self.shortlist.cost_to_beat - self.goal.least_penalty)
 
-    def _can_win(self, gap: Floats, penalty: Floats) -> NDArray[np.bool_]:
+    def _can_improve(self, gap: Floats, penalty: Floats) -> NDArray[np.bool_]:
         return (gap <= self._widest_gap) & (gap + penalty < self.shortlist.cost_to_beat)
 
     def _penalty(self, masks: NDArray[np.int32]) -> Floats:

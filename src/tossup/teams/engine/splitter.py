@@ -12,9 +12,13 @@ from tossup.core.playlist import MAX_PLAYERS
 from tossup.core.text import count_of, listed, spelt_as_known
 from tossup.core.tickets import LARGEST_NUMBER, Player, Ticket, as_tickets
 from tossup.core.union_find import linked_groups
-from tossup.teams.engine.partitions import Group, Penalty
-from tossup.teams.engine.split_order import Wishes, best_partitions
-from tossup.teams.engine.spread import even_margin, spread_penalty
+from tossup.teams.engine.partitions import Penalty, UnitGroup
+from tossup.teams.engine.ranking import (
+    SplitPreferences,
+    best_partitions,
+    even_margin,
+    spread_penalty,
+)
 
 log = logging.getLogger("tossup")
 
@@ -29,7 +33,7 @@ class Split:
     """One way to divide a group into teams.
 
     A team's strength is its mean skill, less the worth of a seat if it is a player short. `gap`
-    is the strongest team's minus the weakest's. `exact` says that every split was weighed, so that
+    is the strongest team's minus the weakest's. `exact` says that every split was tried, so that
     the least gap is known and no split that was left out should have come before this one.
     """
 
@@ -68,29 +72,30 @@ def split_teams(
 
     ids = [player.id for player in everyone]
     parties = [[player.id for player in ticket.players] for ticket in tickets]
-    bonds = [_numbers(names, ids) for names in (*parties, *together)]
-    units = linked_groups(len(ids), ((bond[0], other) for bond in bonds for other in bond))
+    linked = [_numbers(names, ids) for names in (*parties, *together)]
+    units = linked_groups(len(ids), ((link[0], other) for link in linked for other in link))
     if len(largest := max(units, key=len)) > sizes[0]:
         names = listed(ids[number] for number in largest)
         raise InputError(f"{names} must stay together, but a team has only {sizes[0]} seats")
-    group = Group(
+    group = UnitGroup(
         sizes=np.array([len(unit) for unit in units]),
         skills=np.array([skills[unit].sum() for unit in units]),
         team_sizes=sizes,
         seat_value=seat_value,
     )
-    clashes = _clashes(units, [_numbers(names, ids) for names in apart], ids, teams)
+    separate = _must_be_apart(units, [_numbers(names, ids) for names in apart], ids, teams)
     avoids, margin = _avoid_entries(everyone), even_margin(skills, teams)
-    penalty = spread_penalty(everyone, teams, margin) if spread else Penalty(np.zeros(avoids.shape))
+    no_penalty = Penalty(np.zeros(avoids.shape))
+    penalty = spread_penalty(everyone, teams, margin) if spread else no_penalty
     members = np.array([np.isin(np.arange(len(ids)), unit) for unit in units], float)
-    wishes = Wishes(
-        apart=clashes.astype(float),
+    preferences = SplitPreferences(
+        apart=separate.astype(float),
         # An entry within a unit is broken in every split alike.
         avoids=members @ avoids @ members.T * (1 - np.eye(len(units))),
         spread=penalty._replace(pairs=members @ penalty.pairs @ members.T),
         margin=margin,
     )
-    found, exact = best_partitions(group, wishes, options, seed)
+    found, exact = best_partitions(group, preferences, options, seed)
     if not found:
         raise InputError(
             f"found no teams of {listed(map(str, sizes))} that keep those players together and "
@@ -98,11 +103,11 @@ def split_teams(
         )
     splits = []
     for partition in found:
-        rosters = [[number for unit in team for number in units[unit]] for team in partition]
+        lineups = [[number for unit in team for number in units[unit]] for team in partition]
         splits.append(
             Split(
-                teams=tuple(tuple(ids[number] for number in sorted(team)) for team in rosters),
-                mean_skills=tuple(float(skills[team].mean()) for team in rosters),
+                teams=tuple(tuple(ids[number] for number in sorted(team)) for team in lineups),
+                mean_skills=tuple(float(skills[team].mean()) for team in lineups),
                 gap=group.gap(partition),
                 exact=exact,
             )
@@ -150,24 +155,22 @@ def _numbers(names: Sequence[str], ids: list[str]) -> list[int]:
     return list(dict.fromkeys(numbers))
 
 
-def _clashes(
-    units: list[list[int]], rivals: list[list[int]], ids: list[str], teams: int
+def _must_be_apart(
+    units: list[list[int]], apart_lists: list[list[int]], ids: list[str], teams: int
 ) -> np.ndarray:
     """[unit, unit]: whether the two must be on different teams."""
     unit_of = {number: at for at, unit in enumerate(units) for number in unit}
-    clashes = np.zeros((len(units), len(units)), bool)
-    for numbers in rivals:
-        names, where = (
-            listed([ids[number] for number in numbers] or [""]),
-            [unit_of[n] for n in numbers],
-        )
+    separate = np.zeros((len(units), len(units)), bool)
+    for numbers in apart_lists:
+        names = listed([ids[number] for number in numbers] or [""])
+        where = [unit_of[number] for number in numbers]
         if len(numbers) > teams:
             raise InputError(f"{names} cannot all be apart on only {teams} teams")
         if len(set(where)) < len(where):
             raise InputError(f"{names} must be apart, but some of them must also stay together")
-        clashes[np.ix_(where, where)] = True
-    np.fill_diagonal(clashes, False)
-    return clashes
+        separate[np.ix_(where, where)] = True
+    np.fill_diagonal(separate, False)
+    return separate
 
 
 def _avoid_entries(players: Sequence[Player]) -> np.ndarray:
