@@ -18,7 +18,7 @@ def sort_and_cut(tickets: list[Ticket], playlist: Playlist) -> float:
     pool = problem.pool()
     entries = pool.entries[0]
     sizes, skills = entries["size"].tolist(), entries["skill"].tolist()
-    order = np.lexsort((entries["skill"] / entries["size"], pool.reach[0].argmin(axis=1)))
+    order = np.lexsort((entries["skill"] / entries["size"], pool.region_cost[0].argmin(axis=1)))
     lobbies, count = np.zeros(len(tickets) // 2, LOBBY), 0
     filling: list[tuple[list[int], list[int]]] = []  # each lobby's tickets, and its free seats
     for ticket in order[entries["eligible"][order]].tolist():
@@ -37,7 +37,7 @@ def sort_and_cut(tickets: list[Ticket], playlist: Playlist) -> float:
             count += 1
     lobbies = lobbies[:count]
     inspect_lobbies(pool, lobbies)
-    saved = (lobbies["wait_cost"] - lobbies["cost"]).clip(min=0)[lobbies["strain"] == 0]
+    saved = (lobbies["wait_cost"] - lobbies["cost"]).clip(min=0)[lobbies["violation"] == 0]
     return float(entries["wait_cost"].sum() - saved.sum())
 
 

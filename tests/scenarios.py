@@ -32,6 +32,7 @@ USUAL = {
     "newcomer_mix": 2,
     "avoided": 0.5,
 }
+SIGNED = {"team_gap", "personal_gap", "party_gap"}
 
 
 def random_playlist(rng, name):
@@ -44,7 +45,7 @@ def random_playlist(rng, name):
     limits, costs = {}, {}
     for measure in rng.sample(names, rng.randint(0, 4)):
         first = USUAL[measure] * rng.uniform(0.4, 1.5)
-        bound = rng.choice(["max", "behind", "ahead"]) if measure.endswith("gap") else "max"
+        bound = rng.choice(["max", "behind", "ahead"]) if measure in SIGNED else "max"
         limits[measure] = {
             bound: [[0, first], [90, 2 * first]],
             "widen_by": rng.choice(["own", "own", "longest"]),
@@ -56,7 +57,7 @@ def random_playlist(rng, name):
             [usual / 2, 0.02],
             [usual, rng.uniform(0.03, 0.1)],
         ]
-        if measure.endswith("gap") and rng.random() < 0.5:
+        if measure in SIGNED and rng.random() < 0.5:
             costs[measure].insert(0, [-usual, 0.03])
     if rng.random() < 0.7:
         costs["wait"] = [[0, 0.15], [60, 0.4]]
@@ -102,8 +103,10 @@ def random_scenario(seed, ticket_count):
     for _ in range(ticket_count):
         size, skill = rng.choice([1, 1, 1, 1, 2, 2, 3]), rng.gauss(1500, 220)
         players = [random_player(rng, count + at, skill, ticket_count) for at in range(size)]
-        wishes = rng.choice([None, None, ["a"], ["a", "b"], ["b"]]) if len(playlists) > 1 else None
-        tickets.append(Ticket(players, waited_s=rng.choice([0, 10, 30, 100]), playlists=wishes))
+        requested = (
+            rng.choice([None, None, ["a"], ["a", "b"], ["b"]]) if len(playlists) > 1 else None
+        )
+        tickets.append(Ticket(players, waited_s=rng.choice([0, 10, 30, 100]), playlists=requested))
         count += size
     return tickets, playlists
 

@@ -44,7 +44,7 @@ from tests.scenarios import playlist
         ({"format": 2, "novelty": 1}, "format 2 is not known"),
     ],
 )
-def test_a_mistake_is_named_with_its_mend(settings, message):
+def test_a_mistake_is_named_with_its_fix(settings, message):
     with pytest.raises(tossup.InputError, match=message):
         playlist(**{"team_size": 4} | settings)
 

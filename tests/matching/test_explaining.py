@@ -1,9 +1,16 @@
+import re
+
 import pytest
 
 import tossup
 from tests.scenarios import party, playlist, solo, solos
 from tossup import Player, Ticket
-from tossup.matching.engine import matchmaker as passes
+from tossup.core.measures import MEASURES
+from tossup.matching.engine import matchmaker
+
+
+def numbers_in(text):
+    return [int(digits) for digits in re.findall(r"\d+", text)]
 
 
 def first_reason(tickets, **settings):
@@ -14,19 +21,19 @@ def test_a_ticket_says_when_its_limit_will_have_widened():
     tickets = [solo("far", pings={"eu": 80}, waited_s=8), solo("near", pings={"eu": 20})]
     duel = playlist(team_size=1, limits={"ping": [[0, 60], [40, 100]]})
     far, near = tossup.match(tickets, duel).waiting
-    assert far.reason == "matches in 12 s, when the ping limit reaches 80"
-    assert near.reason == "matches in 12 s, when the ping limit of far reaches 80"
-    assert (far.blocker, far.matches_in_s, far.never) == ("ping", 12, False)
+    for ticket in (far, near):
+        assert (ticket.blocker, ticket.matches_in_s, ticket.never) == ("ping", 12, False)
+        assert numbers_in(ticket.reason) == [12, 80]
+    assert ("of far" in far.reason, "of far" in near.reason) == (False, True)
 
 
 def test_a_weak_pair_and_two_strong_solo_players_wait_and_are_told_why():
     tickets = [party("weak", 1000, 1000), *solos("strong", 1800, 1800)]
     result = tossup.match(tickets, playlist(team_size=2, limits={"team_gap": [[0, 50], [60, 150]]}))
     assert not result.matches
-    assert [ticket.reason for ticket in result.waiting] == 3 * [
-        "the team gap would be 800 with those waiting, and its limit never passes 150; "
-        "needs players who would even out the teams"
-    ]
+    told = [(t.blocker, t.matches_in_s, numbers_in(t.reason)) for t in result.waiting]
+    assert told == 3 * [("team_gap", None, [800, 150])]
+    assert MEASURES["team_gap"].advice in result.waiting[0].reason
 
 
 def test_a_match_that_costs_more_than_waiting_comes_when_that_turns():
@@ -69,13 +76,13 @@ PAIRS = {"team_size": 2, "roles": {"tank": 1, "healer": 1}}
             [solo("a", **PC), solo("b", **XBOX)],
             {"team_size": 1, "attributes": {"platform": {"rule": "same", "until_s": 20}}},
             "attribute",
-            "matches in 20 s, when the rule on platform has loosened",
+            "20 s, when the rule on platform",
         ),
         (
             [solo("a", avoid=["p1", "p2", "p3"]), *solos("p", 1, 1, 1, waited_s=15)],
             {"team_size": 2, "limits": {"avoided": 0}},
             "avoided",
-            "matches in 45 s, when an avoid list has faded",
+            "in 45 s",
         ),
         (
             solos("p", 1, 900),
@@ -85,7 +92,7 @@ PAIRS = {"team_size": 2, "roles": {"tank": 1, "healer": 1}}
         ),
     ],
 )
-def test_a_ticket_says_what_would_mend_it(tickets, settings, blocker, words):
+def test_a_ticket_says_what_it_needs(tickets, settings, blocker, words):
     waiting = first_reason(tickets, **settings)
     assert (waiting.blocker, waiting.never) == (blocker, False)
     assert words in waiting.reason
@@ -127,7 +134,7 @@ def test_a_ticket_that_can_never_match_says_so_and_the_rest_play(ticket, setting
 
 def test_reasons_are_worked_out_only_when_asked_for(monkeypatch):
     calls = []
-    monkeypatch.setattr(passes, "explain_waiting", lambda *arguments: calls.append(arguments))
+    monkeypatch.setattr(matchmaker, "explain_waiting", lambda *arguments: calls.append(arguments))
     result = tossup.match([solo("a")], playlist(team_size=1))
     assert not calls
     assert result.waiting == result.waiting

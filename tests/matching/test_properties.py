@@ -93,7 +93,7 @@ def test_a_promised_match_is_there_when_its_time_comes(seed, count):
 
 @settings(max_examples=60)
 @given(SEEDS)
-def test_a_ticket_that_can_never_match_is_in_no_lawful_match(seed):
+def test_a_ticket_that_can_never_match_is_in_no_feasible_match(seed):
     tickets, playlists = random_scenario(seed, 6)
     never = {
         ticket.players[0] for ticket in tossup.match(tickets, playlists).waiting if ticket.never

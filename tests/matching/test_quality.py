@@ -9,7 +9,7 @@ import pytest
 
 import tossup
 from tests.conftest import ROOT
-from tossup.matching.cli.output import pass_as_json
+from tossup.matching.cli.match import pass_as_json
 
 
 def kata(name):

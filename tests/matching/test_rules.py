@@ -129,8 +129,8 @@ def test_a_star_avoided_by_hundreds_is_neither_stranded_nor_dropped_among_beginn
 
 
 def test_each_team_meets_its_role_quotas_with_favourites_first():
-    wishes = [["tank"], ["support", "tank"], ["Support"], ["tank", "support"]]
-    players = [Player(f"p{n}", 1500, roles=roles) for n, roles in enumerate(wishes)]
+    accepted = [["tank"], ["support", "tank"], ["Support"], ["tank", "support"]]
+    players = [Player(f"p{n}", 1500, roles=roles) for n, roles in enumerate(accepted)]
     tickets = [tossup.Ticket(players[::2]), tossup.Ticket(players[1::2])]
     (match,) = tossup.match(tickets, playlist(team_size=2, roles={"tank": 1, "support": 1})).matches
     assert match.roles == {"p0": "tank", "p1": "support", "p2": "support", "p3": "tank"}

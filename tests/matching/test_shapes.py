@@ -83,7 +83,7 @@ def test_players_meet_only_those_who_want_the_same_playlist():
     assert not result.waiting
 
 
-def test_a_wish_may_name_a_mode():
+def test_a_requested_playlist_may_name_a_mode():
     result = tossup.match(solos("p", 1, 1, playlists="ctf"), playlist(mode="ctf", team_size=1))
     assert lineups(result) == [["p1", "p2"]]
 

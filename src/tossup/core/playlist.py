@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tossup.core.curves import CostCurve, Limit, Points, Widening
 from tossup.core.errors import suggest
+from tossup.core.measures import MEASURES as MEASURES
+from tossup.core.measures import SIGNED_MEASURES as SIGNED_MEASURES
 from tossup.core.settings import Document, Section
 from tossup.core.text import plain_name
 from tossup.core.tickets import LARGEST_NUMBER
@@ -16,27 +18,13 @@ MAX_ROLES = 8
 MAX_ATTRIBUTES = 16
 _WEEK_S = 7 * 86_400
 
-SIGNED_MEASURES = ("team_gap", "personal_gap", "party_gap")
-MEASURES = (
-    *SIGNED_MEASURES,
-    "skill_sd",
-    "skill_range",
-    "ping",
-    "ping_excess",
-    "ping_range",
-    "host_latency",
-    "empty_slots",
-    "newcomer_mix",
-    "avoided",
-)
-
 
 def _as_range(given: Any) -> tuple[int, int]:
     pair = given if isinstance(given, list | tuple) else (given, given)
     if len(pair) != 2 or not all(type(end) is int and end >= 0 for end in pair):
         raise ValueError(f"write a whole number or [min, max], not {given!r:.60}")
     if pair[0] > pair[1]:
-        raise ValueError(f"the least comes first: write [{pair[1]}, {pair[0]}]")
+        raise ValueError(f"the minimum comes first: write [{pair[1]}, {pair[0]}]")
     return pair[0], pair[1]
 
 
@@ -88,14 +76,14 @@ class AttributeRule(Section):
 
 
 class Patience(Section):
-    """With `follow`, how long a ticket is held depends on who has come in the last `memory_s`."""
+    """Adaptive widening: with `follow`, the arrivals of the last `memory_s` set a ticket's wait."""
 
     follow: bool = False
     memory_s: float = Field(default=1200.0, ge=1, le=86_400)
 
 
 class Queue(Section):
-    """How the service runs a playlist. A pass on its own takes no notice of it."""
+    """How the service runs a playlist. A call of `match` ignores it."""
 
     interval_s: float = Field(default=1.0, ge=0.05, le=3600)
     deadline_s: float = Field(default=0.5, ge=0.01, le=3600)
@@ -154,7 +142,7 @@ class _NamedTeams(Document):
 
 
 def team_sizes(playlist: Playlist) -> list[tuple[int, int]]:
-    """The least and most players of each team. A free-for-all is seated as one team."""
+    """The minimum and maximum size of each team. A free-for-all is seated as one team."""
     if playlist.teams == "ffa":
         sizes = [playlist.players]
     elif isinstance(playlist.teams, int):
@@ -170,9 +158,9 @@ def team_names(playlist: Playlist, count: int) -> tuple[str, ...]:
     return tuple(str(number + 1) for number in range(count))
 
 
-def playlists_named(wish: str, playlists: Sequence[Playlist]) -> list[int]:
-    """The places of the playlist of that name, or else of those of that mode."""
-    key = plain_name(wish)
+def playlists_named(requested: str, playlists: Sequence[Playlist]) -> list[int]:
+    """The indices of the playlist with that name, or else of all those with that mode."""
+    key = plain_name(requested)
     by_name = [at for at, playlist in enumerate(playlists) if plain_name(playlist.name) == key]
     return by_name or [
         at
@@ -210,12 +198,14 @@ def _check_measures(playlist: Playlist) -> None:
         for name in names:
             if name not in known:
                 raise ValueError(f"{section}: unknown measure {name!r}; {suggest(name, known)}")
-        if "team_gap" in names and playlist.teams == "ffa":
-            raise ValueError(
-                f"{section}.team_gap: a free-for-all has no teams; use personal_gap or skill_sd"
-            )
-        if "host_latency" in names and playlist.hosting != "peer":
-            raise ValueError(f'{section}.host_latency needs hosting = "peer"')
+            if name == "wait":
+                continue
+            if MEASURES[name].needs_teams and playlist.teams == "ffa":
+                raise ValueError(
+                    f"{section}.{name}: a free-for-all has no teams; use personal_gap or skill_sd"
+                )
+            if MEASURES[name].needs_peer_hosting and playlist.hosting != "peer":
+                raise ValueError(f'{section}.{name} needs hosting = "peer"')
     for name, limit in playlist.limits.items():
         if name not in SIGNED_MEASURES and (limit.behind or limit.ahead):
             raise ValueError(f"limits.{name} has no sign, so it takes max, not behind or ahead")

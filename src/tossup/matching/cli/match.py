@@ -1,25 +1,26 @@
-"""tossup match"""
+"""tossup match: the command, and its output as JSON and as text."""
 
 from __future__ import annotations
 
 import re
 import time
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
 import tossup
 from tossup.core.errors import InputError
-from tossup.core.text import plain_name, player_labels
-from tossup.matching.cli.output import pass_as_json, pass_as_lines
+from tossup.core.text import count_of, plain_name, player_labels, short
 from tossup.rating.cli.rated_pool import RatedPool, display_names
 from tossup.terminal.options import AsJson, Columns, Pool, RatingsFile, Seed, Tiers, column_mapping
-from tossup.terminal.output import print_json, print_lines, tell
+from tossup.terminal.output import aligned, print_json, print_lines, tell
 
 if TYPE_CHECKING:
-    from tossup import Match, Playlist, Ticket
+    from tossup import Match, Pass, Playlist, Ticket
+
+WinPredictor: TypeAlias = Callable[["Match"], list[float] | None]  # None without ratings
 
 
 def run(
@@ -79,31 +80,31 @@ def run(
         rated.meet(tickets)
         tickets = [rated.rated(ticket, _mode_for(ticket, playlists, rated)) for ticket in tickets]
     playlists = playlists or _playlists_for(tickets, teams, team_size)
-    under_way = read_running(running, playlists, beginner, tiers) if running else []
+    games = read_running(running, playlists, beginner, tiers) if running else []
     modes = {each.name: rated.mode(each.mode or each.name) for each in playlists if rated}
     if rated:
-        under_way = [rated.rated_match(game, modes[game.playlist or ""]) for game in under_way]
+        games = [rated.rated_match(game, modes[game.playlist or ""]) for game in games]
     _warn_of_missing_columns(tickets, playlists)
     tickets, playlists = _by_home_region(tickets, playlists)
 
     match = tossup.match  # loads the engine, before the clock starts
     started = time.perf_counter() - seconds_loading()
-    result = match(tickets, playlists, running=under_way, seed=seed, effort=effort)
+    result = match(tickets, playlists, running=games, seed=seed, effort=effort)
     pass_s = time.perf_counter() - seconds_loading() - started
 
-    def chances(made: Match) -> list[float] | None:
-        return rated.chances(made.teams, modes[made.playlist]) if rated else None
+    def predict(formed: Match) -> list[float] | None:
+        return rated.chances(formed.teams, modes[formed.playlist]) if rated else None
 
-    playing = [ticket for game in under_way for team in game.teams for ticket in team]
+    playing = [ticket for game in games for team in game.teams for ticket in team]
     names = display_names([*tickets, *playing], rated)
     if as_json:
-        print_json(pass_as_json(result, pass_s, chances) | {"names": names})
+        print_json(pass_as_json(result, pass_s, predict) | {"names": names})
     else:
-        print_lines(pass_as_lines(result, playlists, pass_s, chances, player_labels(names, names)))
+        print_lines(pass_as_lines(result, playlists, pass_s, predict, player_labels(names, names)))
 
 
 def _needed(playlists: Sequence[Playlist]) -> set[str]:
-    """The columns and attributes that a pass may go by."""
+    """The columns and attributes that a pass may use."""
     from tossup.datasets.pools.shapes import PING, POOL_COLUMNS
 
     needed = {*POOL_COLUMNS, PING, "region"}
@@ -142,9 +143,9 @@ def _mode_for(ticket: Ticket, playlists: Sequence[Playlist], rated: RatedPool) -
     """A ticket has one skill, so if its playlists differ in mode it takes the mean over all."""
     from tossup.core.playlist import playlists_named
 
-    wishes = ticket.playlists or ()
-    wanted = [playlists[at] for wish in wishes for at in playlists_named(wish, playlists)]
-    names = [playlist.mode or playlist.name for playlist in wanted or playlists] or wishes
+    requested = ticket.playlists or ()
+    wanted = [playlists[at] for name in requested for at in playlists_named(name, playlists)]
+    names = [playlist.mode or playlist.name for playlist in wanted or playlists] or requested
     modes = {rated.mode(name) for name in names}
     return modes.pop() if len(modes) == 1 else None
 
@@ -153,10 +154,10 @@ def _playlists_for(tickets: list[Ticket], teams: str | None, size: str | None) -
     """One playlist of the given shape for each game type that the pool names."""
     from tossup.datasets.playlists import preset_files
 
-    wishes = {plain_name(name): name for ticket in tickets for name in ticket.playlists or ()}
+    requested = {plain_name(name): name for ticket in tickets for name in ticket.playlists or ()}
     if not (teams or size):
-        if wishes and wishes.keys() <= preset_files().keys():
-            return [tossup.load_playlist(name) for name in sorted(wishes)]
+        if requested and requested.keys() <= preset_files().keys():
+            return [tossup.load_playlist(name) for name in sorted(requested)]
         tell("No playlist or shape was given, so matches have 2 teams of 4.")
     count = re.fullmatch(r"\d{1,6}|ffa", (teams or "2").lower())
     ends = re.fullmatch(r"(\d{1,6})(?:\s*(?:-|\.\.|,)\s*(\d{1,6}))?", size or "4")
@@ -169,26 +170,112 @@ def _playlists_for(tickets: list[Ticket], teams: str | None, size: str | None) -
         teams="ffa" if count[0] == "ffa" else int(count[0]),
         team_size=(int(ends[1]), int(ends[2])) if ends[2] else int(ends[1]),
     )
-    return [playlist.model_copy(update={"name": name}) for name in wishes.values()] or [playlist]
+    return [playlist.model_copy(update={"name": name}) for name in requested.values()] or [playlist]
 
 
 def _warn_of_missing_columns(tickets: list[Ticket], playlists: list[Playlist]) -> None:
     """A rule on a column that nobody has holds for everybody, which is seldom what was meant."""
     players = [player for ticket in tickets for player in ticket.players]
     present = {name for player in players for name in player.attributes}
+    has_latency = any(player.latency is not None for player in players)
+    only_latency = has_latency and all(player.pings is None for player in players)
     for playlist in playlists if players else ():
         for name in playlist.attributes:
             if plain_name(name) not in present:
                 tell(f"Warning: {playlist.name} has a rule on {name}, but no player has a value.")
-        ignored = any(p.latency is not None for p in players) and all(
-            p.pings is None for p in players
-        )
-        if (
-            ignored
-            and playlist.hosting == "dedicated"
-            and "ping" in {*playlist.limits, *playlist.costs}
-        ):
+        uses_ping = "ping" in {*playlist.limits, *playlist.costs}
+        if only_latency and uses_ping and playlist.hosting == "dedicated":
             tell(
                 f"Warning: {playlist.name} is for dedicated servers, so it reads ping_<region> "
                 "columns and ignores latency."
             )
+
+
+def pass_as_json(result: Pass, pass_s: float, predict: WinPredictor) -> dict[str, Any]:
+    def described(match: Match) -> dict[str, Any]:
+        return _fields(match) | {"win_probabilities": predict(match)}
+
+    return {
+        "matches": [described(match) for match in result.matches],
+        "backfills": [
+            _fields(fill) | {"match": described(fill.match)} for fill in result.backfills
+        ],
+        "waiting": [_fields(ticket) for ticket in result.waiting],
+        "cost": result.cost,
+        "exact": result.exact,
+        "pass_s": round(pass_s, 6),
+    }
+
+
+def pass_as_lines(
+    result: Pass,
+    playlists: Sequence[Playlist],
+    pass_s: float,
+    predict: WinPredictor,
+    labels: Mapping[str, str],
+) -> Iterator[str]:
+    def named(players: Sequence[str]) -> str:
+        return ", ".join(labels.get(player, player) for player in players)
+
+    free_for_alls = {playlist.name for playlist in playlists if playlist.teams == "ffa"}
+    for fill in result.backfills:
+        joined = f"joined by {named(fill.joined)}" if fill.joined else "nobody waiting fits"
+        still_open = f"; {count_of(fill.open_seats, 'seat')} still open" if fill.open_seats else ""
+        title = f"Running match {fill.match_id} ({joined}{still_open})"
+        yield from _match_lines(title, fill.match, free_for_alls, predict, labels)
+    for number, match in enumerate(result.matches, 1):
+        yield from _match_lines(f"Match {number}", match, free_for_alls, predict, labels)
+    if result.waiting:
+        yield "Waiting"
+        yield from aligned([("", named(w.players), w.reason) for w in result.waiting], "<<<")
+        yield ""
+    playing = sum(len(team) for match in result.matches for team in match.teams)
+    joining = sum(len(fill.joined) for fill in result.backfills)
+    waiting = sum(len(ticket.players) for ticket in result.waiting)
+    yield (
+        f"{count_of(playing, 'player')} in {count_of(len(result.matches), 'match', 'matches')}, "
+        + (f"{joining:,} backfilled, " if result.backfills else "")
+        + f"{waiting:,} waiting. Cost {short(result.cost)}"
+        + (", the lowest possible" if result.exact else "")
+        + f". The pass took {pass_s:.2f} s."
+    )
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def _match_lines(
+    title: str,
+    match: Match,
+    free_for_alls: set[str],
+    predict: WinPredictor,
+    labels: Mapping[str, str],
+) -> Iterator[str]:
+    where = {"host": match.host and labels.get(match.host, match.host), "region": match.region}
+    where |= {name: " or ".join(values) for name, values in match.attributes.items()}
+    details = [match.playlist, *(f"{name} {value}" for name, value in where.items() if value)]
+    yield f"{title}: {', '.join(details)}"
+    strengths = [short(strength) for strength in match.strengths]
+    for at, probability in enumerate(predict(match) or ()):
+        strengths[at] += f", {probability:.0%} to win"
+    sides = zip(match.team_names, match.teams, strengths, strict=True)
+    if match.playlist in free_for_alls:
+        named = (f"{_with_roles(team, match, labels)} ({skill})" for _, team, skill in sides)
+        rows = [("", "players", ", ".join(named))]
+    else:
+        rows = []
+        for name, team, strength in sides:
+            players = f"{_with_roles(team, match, labels)}  (strength {strength})"
+            rows.append(("", f"team {name}" if name.isdigit() else name, players))
+    measures = (f"{name} {short(value)}" for name, value in match.measures.items())
+    terms = " + ".join(f"{name} {short(cost)}" for name, cost in match.costs.items() if cost)
+    rows.append(("", "measures", ", ".join(measures)))
+    rows.append(("", "cost", f"{short(match.cost)} = {terms}" if terms else "0"))
+    yield from aligned(rows, "<<<")
+    yield ""
+
+
+def _with_roles(team: Sequence[str], match: Match, labels: Mapping[str, str]) -> str:
+    roles = (f" [{match.roles[player]}]" if player in match.roles else "" for player in team)
+    return ", ".join(labels.get(p, p) + role for p, role in zip(team, roles, strict=True))

@@ -1,4 +1,4 @@
-"""A playlist for those who have none: a shape, and costs fitted to the pool's own skill scale."""
+"""The default playlist: a given shape, with costs fitted to the pool's own skill scale."""
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean
@@ -28,10 +28,11 @@ def fair_playlist(
     queue = as_tickets(tickets)
     players = [player for ticket in queue for player in ticket.players]
     mean = fmean([player.skill for player in players] or [0])
-    spread = fmean([(player.skill - mean) ** 2 for player in players] or [0]) ** 0.5 or 1.0
+    skill_sd = fmean([(player.skill - mean) ** 2 for player in players] or [0]) ** 0.5 or 1.0
     hosted = any(p.can_host for p in players) and all(p.pings is None for p in players)
+    # Priced like the presets, as the added chance of leaving, but in standard deviations of skill.
     costs: dict[str, Any] = {
-        "personal_gap": [(0, 0), (spread / 2, 0.01), (spread, 0.03)],
+        "personal_gap": [(0, 0), (skill_sd / 2, 0.01), (skill_sd, 0.03)],
         "ping": [(30, 0), (80, 0.02), (250, 0.25)],
     }
     if hosted:
@@ -41,7 +42,7 @@ def fair_playlist(
     shape: dict[str, Any] = {"players": team_size}
     if teams != "ffa":
         shape = {"team_size": team_size}
-        costs |= {"team_gap": [(0, 0), (spread, 0.3)], "party_gap": [(0, 0), (1, 0.005)]}
+        costs |= {"team_gap": [(0, 0), (skill_sd, 0.3)], "party_gap": [(0, 0), (1, 0.005)]}
     if not isinstance(team_size, int):
         costs["empty_slots"] = [(0, 0), (1, 0.002)]
     hosting: Literal["peer", "dedicated"] = "peer" if hosted else "dedicated"
@@ -53,8 +54,8 @@ def fair_playlist(
     seats = sum(most for _, most in team_sizes(playlist))
     # The curves above charge a player less than half the range of skills, in deviations, and 1
     # covers the pings and the rest.
-    dearest_match = seats * ((max(skills) - min(skills)) / spread / 2 + 1)
-    costs["wait"] = _wait_curve(waits, dearest_match, seats)
+    max_match_cost = seats * ((max(skills) - min(skills)) / skill_sd / 2 + 1)
+    costs["wait"] = _wait_curve(waits, max_match_cost, seats)
     return Playlist(name=name, teams=teams, hosting=hosting, costs=costs, **shape)
 
 

@@ -8,22 +8,24 @@ from functools import lru_cache
 import numpy as np
 
 from tossup.core.arrays import Array
-from tossup.core.playlist import MEASURES, Playlist, team_names
+from tossup.core.measures import MEASURES
+from tossup.core.playlist import Playlist, team_names
 from tossup.core.tickets import Player
 from tossup.jit.kernels import entry_kernel
 from tossup.matching.engine.costs.lobby import score
+from tossup.matching.engine.costs.scratch import REPORT, new_scratch
 from tossup.matching.engine.problem.attributes import attribute_values, role_choices
-from tossup.matching.engine.problem.problem import Problem
-from tossup.matching.engine.problem.records import NOBODY, REPORT, Pool, new_sheet
+from tossup.matching.engine.problem.problem import PoolProblem
+from tossup.matching.engine.problem.records import NOBODY, PackedPool
 from tossup.matching.engine.results import Match
 
 
-def inspect_lobbies(pool: Pool, lobbies: Array) -> tuple[Array, Array]:
+def inspect_lobbies(pool: PackedPool, lobbies: Array) -> tuple[Array, Array]:
     """Score lobbies in place, and return their reports and the strengths of their teams."""
     reports = np.zeros(len(lobbies), REPORT)
     strengths = np.zeros((len(lobbies), pool.rules["teams"].max()))
     if len(lobbies):
-        _inspect(pool, new_sheet(), lobbies, reports, strengths)
+        _inspect(pool, new_scratch(), lobbies, reports, strengths)
     return reports, strengths
 
 
@@ -32,28 +34,28 @@ def members(lobby: np.void) -> list[int]:
     return tickets
 
 
-def describe_matches(problem: Problem, pool: Pool, lobbies: Array) -> list[Match]:
+def describe_matches(problem: PoolProblem, pool: PackedPool, lobbies: Array) -> list[Match]:
     reports, strengths = inspect_lobbies(pool, lobbies)
-    roster = problem.roster
-    has_pings = bool(roster.regions)
+    columns = problem.columns
+    has_pings = bool(columns.regions)
     shown = [_shown_measures(playlist, has_pings) for playlist in problem.playlists]
     priced = [
         [(name, at) for at, name in enumerate(MEASURES) if name in playlist.costs]
         for playlist in problem.playlists
     ]
-    widest = lobbies["count"].max(initial=0)
-    columns = [lobbies[field] for field in ("playlist", "count", "region", "host", "running")]
-    columns += [lobbies["tickets"][:, :widest], lobbies["teams"][:, :widest]]
-    columns += [reports["largest"], reports["costs"], strengths]
+    max_count = lobbies["count"].max(initial=0)
+    fields = [lobbies[field] for field in ("playlist", "count", "region", "host", "running")]
+    fields += [lobbies["tickets"][:, :max_count], lobbies["teams"][:, :max_count]]
+    fields += [reports["largest"], reports["costs"], strengths]
     matches = []
-    for row in zip(*(column.tolist() for column in columns), strict=True):
+    for row in zip(*(field.tolist() for field in fields), strict=True):
         number, count, region, host, running, tickets, sides, largest, terms, strength = row
         playlist = problem.playlists[number]
         teams: list[list[Player]] = [[] for _ in range(pool.rules["teams"][number])]
         for ticket, side in sorted(zip(tickets[:count], sides, strict=False)):
-            teams[side] += roster.tickets[ticket].players
+            teams[side] += columns.tickets[ticket].players
         everyone = [player for team in teams for player in team]
-        roles = _deal_roles(teams, playlist) if playlist.roles else {}
+        roles = _assign_roles(teams, playlist) if playlist.roles else {}
         if playlist.teams == "ffa":
             teams, strength = [[p] for p in everyone], [float(p.skill) for p in everyone]
         peer = playlist.hosting == "peer"
@@ -65,8 +67,8 @@ def describe_matches(problem: Problem, pool: Pool, lobbies: Array) -> list[Match
                 teams=tuple(tuple([player.id for player in team]) for team in teams),
                 team_names=team_names(playlist, len(teams)),
                 strengths=tuple(strength[: len(teams)]),
-                host=roster.players[host].id if peer else None,
-                region=roster.regions[region] if located and has_pings else None,
+                host=columns.players[host].id if peer else None,
+                region=columns.regions[region] if located and has_pings else None,
                 roles=roles,
                 attributes=_values_in_common(everyone, playlist),
                 measures={name: largest[at] for name, at in shown[number]},
@@ -78,15 +80,17 @@ def describe_matches(problem: Problem, pool: Pool, lobbies: Array) -> list[Match
 
 
 @entry_kernel
-def _inspect(pool: Pool, sheets: Array, lobbies: Array, reports: Array, strengths: Array) -> None:
-    sheet = sheets[0]
-    sheet.detailed = True
+def _inspect(
+    pool: PackedPool, scratches: Array, lobbies: Array, reports: Array, strengths: Array
+) -> None:
+    scratch = scratches[0]
+    scratch.detailed = True
     for number in range(len(lobbies)):
-        sheet.report = reports[number]
-        score(pool, lobbies[number], sheet, math.inf)
-        reports[number] = sheet.report
+        scratch.report = reports[number]
+        score(pool, lobbies[number], scratch, math.inf)
+        reports[number] = scratch.report
         for team in range(strengths.shape[1]):
-            strengths[number, team] = sheet.strength[team]
+            strengths[number, team] = scratch.strength[team]
 
 
 def _shown_measures(playlist: Playlist, has_pings: bool) -> list[tuple[str, int]]:
@@ -101,21 +105,21 @@ def _shown_measures(playlist: Playlist, has_pings: bool) -> list[tuple[str, int]
     return [(name, at) for at, name in enumerate(MEASURES) if name in shown]
 
 
-def _deal_roles(teams: Sequence[Sequence[Player]], playlist: Playlist) -> dict[str, str]:
+def _assign_roles(teams: Sequence[Sequence[Player]], playlist: Playlist) -> dict[str, str]:
     names, quotas = tuple(playlist.roles), tuple(playlist.roles.values())
-    dealt: dict[str, str] = {}
+    assigned: dict[str, str] = {}
     for team in teams:
-        wishes = sorted((role_choices(tuple(p.roles), names), p.id) for p in team)
-        roles = _best_deal(tuple(choices for choices, _ in wishes), quotas)
-        dealt |= {player: names[role] for (_, player), role in zip(wishes, roles, strict=False)}
-    return {p.id: dealt[p.id] for team in teams for p in team if p.id in dealt}
+        ranked = sorted((role_choices(tuple(p.roles), names), p.id) for p in team)
+        roles = _best_assignment(tuple(choices for choices, _ in ranked), quotas)
+        assigned |= {player: names[role] for (_, player), role in zip(ranked, roles, strict=False)}
+    return {p.id: assigned[p.id] for team in teams for p in team if p.id in assigned}
 
 
 @lru_cache(maxsize=4096)
-def _best_deal(
+def _best_assignment(
     choices: tuple[tuple[int, ...], ...], quotas: tuple[tuple[int, int], ...]
 ) -> list[int]:
-    """A role for each player that meets the quotas, with as many favourites as can be."""
+    """A role for each player, as an assignment problem: meet the quotas, then the preferences."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and few playlists need it
 
     count = len(choices)
@@ -126,13 +130,8 @@ def _best_deal(
     ]
     required = count * len(quotas)  # outweighs all preferences together
     unwanted = required * (count + 1)
-    regret = [
-        [
-            (wishes.index(role) if role in wishes else unwanted) - required * needed
-            for role, needed in seats
-        ]
-        for wishes in choices
-    ]
+    ranks = [{role: rank for rank, role in enumerate(ranked)} for ranked in choices]
+    regret = [[r.get(role, unwanted) - required * needed for role, needed in seats] for r in ranks]
     return [seats[seat][0] for seat in linear_sum_assignment(regret)[1]] if regret else []
 
 

@@ -1,4 +1,4 @@
-"""One pass: fill the running matches, form new ones, and leave the reasons for later."""
+"""One pass: fill the running matches, then form new ones. Start reading here."""
 
 import math
 from collections import Counter
@@ -37,8 +37,8 @@ def match(
 
     A bare player is a solo ticket that has just queued. The `running` matches choose first.
     `effort` scales the work done. The same arguments always give the same result, unless `stop`
-    cuts the search short: it is asked between rounds, and the matches made are lawful either way.
-    A playlist whose patience follows the population needs its `traffic`, or else waits as usual.
+    cuts the search short: it is asked between rounds, and the matches keep every rule either way.
+    A playlist with `patience.follow` needs its `traffic`; without it, limits widen as written.
     """
     queue, running = as_tickets(tickets), list(running)
     playlists = [playlists] if isinstance(playlists, Playlist) else list(playlists)
@@ -54,13 +54,13 @@ def match(
         lobbies, solved_exactly = solve(pool, np.ones(len(numbers), bool), seed, effort, stop)
         matches += describe_matches(problem, pool, lobbies)
         waits[numbers[seated(lobbies)]] = False
-        wait_cost += problem.wait_costs(problem.roster.waited, named_only=True) @ waits[numbers]
+        wait_cost += problem.wait_costs(problem.columns.waited, curves_only=True) @ waits[numbers]
         exact &= solved_exactly
     left = [queue[number] for number in np.flatnonzero(waits).tolist()]
     return Pass(
         matches=tuple(matches),
         backfills=tuple(backfills),
-        cost=math.fsum(made.cost for made in matches) + float(wait_cost),
+        cost=math.fsum(game.cost for game in matches) + float(wait_cost),
         exact=exact,
         _explain=partial(explain_waiting, left, playlists, seed, effort, traffic),
     )
@@ -83,10 +83,10 @@ def check_playlists(playlists: Sequence[Playlist]) -> None:
 
 
 def _check_ids(queue: Sequence[Ticket], running: Sequence[RunningMatch]) -> None:
-    playing = [ticket for made in running for team in made.teams for ticket in team]
+    playing = [ticket for game in running for team in game.teams for ticket in team]
     ids = [player.id for ticket in (*queue, *playing) for player in ticket.players]
     _refuse_repeats(ids, "player {!r} appears twice among the tickets and running matches")
-    _refuse_repeats([made.id for made in running], "two running matches have the id {!r}")
+    _refuse_repeats([game.id for game in running], "two running matches have the id {!r}")
 
 
 def _refuse_repeats(names: Sequence[str], message: str) -> None:

@@ -1,56 +1,47 @@
-"""Kernels that score one lobby. Every search and every report goes through `score`."""
+"""The cost function: a kernel for each measure and rule, and `score`, which calls them all.
+
+Every solver and every report goes through `score`. A measure's kernel works out its value, and
+passes it to `add_cost` and `check_limit`, or to `_score_whole_match` if all players share it.
+"""
 
 import math
 
+from tossup.core import measures
 from tossup.core.arrays import Array, Record
 from tossup.jit.kernels import inlined, kernel
-from tossup.matching.engine.costs.composition import (
-    score_attributes,
-    score_avoids,
-    score_newcomers,
-    score_roles,
-)
-from tossup.matching.engine.costs.network import score_connections
-from tossup.matching.engine.costs.terms import charge, check
-from tossup.matching.engine.problem.records import (
-    AVOIDED,
-    EMPTY_SLOTS,
-    NEWCOMER_MIX,
-    PARTY_GAP,
-    PERSONAL_GAP,
-    SKILL_RANGE,
-    SKILL_SD,
-    TEAM_GAP,
-    Pool,
-)
+from tossup.matching.engine.costs.scratch import add_cost, add_violation, check_limit
+from tossup.matching.engine.problem import records
+from tossup.matching.engine.problem.records import BIG_COST, EPSILON, NOBODY, TIE_BREAK, PackedPool
+
+LIMIT_SMOOTHING = 0.75  # limits get this share of the gap smoothing that costs get
 
 
 @kernel
-def score(pool: Pool, lobby: Record, sheet: Record, cutoff: float) -> bool:
-    """Set a lobby's cost, strain and region or host.
+def score(pool: PackedPool, lobby: Record, scratch: Record, cutoff: float) -> bool:
+    """Set a lobby's cost, violation and region or host.
 
     False means that it has the wrong shape or costs more than `cutoff`. Most lobbies that a search
     tries do, so the cheapest terms come first.
     """
     rules, entries = pool.rules[lobby.playlist], pool.entries[lobby.playlist]
-    _tally(rules, entries, lobby, sheet)
-    if not (lobby.running or has_shape(rules, sheet.size)):
+    _sum_teams(rules, entries, lobby, scratch)
+    if not (lobby.running or has_shape(rules, scratch.size)):
         return False
     if not rules.free_for_all:
-        _charge_teams(rules, sheet)
-    if sheet.cost > cutoff:
+        _add_team_costs(rules, scratch)
+    if scratch.cost > cutoff:
         return False
-    score_connections(pool, lobby, sheet)
-    if sheet.cost > cutoff:
+    _score_connections(pool, lobby, scratch)
+    if scratch.cost > cutoff:
         return False
-    _charge_personal_gaps(pool, lobby, sheet)
-    if sheet.cost > cutoff:
+    _add_personal_gap_costs(pool, lobby, scratch)
+    if scratch.cost > cutoff:
         return False
-    sheet.work += lobby.count
-    _check_gaps(rules, entries, lobby, sheet)
-    _score_what_is_named(pool, lobby, sheet)
-    lobby.cost, lobby.strain = sheet.cost, sheet.strain
-    return bool(sheet.cost <= cutoff)
+    scratch.work += lobby.count
+    _check_gaps(rules, entries, lobby, scratch)
+    _score_optional_terms(pool, lobby, scratch)
+    lobby.cost, lobby.violation = scratch.cost, scratch.violation
+    return bool(scratch.cost <= cutoff)
 
 
 @inlined
@@ -66,132 +57,134 @@ def unevenness(rules: Record, sizes: Array) -> int:
     """The largest difference in size between teams that are meant to be equal."""
     largest = 0
     for team in range(rules.teams):
-        for other in range(rules.twin[team], team):
-            if rules.twin[other] == rules.twin[team]:
+        for other in range(rules.size_group[team], team):
+            if rules.size_group[other] == rules.size_group[team]:
                 largest = max(largest, abs(sizes[team] - sizes[other]))
     return largest
 
 
 @inlined
-def _tally(rules: Record, entries: Array, lobby: Record, sheet: Record) -> None:
+def _sum_teams(rules: Record, entries: Array, lobby: Record, scratch: Record) -> None:
     for team in range(rules.teams):
-        sheet.size[team] = sheet.party[team] = 0
-        sheet.skill[team] = sheet.strength[team] = 0.0
+        scratch.size[team] = scratch.largest_party[team] = 0
+        scratch.skill[team] = scratch.strength[team] = 0.0
     players, smallest, total_skill, wait_cost, longest = 0, rules.most_players, 0.0, 0.0, -1.0
     for slot in range(lobby.count):
         team, entry = lobby.teams[slot], entries[lobby.tickets[slot]]
-        sheet.size[team] += entry.size
-        sheet.party[team] = max(sheet.party[team], entry.size)
-        sheet.skill[team] += entry.skill
-        sheet.strength[team] += entry.boosted
+        scratch.size[team] += entry.size
+        scratch.largest_party[team] = max(scratch.largest_party[team], entry.size)
+        scratch.skill[team] += entry.skill
+        scratch.strength[team] += entry.skill_with_bonus
         players += entry.size
         smallest = min(smallest, entry.size)
         total_skill += entry.skill
         wait_cost += entry.wait_cost
-        sheet.longest = lobby.tickets[slot] if entry.waited > longest else sheet.longest
-        longest = max(longest, entry.waited)
-    sheet.players, sheet.total_skill, lobby.wait_cost = players, total_skill, wait_cost
-    sheet.smallest_party = smallest
-    sheet.cost = sheet.strain = 0.0
-    sheet.work += lobby.count
+        if entry.waited > longest:
+            scratch.longest_waiter, longest = lobby.tickets[slot], entry.waited
+    scratch.players, scratch.total_skill, lobby.wait_cost = players, total_skill, wait_cost
+    scratch.smallest_party = smallest
+    scratch.cost = scratch.violation = 0.0
+    scratch.work += lobby.count
 
 
 @inlined
-def _charge_teams(rules: Record, sheet: Record) -> None:
+def _add_team_costs(rules: Record, scratch: Record) -> None:
     largest = 0
     for team in range(rules.teams):
-        largest = max(largest, sheet.size[team])
+        largest = max(largest, scratch.size[team])
     best = second = -math.inf
     party = next_party = 0
     for team in range(rules.teams):
-        strength = sheet.strength[team] / max(1, sheet.size[team]) + rules.offset[team]
-        strength -= rules.seat_value * (largest - sheet.size[team])
-        sheet.strength[team] = strength
+        strength = scratch.strength[team] / max(1, scratch.size[team]) + rules.offset[team]
+        strength -= rules.seat_value * (largest - scratch.size[team])
+        scratch.strength[team] = strength
         best, second = max(best, strength), max(second, min(best, strength))
-        size = sheet.party[team]
+        size = scratch.largest_party[team]
         party, next_party = max(party, size), max(next_party, min(party, size))
-    # A gap between teams with small tickets is easily mended by one more trade. While the search
-    # settles who goes where, it plays such gaps down, which makes its landscape far smoother.
-    share = sheet.smallest_party
-    weight = share / (share + sheet.softness * (largest - share))
+    # Gap smoothing: one more swap easily closes a gap between teams of small parties, so early
+    # rounds of the annealing discount such gaps. That removes many local minima.
+    share = scratch.smallest_party
+    weight = share / (share + scratch.round.gap_smoothing * (largest - share))
     for team in range(rules.teams):
-        own, own_party = sheet.strength[team], sheet.party[team]
+        own, own_party = scratch.strength[team], scratch.largest_party[team]
         gap = (second if own == best else best) - own
-        sheet.team_gap[team] = (weight + (1 - weight) / 4) * gap  # limits soften less than costs
-        sheet.party_gap[team] = (next_party if own_party == party else party) - own_party
-        charge(sheet, rules, TEAM_GAP, weight * gap, sheet.size[team])
-        charge(sheet, rules, PARTY_GAP, sheet.party_gap[team], sheet.size[team])
+        scratch.team_gap[team] = (weight + (1 - weight) * (1 - LIMIT_SMOOTHING)) * gap
+        scratch.party_gap[team] = (next_party if own_party == party else party) - own_party
+        add_cost(scratch, rules, measures.TEAM_GAP, weight * gap, scratch.size[team])
+        add_cost(scratch, rules, measures.PARTY_GAP, scratch.party_gap[team], scratch.size[team])
 
 
 @inlined
-def _personal_gap(rules: Record, sheet: Record, team: int, skill: float) -> float:
-    own_skill = skill if rules.free_for_all else sheet.skill[team]
-    own_size = 1 if rules.free_for_all else sheet.size[team]
-    gap: float = (sheet.total_skill - own_skill) / max(1, sheet.players - own_size) - skill
+def _personal_gap(rules: Record, scratch: Record, team: int, skill: float) -> float:
+    own_skill = skill if rules.free_for_all else scratch.skill[team]
+    own_size = 1 if rules.free_for_all else scratch.size[team]
+    gap: float = (scratch.total_skill - own_skill) / max(1, scratch.players - own_size) - skill
     return gap
 
 
 @inlined
-def _charge_personal_gaps(pool: Pool, lobby: Record, sheet: Record) -> None:
+def _add_personal_gap_costs(pool: PackedPool, lobby: Record, scratch: Record) -> None:
     rules = pool.rules[lobby.playlist]
-    if not (rules.named[PERSONAL_GAP] or sheet.detailed):
+    if not (rules.uses[measures.PERSONAL_GAP] or scratch.detailed):
         return
-    sheet.work += lobby.count
+    scratch.work += lobby.count
     for slot in range(lobby.count):
         entry = pool.entries[lobby.playlist, lobby.tickets[slot]]
         for number in range(entry.first, entry.first + entry.size):
             skill = pool.players[lobby.playlist, number].skill
-            gap = _personal_gap(rules, sheet, lobby.teams[slot], skill)
-            charge(sheet, rules, PERSONAL_GAP, gap, 1)
+            gap = _personal_gap(rules, scratch, lobby.teams[slot], skill)
+            add_cost(scratch, rules, measures.PERSONAL_GAP, gap, 1)
 
 
 @inlined
-def _check_gaps(rules: Record, entries: Array, lobby: Record, sheet: Record) -> None:
+def _check_gaps(rules: Record, entries: Array, lobby: Record, scratch: Record) -> None:
     for slot in range(lobby.count):
         ticket, team = lobby.tickets[slot], lobby.teams[slot]
         lowest, highest = entries[ticket].lowest, entries[ticket].highest
-        behind = max(0.0, _personal_gap(rules, sheet, team, lowest))
-        ahead = min(0.0, _personal_gap(rules, sheet, team, highest))
-        check(sheet, rules, entries, ticket, PERSONAL_GAP, behind)
-        check(sheet, rules, entries, ticket, PERSONAL_GAP, ahead)
+        behind = max(0.0, _personal_gap(rules, scratch, team, lowest))
+        ahead = min(0.0, _personal_gap(rules, scratch, team, highest))
+        check_limit(scratch, rules, entries, ticket, measures.PERSONAL_GAP, behind)
+        check_limit(scratch, rules, entries, ticket, measures.PERSONAL_GAP, ahead)
         if not rules.free_for_all:
-            check(sheet, rules, entries, ticket, TEAM_GAP, sheet.team_gap[team])
-            check(sheet, rules, entries, ticket, PARTY_GAP, sheet.party_gap[team])
+            check_limit(scratch, rules, entries, ticket, measures.TEAM_GAP, scratch.team_gap[team])
+            party_gap = scratch.party_gap[team]
+            check_limit(scratch, rules, entries, ticket, measures.PARTY_GAP, party_gap)
 
 
 @inlined
-def _score_what_is_named(pool: Pool, lobby: Record, sheet: Record) -> None:
+def _score_optional_terms(pool: PackedPool, lobby: Record, scratch: Record) -> None:
     rules = pool.rules[lobby.playlist]
-    if rules.named[SKILL_SD] or rules.named[SKILL_RANGE] or sheet.detailed:
-        _score_spread(pool, lobby, sheet)
-    if rules.named[EMPTY_SLOTS]:
-        empty = float(rules.most_players - sheet.players)
-        _score_for_all(rules, pool.entries[lobby.playlist], lobby, sheet, EMPTY_SLOTS, empty)
-    if rules.named[PARTY_GAP] and rules.free_for_all:
-        _score_parties_without_teams(rules, pool.entries[lobby.playlist], lobby, sheet)
-    if rules.named[NEWCOMER_MIX]:
-        score_newcomers(pool, lobby, sheet)
-    if rules.named[AVOIDED]:
-        score_avoids(pool, lobby, sheet)
+    if rules.uses[measures.SKILL_SD] or rules.uses[measures.SKILL_RANGE] or scratch.detailed:
+        _score_skill_spread(pool, lobby, scratch)
+    if rules.uses[measures.EMPTY_SLOTS]:
+        empty = float(rules.most_players - scratch.players)
+        _score_whole_match(pool, lobby, scratch, measures.EMPTY_SLOTS, empty)
+    if rules.uses[measures.PARTY_GAP] and rules.free_for_all:
+        _score_ffa_party_gap(pool, lobby, scratch)
+    if rules.uses[measures.NEWCOMER_MIX]:
+        _score_newcomers(pool, lobby, scratch)
+    if rules.uses[measures.AVOIDED]:
+        _score_avoids(pool, lobby, scratch)
     if rules.role_sets:
-        score_roles(pool, lobby, sheet)
+        _score_roles(pool, lobby, scratch)
     if rules.attribute_count:
-        score_attributes(pool, lobby, sheet)
+        score_attributes(pool, lobby, scratch)
 
 
 @kernel
-def _score_for_all(
-    rules: Record, entries: Array, lobby: Record, sheet: Record, measure: int, value: float
+def _score_whole_match(
+    pool: PackedPool, lobby: Record, scratch: Record, measure: int, value: float
 ) -> None:
-    charge(sheet, rules, measure, value, sheet.players)
+    rules, entries = pool.rules[lobby.playlist], pool.entries[lobby.playlist]
+    add_cost(scratch, rules, measure, value, scratch.players)
     for slot in range(lobby.count):
-        check(sheet, rules, entries, lobby.tickets[slot], measure, value)
+        check_limit(scratch, rules, entries, lobby.tickets[slot], measure, value)
 
 
 @kernel
-def _score_spread(pool: Pool, lobby: Record, sheet: Record) -> None:
-    rules, entries = pool.rules[lobby.playlist], pool.entries[lobby.playlist]
-    mean = sheet.total_skill / sheet.players
+def _score_skill_spread(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    entries = pool.entries[lobby.playlist]
+    mean = scratch.total_skill / scratch.players
     squares, lowest, highest = 0.0, math.inf, -math.inf
     for slot in range(lobby.count):
         entry = entries[lobby.tickets[slot]]
@@ -199,14 +192,14 @@ def _score_spread(pool: Pool, lobby: Record, sheet: Record) -> None:
         for number in range(entry.first, entry.first + entry.size):
             deviation = pool.players[lobby.playlist, number].skill - mean
             squares += deviation * deviation
-    _score_for_all(rules, entries, lobby, sheet, SKILL_SD, math.sqrt(squares / sheet.players))
-    _score_for_all(rules, entries, lobby, sheet, SKILL_RANGE, highest - lowest)
+    skill_sd = math.sqrt(squares / scratch.players)
+    _score_whole_match(pool, lobby, scratch, measures.SKILL_SD, skill_sd)
+    _score_whole_match(pool, lobby, scratch, measures.SKILL_RANGE, highest - lowest)
 
 
 @kernel
-def _score_parties_without_teams(
-    rules: Record, entries: Array, lobby: Record, sheet: Record
-) -> None:
+def _score_ffa_party_gap(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    rules, entries = pool.rules[lobby.playlist], pool.entries[lobby.playlist]
     largest = second = 0
     for slot in range(lobby.count):
         size = entries[lobby.tickets[slot]].size
@@ -214,5 +207,201 @@ def _score_parties_without_teams(
     for slot in range(lobby.count):
         size = entries[lobby.tickets[slot]].size
         gap = float((second if size == largest else largest) - size) if second else 0.0
-        charge(sheet, rules, PARTY_GAP, gap, size)
-        check(sheet, rules, entries, lobby.tickets[slot], PARTY_GAP, gap)
+        add_cost(scratch, rules, measures.PARTY_GAP, gap, size)
+        check_limit(scratch, rules, entries, lobby.tickets[slot], measures.PARTY_GAP, gap)
+
+
+@inlined
+def _score_connections(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    """Pick the region or host, and score the pings that follow."""
+    rules = pool.rules[lobby.playlist]
+    if not lobby.running:
+        if rules.peer_hosted:
+            _pick_host(pool, lobby)
+        elif rules.pings_add_up:
+            cost = _pick_region_by_sums(pool, lobby)
+            if cost < records.FEASIBLE_BELOW and not scratch.detailed:
+                scratch.cost += cost
+                return
+        else:
+            _pick_region_by_trial(pool, lobby, scratch)
+    _score_pings(pool, lobby, scratch)
+
+
+@inlined
+def _pick_host(pool: PackedPool, lobby: Record) -> None:
+    best = math.inf
+    lobby.host = NOBODY
+    for slot in range(lobby.count):
+        entry = pool.entries[lobby.playlist, lobby.tickets[slot]]
+        # Ties go by number, so that the order of the seats does not matter.
+        if entry.host_rank < best or (entry.host_rank == best and entry.host < lobby.host):
+            best = entry.host_rank
+            lobby.host = entry.host
+
+
+@inlined
+def _pick_region_by_sums(pool: PackedPool, lobby: Record) -> float:
+    best = math.inf
+    for region in range(pool.region_cost.shape[2]):
+        cost = 0.0
+        for slot in range(lobby.count):
+            cost += pool.region_cost[lobby.playlist, lobby.tickets[slot], region]
+        if cost < best:
+            best = cost
+            lobby.region = region
+    return best
+
+
+@kernel
+def _pick_region_by_trial(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    cost, violation, detailed = scratch.cost, scratch.violation, scratch.detailed
+    scratch.detailed = False
+    best, chosen = math.inf, 0
+    for region in range(pool.region_cost.shape[2]):
+        lobby.region = region
+        scratch.cost = scratch.violation = 0.0
+        _score_pings(pool, lobby, scratch)
+        if scratch.cost + BIG_COST * scratch.violation < best:
+            best, chosen = scratch.cost + BIG_COST * scratch.violation, region
+    lobby.region = chosen
+    scratch.cost, scratch.violation, scratch.detailed = cost, violation, detailed
+
+
+@kernel
+def _score_pings(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    rules, entries = pool.rules[lobby.playlist], pool.entries[lobby.playlist]
+    host_latency = 0.0
+    if rules.peer_hosted and lobby.host == NOBODY:
+        add_violation(scratch, records.NO_HOST, lobby.tickets[0], 1.0, 0.0)
+    elif rules.peer_hosted:
+        host_latency = pool.players[lobby.playlist, lobby.host].latency
+    scratch.work += lobby.count
+    lowest, highest = math.inf, -math.inf
+    for slot in range(lobby.count):
+        ticket = lobby.tickets[slot]
+        for number in range(entries[ticket].first, entries[ticket].first + entries[ticket].size):
+            player = pool.players[lobby.playlist, number]
+            if rules.peer_hosted:
+                ping, excess = player.latency + host_latency, host_latency
+            else:
+                ping = pool.pings[number, lobby.region]
+                excess = ping - player.best_ping
+            if ping == math.inf:
+                if not lobby.running:  # whoever is in a running match has reached it
+                    add_violation(scratch, records.NO_REGION, ticket, 1.0, 0.0)
+                ping = math.nan
+            if math.isnan(ping) or (rules.peer_hosted and number == lobby.host):
+                ping = excess = 0.0
+            else:
+                lowest, highest = min(lowest, ping), max(highest, ping)
+            scratch.cost += TIE_BREAK * ping
+            add_cost(scratch, rules, measures.PING, ping, 1)
+            add_cost(scratch, rules, measures.PING_EXCESS, excess, 1)
+            check_limit(scratch, rules, entries, ticket, measures.PING, ping)
+            check_limit(scratch, rules, entries, ticket, measures.PING_EXCESS, excess)
+    ping_range = max(0.0, highest - lowest)
+    add_cost(scratch, rules, measures.PING_RANGE, ping_range, scratch.players)
+    add_cost(scratch, rules, measures.HOST_LATENCY, host_latency, scratch.players)
+    for slot in range(lobby.count):
+        ticket = lobby.tickets[slot]
+        check_limit(scratch, rules, entries, ticket, measures.PING_RANGE, ping_range)
+        check_limit(scratch, rules, entries, ticket, measures.HOST_LATENCY, host_latency)
+
+
+@kernel
+def _score_newcomers(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    rules, entries = pool.rules[lobby.playlist], pool.entries[lobby.playlist]
+    veterans = scratch.players
+    for slot in range(lobby.count):
+        veterans -= entries[lobby.tickets[slot]].newcomers
+    for slot in range(lobby.count):
+        ticket = lobby.tickets[slot]
+        newcomers = entries[ticket].newcomers
+        friends = entries[ticket].size - newcomers  # veterans whom the newcomers chose
+        add_cost(scratch, rules, measures.NEWCOMER_MIX, 0.0, friends)
+        if newcomers:
+            strangers = float(veterans - friends)
+            add_cost(scratch, rules, measures.NEWCOMER_MIX, strangers, newcomers)
+            check_limit(scratch, rules, entries, ticket, measures.NEWCOMER_MIX, strangers)
+
+
+@kernel
+def _score_avoids(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    rules, entries = pool.rules[lobby.playlist], pool.entries[lobby.playlist]
+    for slot in range(lobby.count):
+        ticket = lobby.tickets[slot]
+        for number in range(entries[ticket].first, entries[ticket].first + entries[ticket].size):
+            player = pool.players[lobby.playlist, number]
+            avoided = 0.0
+            for at in range(player.first_avoid, player.first_avoid + player.avoid_count):
+                avoid = pool.avoids[lobby.playlist, at]
+                for other in range(0 if rules.free_for_all else lobby.count):
+                    if lobby.tickets[other] == avoid.ticket:
+                        avoided += avoid.weight * (lobby.teams[other] == lobby.teams[slot])
+            add_cost(scratch, rules, measures.AVOIDED, avoided, 1)
+            check_limit(scratch, rules, entries, ticket, measures.AVOIDED, avoided)
+
+
+@kernel
+def role_shortfall(pool: PackedPool, lobby: Record, scratch: Record, team: int, seats: int) -> int:
+    """How many players a team is from meeting its role quotas, if it will grow to `seats`.
+
+    By Hall's theorem, roles can be assigned if and only if each set of roles has seats for all who
+    play nothing else (`confined`), and enough players accept it (`willing`) to fill its minimum.
+    """
+    rules = pool.rules[lobby.playlist]
+    players = 0
+    for slot in range(lobby.count):
+        if lobby.teams[slot] == team:
+            entry = pool.entries[lobby.playlist, lobby.tickets[slot]]
+            for number in range(entry.first, entry.first + entry.size):
+                scratch.role_masks[players] = pool.players[lobby.playlist, number].roles
+                players += 1
+    scratch.work += players * rules.role_sets // 16
+    shortfall = 0
+    for role_set in range(rules.role_sets):
+        confined, willing = 0, max(0, seats - players)
+        for player in range(players):
+            confined += scratch.role_masks[player] & ~role_set == 0
+            willing += scratch.role_masks[player] & role_set != 0
+        shortfall = max(shortfall, confined - rules.role_most[role_set])
+        shortfall = max(shortfall, rules.role_least[role_set] - willing)
+    return shortfall
+
+
+@kernel
+def _score_roles(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    rules = pool.rules[lobby.playlist]
+    for team in range(rules.teams):
+        seats = rules.most[team] if lobby.running else scratch.size[team]
+        for _ in range(role_shortfall(pool, lobby, scratch, team, seats)):
+            add_violation(scratch, records.ROLES, lobby.tickets[0], 1.0, 0.0)
+
+
+@kernel
+def score_attributes(pool: PackedPool, lobby: Record, scratch: Record) -> None:
+    rules = pool.rules[lobby.playlist]
+    for rule in range(rules.attribute_count):
+        lowest, highest = math.inf, -math.inf
+        for slot in range(lobby.count):
+            span = pool.attribute_spans[lobby.playlist, lobby.tickets[slot], rule]
+            lowest, highest = min(lowest, span.lowest), max(highest, span.highest)
+        apart = rules.needs_overlap[rule] and not _have_value_in_common(pool, lobby, rule)
+        for slot in range(lobby.count):
+            span = pool.attribute_spans[lobby.playlist, lobby.tickets[slot], rule]
+            distance = 1.0 if apart else max(highest - span.lowest, span.highest - lowest)
+            if distance > span.tolerance + EPSILON:
+                ticket = lobby.tickets[slot]
+                add_violation(scratch, records.ATTRIBUTE + rule, ticket, distance, span.tolerance)
+
+
+@kernel
+def _have_value_in_common(pool: PackedPool, lobby: Record, rule: int) -> bool:
+    for word in range(pool.attribute_bits.shape[3]):
+        common = pool.attribute_bits[lobby.playlist, lobby.tickets[0], rule, word]
+        for slot in range(1, lobby.count):
+            common &= pool.attribute_bits[lobby.playlist, lobby.tickets[slot], rule, word]
+        if common:
+            return True
+    return False

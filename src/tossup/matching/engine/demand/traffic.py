@@ -1,4 +1,4 @@
-"""An estimate of who comes to a playlist, and how long they wait."""
+"""Estimates of a playlist's arrivals, as exponentially decayed counts, and of its waits."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,29 +11,35 @@ from tossup.core.arrays import Array
 from tossup.core.errors import InputError
 from tossup.core.playlist import Playlist
 from tossup.core.tickets import Player, Ticket, as_tickets, check_number
-from tossup.matching.engine.demand.forecast import Flow, Outlook, Plans, flows_after
+from tossup.matching.engine.demand.forecast import (
+    Inflow,
+    WaitForecast,
+    WaitStrategies,
+    inflows_after,
+)
 from tossup.matching.engine.problem.columns import Roster
 
-_WAITS_KEPT = 1500
-_ALIKE = 31
-_TRAITS = 4
+_WAITS_KEPT = 1500  # matched tickets remembered; all are searched for each estimate
+_NEIGHBOURS = 31  # whose median wait is the estimate: enough to be steady, and odd
+_FEATURES = 4  # the columns of `_features`
 _SOON_S = 5.0  # waits shorter than this are all alike
-_FORMAT = 1
-_UPDATES_PER_MEMORY = 20  # the plans are worked out once for each update, not for each pass
-_MOST_HELD = 5000
+_FORMAT = 1  # of the stored document
+_UPDATES_PER_MEMORY = 20  # the strategies are worked out once for each update, not for each pass
+_MAX_BUFFERED = 5000  # so many arrivals force an update, which bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
 class Traffic:
-    """The recent arrivals of one playlist, by region and skill. It never changes: `after` gives
-    the next one. A playlist whose patience follows the population reads it in each pass.
+    """The recent arrivals of one playlist, by region and skill, which `patience.follow` reads.
+
+    It never changes: `after` gives the next one.
     """
 
-    _watched_s: float = 0.0  # faded like the counts, so that the two give a rate
-    _flows: Mapping[str, Flow] = field(default_factory=dict)
-    # The latest matched tickets: their traits, and last their waits.
-    _waits: Array = field(default_factory=lambda: np.zeros((0, _TRAITS + 1)), repr=False)
-    _plans: list[Plans] = field(default_factory=list, init=False, repr=False)
+    _watched_s: float = 0.0  # decayed like the counts, so that the two give a rate
+    _inflows: Mapping[str, Inflow] = field(default_factory=dict)
+    # The latest matched tickets: their features, and last their waits.
+    _waits: Array = field(default_factory=lambda: np.zeros((0, _FEATURES + 1)), repr=False)
+    _strategies: list[WaitStrategies] = field(default_factory=list, init=False, repr=False)
 
     def after(
         self,
@@ -45,22 +51,20 @@ class Traffic:
         """The estimate `seconds` later. Each matched ticket comes with the wait that it had."""
         check_number("the traffic", "seconds", seconds)
         memory_s, new, waits = playlist.patience.memory_s, as_tickets(arrived), self._waits
-        fading = math.exp(-seconds / memory_s)
+        decay = math.exp(-seconds / memory_s)
         if seated := as_tickets(matched)[-_WAITS_KEPT:]:
-            roster = Roster(seated)
-            if outlook := outlook_of(self, roster, playlist):
-                traits = _traits(outlook, roster, playlist)
-                waits = np.vstack([waits, np.column_stack([traits, roster.waited])])[-_WAITS_KEPT:]
+            columns = Roster(seated)
+            if forecast := forecast_for(self, columns, playlist):
+                rows = np.column_stack([_features(forecast, columns, playlist), columns.waited])
+                waits = np.vstack([waits, rows])[-_WAITS_KEPT:]
         return Traffic(
-            self._watched_s * fading + min(seconds, memory_s),
-            flows_after(self._flows, fading, Roster(new) if new else None, playlist),
+            self._watched_s * decay + min(seconds, memory_s),
+            inflows_after(self._inflows, decay, Roster(new) if new else None, playlist),
             waits,
         )
 
     def expected_wait(self, ticket: Ticket | Player, playlist: Playlist) -> float | None:
-        """The seconds within which half of such tickets get a match, or None if nobody whom
-        the final limits allow has come lately.
-        """
+        """The median wait of such tickets, or None if no recent arrival is within the limits."""
         (seconds,) = expected_waits(self, as_tickets([ticket]), playlist)
         return None if math.isnan(seconds) else float(seconds)
 
@@ -76,57 +80,55 @@ def traffic_for(playlist: Playlist, traffic: Traffics) -> Traffic | None:
     return traffic
 
 
-def outlook_of(traffic: Traffic, roster: Roster, playlist: Playlist) -> Outlook | None:
-    if not (traffic._flows and traffic._watched_s):
+def forecast_for(traffic: Traffic, columns: Roster, playlist: Playlist) -> WaitForecast | None:
+    if not (traffic._inflows and traffic._watched_s):
         return None
-    plans = next((one for one in traffic._plans if one.playlist is playlist), None)
-    if plans is None:
-        plans = Plans(traffic._flows, traffic._watched_s, playlist)
-        traffic._plans[:] = [plans]
-    return plans.outlook(roster)
+    strategies = next((one for one in traffic._strategies if one.playlist is playlist), None)
+    if strategies is None:
+        strategies = WaitStrategies(traffic._inflows, traffic._watched_s, playlist)
+        traffic._strategies[:] = [strategies]
+    return strategies.forecast(columns)
 
 
 def expected_waits(traffic: Traffic, tickets: Sequence[Ticket], playlist: Playlist) -> Array:
-    """A plan knows nothing of parties, roles or passes, so real waits correct it: the answer is
-    the median wait of the recent tickets whose outlook was most alike, scaled by the difference.
+    """Nearest-neighbour regression: the median wait of recent tickets with a similar forecast.
+
+    The forecast alone knows nothing of parties, roles or passes, so real waits correct it.
     """
-    roster = Roster(tickets)
-    if (outlook := outlook_of(traffic, roster, playlist)) is None:
+    columns = Roster(tickets)
+    if (forecast := forecast_for(traffic, columns, playlist)) is None:
         return np.full(len(tickets), np.nan)
-    traits = _traits(outlook, roster, playlist)
+    features = _features(forecast, columns, playlist)
     known, waits = traffic._waits[:, :-1], traffic._waits[:, -1]
-    if len(waits) < _ALIKE:
-        seconds = np.exp(traits[:, 0]) - _SOON_S + playlist.queue.interval_s / 2
+    if len(waits) < _NEIGHBOURS:
+        seconds = np.exp(features[:, 0]) - _SOON_S + playlist.queue.interval_s / 2
     else:
-        distance = np.abs(traits[:, None] - known).sum(axis=-1)
-        alike = np.argpartition(distance, _ALIKE - 1)[:, :_ALIKE]
-        seconds = np.median(waits[alike] * np.exp(traits[:, :1] - known[alike, 0]), axis=1)
-    return np.where(np.isnan(outlook.cost), np.nan, np.clip(seconds, 0, playlist.queue.expire_s))
+        distance = np.abs(features[:, None] - known).sum(axis=-1)
+        nearest = np.argpartition(distance, _NEIGHBOURS - 1)[:, :_NEIGHBOURS]
+        seconds = np.median(waits[nearest] * np.exp(features[:, :1] - known[nearest, 0]), axis=1)
+    return np.where(np.isnan(forecast.cost), np.nan, np.clip(seconds, 0, playlist.queue.expire_s))
 
 
-def _traits(outlook: Outlook, roster: Roster, playlist: Playlist) -> Array:
-    newcomers = roster.per_ticket(np.maximum, roster.games_played < playlist.newcomer_games)
-    times = np.minimum([outlook.gather_s, outlook.head_start_s], playlist.queue.expire_s)
-    return np.column_stack([*np.log(times + _SOON_S), np.log(roster.sizes) / 2, newcomers / 2])
+def _features(forecast: WaitForecast, columns: Roster, playlist: Playlist) -> Array:
+    newcomers = columns.per_ticket(np.maximum, columns.games_played < playlist.newcomer_games)
+    times = np.minimum([forecast.gather_s, forecast.head_start_s], playlist.queue.expire_s)
+    return np.column_stack([*np.log(times + _SOON_S), np.log(columns.sizes) / 2, newcomers / 2])
 
 
 def as_document(traffic: Traffic) -> dict[str, Any]:
-    return {
-        "format": _FORMAT,
-        "watched_s": traffic._watched_s,
-        "flows": {
-            name: [flow.players, flow.skills.tolist()] for name, flow in traffic._flows.items()
-        },
-        "waits": traffic._waits.round(3).tolist(),
-    }
+    """The stored form. Its keys must not change while `_FORMAT` stays the same."""
+    flows = {name: [one.players, one.skills.tolist()] for name, one in traffic._inflows.items()}
+    waits = traffic._waits.round(3).tolist()
+    return {"format": _FORMAT, "watched_s": traffic._watched_s, "flows": flows, "waits": waits}
 
 
 def from_document(document: Mapping[str, Any]) -> Traffic:
     """An estimate is soon made again, so one of another format is dropped."""
     if document.get("format") != _FORMAT:
         return Traffic()
-    flows = {name: Flow(count, np.array(s)) for name, (count, s) in document["flows"].items()}
-    return Traffic(document["watched_s"], flows, np.reshape(document["waits"], (-1, _TRAITS + 1)))
+    inflows = {name: Inflow(n, np.array(s)) for name, (n, s) in document["flows"].items()}
+    waits = np.reshape(document["waits"], (-1, _FEATURES + 1))
+    return Traffic(document["watched_s"], inflows, waits)
 
 
 class Watch:
@@ -141,7 +143,7 @@ class Watch:
         """Whether the traffic has changed."""
         seconds = now - self._updated_at
         due = seconds >= playlist.patience.memory_s / _UPDATES_PER_MEMORY
-        if not (due or (len(self.arrived) >= _MOST_HELD and seconds > 0)):
+        if not (due or (len(self.arrived) >= _MAX_BUFFERED and seconds > 0)):
             return False
         arrived, matched = self.arrived, self.matched
         self.arrived, self.matched, self._updated_at = [], [], now

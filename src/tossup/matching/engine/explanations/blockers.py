@@ -1,34 +1,44 @@
-"""Why each ticket waits, and what would mend it.
+"""Why each ticket waits, and what would get it a match.
 
-The tickets left over are tried against each other, in steps that each take some away:
+The tickets left over are tried against each other, in steps that each explain some:
 
 1. Those that no playlist can ever seat.
-2. Those that a pass would match later, when limits have widened and waiting has become dear.
+2. Those that a pass would match later, when limits have widened and waiting has become costly.
 3. Those that make a match of the right shape, but one that breaks a rule for good.
 4. The rest, who are too few.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from tossup.core.arrays import Array
+from tossup.core.errors import suggest
+from tossup.core.measures import AVOIDED, MEASURES_BY_NUMBER
 from tossup.core.playlist import Playlist
+from tossup.core.text import count_of, listed, short
 from tossup.core.tickets import Ticket
 from tossup.matching.engine.demand.traffic import Traffics
 from tossup.matching.engine.descriptions import inspect_lobbies, members
-from tossup.matching.engine.explanations import reasons
-from tossup.matching.engine.problem.problem import Problem, separate_queues
-from tossup.matching.engine.problem.records import Pool
+from tossup.matching.engine.problem.problem import PoolProblem, separate_queues
+from tossup.matching.engine.problem.records import ATTRIBUTE, NO_HOST, NO_REGION, ROLES, PackedPool
 from tossup.matching.engine.results import Waiting
 from tossup.matching.engine.solvers.solver import nearest_misses, seated, solve
 
-EFFORT_SHARE = 0.1
-LOOKS_AHEAD_S = (10, 30, 60, 120, 300)
+EFFORT_SHARE = 0.1  # of the pass's effort, for each of the many solves here
+LOOKS_AHEAD_S = (10, 30, 60, 120, 300)  # nearest first, so that a ticket gets its soonest match
 LAST_LOOK_S = 3600  # after the last limit has stopped widening
 
-Explained: TypeAlias = Iterator[tuple[int, reasons.Reason]]
+
+class Reason(NamedTuple):
+    blocker: str
+    reason: str
+    matches_in_s: float | None = None
+    never: bool = False
+
+
+Explained: TypeAlias = Iterator[tuple[int, Reason]]
 
 
 def explain_waiting(
@@ -38,65 +48,65 @@ def explain_waiting(
     effort: float,
     traffic: Traffics = None,
 ) -> tuple[Waiting, ...]:
-    found: dict[int, reasons.Reason] = {}
+    found: dict[int, Reason] = {}
     for numbers, problem in separate_queues(tickets, playlists, traffic):
-        explainer = _Explainer(problem, seed, effort * EFFORT_SHARE)
-        found |= {int(numbers[ticket]): reason for ticket, reason in explainer.explain()}
+        search = _BlockerSearch(problem, seed, effort * EFFORT_SHARE)
+        found |= {int(numbers[ticket]): reason for ticket, reason in search.explain()}
     return tuple(
         Waiting(
             players=tuple(player.id for player in ticket.players),
-            **(found.get(number) or reasons.no_playlist(ticket, playlists))._asdict(),
+            **(found.get(number) or _no_playlist(ticket, playlists))._asdict(),
         )
         for number, ticket in enumerate(tickets)
     )
 
 
-class _Explainer:
-    def __init__(self, problem: Problem, seed: int, effort: float) -> None:
+class _BlockerSearch:
+    def __init__(self, problem: PoolProblem, seed: int, effort: float) -> None:
         self._problem, self._seed, self._effort = problem, seed, effort
-        self._open = np.array(problem.eligible.any(axis=0))  # the tickets that have no reason yet
+        self._unexplained = np.array(problem.eligible.any(axis=0))
         self._settled_s = _last_change(problem.playlists)
 
     def explain(self) -> Explained:
-        for ticket in np.flatnonzero(~self._open).tolist():
-            yield ticket, reasons.refused(self._problem, ticket)
+        for ticket in np.flatnonzero(~self._unexplained).tolist():
+            yield ticket, _refused(self._problem, ticket)
         looks = [ahead for ahead in LOOKS_AHEAD_S if ahead < self._settled_s]
         for ahead in (*looks, self._settled_s, self._settled_s + LAST_LOOK_S):
             yield from self._matched_within(ahead)
         yield from self._nearest_misses()
-        yield from reasons.too_few(self._problem, self._open)
+        yield from _too_few(self._problem, self._unexplained)
 
-    def _pool_in(self, seconds: float | Array) -> Pool:
-        return self._problem.pool(self._problem.roster.waited + seconds)
+    def _pool_in(self, seconds: float | Array) -> PackedPool:
+        return self._problem.pool(self._problem.columns.waited + seconds)
 
     def _matched_within(self, ahead: int) -> Explained:
-        lobbies, _ = solve(self._pool_in(ahead), self._open, self._seed, self._effort)
+        lobbies, _ = solve(self._pool_in(ahead), self._unexplained, self._seed, self._effort)
         # Bisect for the first second at which each lobby plays, all lobbies at once.
         blocked, clear = np.full(len(lobbies), -1), np.full(len(lobbies), ahead)
         while (clear - blocked > 1).any():
             middle = (blocked + clear + 1) // 2
             self._inspect_in(middle, lobbies)
-            plays = (lobbies["strain"] == 0) & (lobbies["cost"] <= lobbies["wait_cost"])
+            plays = (lobbies["violation"] == 0) & (lobbies["cost"] <= lobbies["wait_cost"])
             blocked, clear = np.where(plays, blocked, middle), np.where(plays, middle, clear)
         reports = self._inspect_in(blocked.clip(min=0), lobbies)
         for lobby, report, seconds in zip(lobbies, reports, clear.tolist(), strict=True):
             for ticket in members(lobby):
-                yield ticket, reasons.matches_later(self._problem, lobby, report, ticket, seconds)
-        self._open[seated(lobbies)] = False
+                yield ticket, _matches_later(self._problem, lobby, report, ticket, seconds)
+        self._unexplained[seated(lobbies)] = False
 
     def _inspect_in(self, seconds: Array, lobbies: Array) -> Array:
-        later = np.zeros(len(self._open))
+        later = np.zeros(len(self._unexplained))
         later[seated(lobbies)] = np.repeat(seconds, lobbies["count"])
         return inspect_lobbies(self._pool_in(later), lobbies)[0]
 
     def _nearest_misses(self) -> Explained:
         pool = self._pool_in(self._settled_s + LAST_LOOK_S)
-        pool.entries["wait_cost"] = self._problem.unaffordable() * self._problem.roster.sizes
-        lobbies = nearest_misses(pool, self._open, self._seed, self._effort)
+        pool.entries["wait_cost"] = self._problem.prohibitive_cost() * self._problem.columns.sizes
+        lobbies = nearest_misses(pool, self._unexplained, self._seed, self._effort)
         for lobby, report in zip(lobbies, inspect_lobbies(pool, lobbies)[0], strict=True):
             for ticket in members(lobby):
-                yield ticket, reasons.near_miss(self._problem, lobby, report, ticket)
-        self._open[seated(lobbies)] = False
+                yield ticket, _near_miss(self._problem, lobby, report, ticket)
+        self._unexplained[seated(lobbies)] = False
 
 
 def _last_change(playlists: Sequence[Playlist]) -> int:
@@ -111,3 +121,131 @@ def _last_change(playlists: Sequence[Playlist]) -> int:
         times += [points[-1][0] for points in widenings if points]
         times += [playlist.avoid.fade_s, *(rule.until_s or 0 for rule in rules)]
     return int(max(times)) + 1
+
+
+def _no_playlist(ticket: Ticket, playlists: Sequence[Playlist]) -> Reason:
+    if not ticket.playlists:
+        return _never("playlist", "its players have no playlist in common")
+    hint = suggest(ticket.playlists[0], [playlist.name for playlist in playlists])
+    names = listed(map(repr, ticket.playlists), "or")
+    return _never("playlist", f"there is no playlist {names}; {hint}")
+
+
+def _refused(problem: PoolProblem, ticket: int) -> Reason:
+    found = {
+        problem.playlists[at].name: next(one for one in problem.refusals[at] if one.refused[ticket])
+        for at in np.flatnonzero(problem.wanted[:, ticket]).tolist()
+    }
+    first, *others = found.values()
+    each = ". ".join(f"In {name}, {refusal.reason_for(ticket)}" for name, refusal in found.items())
+    return _never(first.blocker, "i" + each[1:] if others else first.reason_for(ticket))
+
+
+def _matches_later(
+    problem: PoolProblem, lobby: np.void, report: np.void, ticket: int, seconds: int
+) -> Reason:
+    """`lobby` and `report` are as they will be one second before the match can be made."""
+    blocker, value = int(report["blocker"]), short(abs(report["blocker_value"]))
+    if seconds == 0:
+        text = "a match is possible now, but this pass missed it; raise the effort"
+        return Reason("effort", text, 0.0)
+    if lobby["violation"] == 0:
+        key, when = "cost", "waiting costs more than the best match on offer"
+    elif blocker == AVOIDED:
+        key, when = "avoided", "an avoid list has faded"
+    elif blocker >= ATTRIBUTE:
+        name, _ = _attribute(problem, lobby, blocker)
+        key, when = "attribute", f"the rule on {name} has loosened"
+    else:
+        key, label = MEASURES_BY_NUMBER[blocker].name, MEASURES_BY_NUMBER[blocker].label
+        when = f"the {label} limit{_whose(problem, report, ticket)} reaches {value}"
+    return Reason(key, f"matches in {seconds} s, when {when}", float(seconds))
+
+
+def _near_miss(problem: PoolProblem, lobby: np.void, report: np.void, ticket: int) -> Reason:
+    """`lobby` is the nearest thing to a match, once every limit is at its widest."""
+    blocker = int(report["blocker"])
+    if lobby["violation"] == 0:
+        text = "the best match on offer costs more than waiting; needs more players to choose from"
+        return Reason("cost", text)
+    if blocker == NO_HOST:
+        return Reason("host", "needs a player who can host")
+    if blocker == NO_REGION:
+        return Reason("region", "needs more players who can reach the same region")
+    if blocker == ROLES:
+        return Reason("roles", _missing_roles(problem, lobby))
+    if blocker >= ATTRIBUTE:
+        name, rule = _attribute(problem, lobby, blocker)
+        wanted = {"same": f"the same {name}", "shared": f"a value of {name} in common"}
+        near = f"a {name} within {short(report['blocker_limit'])}"
+        return Reason("attribute", f"needs more players with {wanted.get(rule, near)}")
+    measure = MEASURES_BY_NUMBER[blocker]
+    return Reason(
+        measure.name,
+        f"the {measure.label}{_whose(problem, report, ticket)} would be "
+        f"{short(abs(report['blocker_value']))} with those waiting, and its limit never passes "
+        f"{short(report['blocker_limit'] // 1e-6 * 1e-6)}; needs {measure.advice}",
+    )
+
+
+def _too_few(problem: PoolProblem, left: Array) -> Explained:
+    """A reason for each ticket of `left`, under the playlist that is nearest to a match."""
+    columns, eligible = problem.columns, problem.eligible
+    fewest = problem.rules["fewest_players"]
+    missing = fewest - (eligible & left) @ columns.sizes
+    hosts = (eligible & left) @ columns.per_ticket(np.logical_or, columns.can_host)
+    by_playlist = []
+    for at, playlist in enumerate(problem.playlists):
+        if missing[at] <= 0:
+            text = (
+                f"the parties waiting do not add up to the teams of {playlist.name}; "
+                "needs smaller parties or solo players"
+            )
+            by_playlist.append(Reason("party_size", text))
+            continue
+        text = f"needs {count_of(missing[at], 'more player')} for a match of {fewest[at]}"
+        if len(problem.playlists) > 1:
+            text += f" in {playlist.name}"
+        if playlist.hosting == "peer" and not hosts[at]:
+            text += ", including one who can host"
+        if (eligible[at] & ~left).any():
+            text += "; the others waiting are nearer to a match with each other"
+        by_playlist.append(Reason("players", text))
+    nearest = np.where(eligible, missing[:, None], np.inf).argmin(axis=0)
+    return ((ticket, by_playlist[nearest[ticket]]) for ticket in np.flatnonzero(left).tolist())
+
+
+def _never(blocker: str, why: str) -> Reason:
+    return Reason(blocker, f"can never match: {why}", never=True)
+
+
+def _whose(problem: PoolProblem, report: np.void, ticket: int) -> str:
+    """Names the other ticket, if the measure is one that each player meets differently."""
+    if not MEASURES_BY_NUMBER[report["blocker"]].per_player or report["blocker_ticket"] == ticket:
+        return ""
+    players = problem.columns.tickets[report["blocker_ticket"]].players
+    return f" of {players[0].id}" + "'s party" * (len(players) > 1)
+
+
+def _attribute(problem: PoolProblem, lobby: np.void, blocker: int) -> tuple[str, str]:
+    name, rule = list(problem.playlists[lobby["playlist"]].attributes.items())[blocker - ATTRIBUTE]
+    return name, rule.rule
+
+
+def _missing_roles(problem: PoolProblem, lobby: np.void) -> str:
+    first, sizes = problem.columns.first, problem.columns.sizes
+    rules = problem.rules[lobby["playlist"]]
+    names = list(problem.playlists[lobby["playlist"]].roles)
+    accepted = problem.players["roles"][lobby["playlist"]]
+    masks = np.concatenate([accepted[first[t] :][: sizes[t]] for t in members(lobby)])
+    sets = np.arange(rules["role_sets"])
+    teams, willing = rules["teams"], (masks[:, None] & sets != 0).sum(axis=0)
+    # Players that a set of roles lacks: for its own least seats, or because the others are full.
+    for_minimum = teams * rules["role_least"][sets]
+    for_overflow = len(masks) - teams * rules["role_most"][sets[::-1]]
+    lacking = np.maximum(for_minimum, for_overflow) - willing
+    worst = int(lacking.argmax())
+    if lacking[worst] <= 0:
+        return "the parties waiting cannot share out the roles; needs more players"
+    roles = listed((name for at, name in enumerate(names) if worst >> at & 1), "or")
+    return f"needs {count_of(lacking[worst], 'more player')} for the role of {roles}"

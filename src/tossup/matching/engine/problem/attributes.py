@@ -18,7 +18,7 @@ MAX_SHARED_VALUES = 4096
 WORD_BITS = 64
 
 
-class Attribute(NamedTuple):
+class AttributeColumn(NamedTuple):
     """One rule's column, by ticket. "same" is "within" a distance of 0, on numbered values."""
 
     lowest: Array
@@ -30,24 +30,24 @@ class Attribute(NamedTuple):
 def role_choices(accepted: tuple[str, ...], roles: tuple[str, ...]) -> tuple[int, ...]:
     """The numbers of the playlist's roles that a player accepts, favourite first."""
     names = [plain_name(role) for role in roles]
-    wishes = [plain_name(role) for role in accepted]
-    if not wishes or any(wish in ANY_ROLE and wish not in names for wish in wishes):
-        wishes += names
-    return tuple(names.index(wish) for wish in dict.fromkeys(wishes) if wish in names)
+    preferred = [plain_name(role) for role in accepted]
+    if not preferred or any(role in ANY_ROLE and role not in names for role in preferred):
+        preferred += names
+    return tuple(names.index(role) for role in dict.fromkeys(preferred) if role in names)
 
 
-def role_masks(roster: Roster, playlist: Playlist) -> Array:
+def role_masks(columns: Roster, playlist: Playlist) -> Array:
     roles = tuple(playlist.roles)
-    choices = (role_choices(tuple(player.roles), roles) for player in roster.players)
+    choices = (role_choices(tuple(player.roles), roles) for player in columns.players)
     return np.array([sum(1 << role for role in chosen) for chosen in choices])
 
 
-def avoid_pairs(roster: Roster, playlist: Playlist) -> tuple[Array, Array]:
-    """Who avoids, in rising order, and the ticket of the one avoided."""
-    ticket_of = dict(zip((p.id for p in roster.players), roster.ticket_of.tolist(), strict=True))
+def avoid_pairs(columns: Roster, playlist: Playlist) -> tuple[Array, Array]:
+    """For each avoid entry, the player who avoids, in rising order, and the avoided ticket."""
+    ticket_of = dict(zip((p.id for p in columns.players), columns.ticket_of.tolist(), strict=True))
     pairs = [
         (number, ticket_of[other])
-        for number, player in enumerate(roster.players)
+        for number, player in enumerate(columns.players)
         if player.avoid
         for other in list(dict.fromkeys(player.avoid))[: playlist.avoid.max_players]
         if other in ticket_of and ticket_of[other] != ticket_of[player.id]
@@ -71,22 +71,22 @@ def attribute_values(player: Player, name: str) -> Sequence[str]:
     return [f"{given:.15g}"]
 
 
-def pack_attribute(roster: Roster, name: str, rule: AttributeRule) -> Attribute:
-    cells = [attribute_values(player, name) for player in roster.players]
-    values = np.zeros((len(roster.tickets), 0), np.uint64)
+def pack_attribute(columns: Roster, name: str, rule: AttributeRule) -> AttributeColumn:
+    cells = [attribute_values(player, name) for player in columns.players]
+    values = np.zeros((len(columns.tickets), 0), np.uint64)
     if rule.rule == "within":
-        numbers = [_number(p, name, cell) for p, cell in zip(roster.players, cells, strict=True)]
+        numbers = [_number(p, name, cell) for p, cell in zip(columns.players, cells, strict=True)]
     elif rule.rule == "same":
         codes: dict[frozenset[str], int] = {}
         keys = (frozenset(value.casefold() for value in cell) for cell in cells)
         numbers = [codes.setdefault(key, len(codes)) if key else np.nan for key in keys]
     else:
         numbers = [np.nan] * len(cells)
-        values = roster.per_ticket(np.bitwise_and, _as_bits(name, cells))
+        values = columns.per_ticket(np.bitwise_and, _as_bits(name, cells))
     column = np.array(numbers, float)
-    lowest = roster.per_ticket(np.minimum, np.where(np.isnan(column), np.inf, column))
-    highest = roster.per_ticket(np.maximum, np.where(np.isnan(column), -np.inf, column))
-    return Attribute(lowest, highest, values)
+    lowest = columns.per_ticket(np.minimum, np.where(np.isnan(column), np.inf, column))
+    highest = columns.per_ticket(np.maximum, np.where(np.isnan(column), -np.inf, column))
+    return AttributeColumn(lowest, highest, values)
 
 
 _plain = lru_cache(maxsize=1024)(plain_name)
@@ -109,7 +109,7 @@ def _number(player: Player, name: str, cell: Sequence[str]) -> float:
 def _as_bits(name: str, cells: Sequence[Sequence[str]]) -> Array:
     votes = Counter(value.casefold() for cell in cells for value in cell)
     codes = {value: code for code, (value, _) in enumerate(votes.most_common())}
-    held = [
+    accepted = [
         (player, codes[value.casefold()]) for player, cell in enumerate(cells) for value in cell
     ]
     if len(codes) > MAX_SHARED_VALUES:
@@ -117,7 +117,7 @@ def _as_bits(name: str, cells: Sequence[Sequence[str]]) -> Array:
             f'{name} has {len(codes):,} values, and a "shared" rule takes {MAX_SHARED_VALUES:,}'
         )
     bits = np.zeros((len(cells), len(codes) // WORD_BITS + 1), np.uint64)
-    player, code = np.array(held, int).reshape(-1, 2).T
+    player, code = np.array(accepted, int).reshape(-1, 2).T
     bit = np.uint64(1) << (code % WORD_BITS).astype(np.uint64)
     np.bitwise_or.at(bits, (player, code // WORD_BITS), bit)
     bits[~bits.any(axis=1)] = ~np.uint64(0)

@@ -41,7 +41,7 @@ class Roster:
 
     @cached_property
     def pings(self) -> Array:
-        """[player, region]. A pool without regions has one column, for the nameless only one."""
+        """[player, region]: infinite if unreachable, NaN if unmeasured. At least one column."""
         unmeasured = dict.fromkeys(self.regions or [""], np.nan)
         known = [unmeasured if player.pings is None else player.pings for player in self.players]
         columns = [[pings.get(region, np.inf) for pings in known] for region in unmeasured]
@@ -49,7 +49,7 @@ class Roster:
 
     @cached_property
     def latency(self) -> Array:
-        """Whoever has none counts as typical: 0 would make that player every match's host."""
+        """A missing latency is the median: 0 would make that player every match's host."""
         measured = np.array([player.latency for player in self.players], float)
         unknown = np.isnan(measured)
         return np.where(unknown, 0.0 if unknown.all() else np.nanmedian(measured), measured)

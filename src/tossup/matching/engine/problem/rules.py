@@ -1,13 +1,46 @@
-"""A playlist as kernels read it, and its curves over whole arrays."""
+"""Packs a playlist into its RULES record, and evaluates its curves over whole arrays."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from tossup.core.arrays import Array
-from tossup.core.curves import Points
-from tossup.core.playlist import MEASURES, Playlist, team_sizes
-from tossup.matching.engine.problem.records import RULES
+from tossup.core.arrays import Array, record_type
+from tossup.core.curves import MAX_POINTS, Points
+from tossup.core.measures import MEASURES
+from tossup.core.playlist import MAX_ATTRIBUTES, MAX_PLAYERS, MAX_ROLES, Playlist, team_sizes
+from tossup.matching.engine.problem.records import MEASURE_COUNT
+
+# One playlist. A cost curve is a sum of hinges, base + sum(slope_change * max(0, x - knot)), which
+# needs no search and no branch.
+RULES = record_type(
+    teams=np.int64,
+    free_for_all=np.bool_,
+    peer_hosted=np.bool_,
+    pings_add_up=np.bool_,  # a region's cost for a lobby is the sum over its tickets
+    sizes_vary=np.bool_,
+    prices_waiting=np.bool_,
+    uneven=np.int64,
+    fewest_players=np.int64,
+    most_players=np.int64,
+    seat_value=np.float64,
+    role_sets=np.int64,
+    attribute_count=np.int64,
+    uses=(np.uint8, MEASURE_COUNT),  # whether the measure has a limit or a cost
+    by_longest=(np.uint8, MEASURE_COUNT),
+    signed_cost=(np.uint8, MEASURE_COUNT),
+    knot_count=(np.int64, MEASURE_COUNT),
+    base=(np.float64, MEASURE_COUNT),
+    knots=(np.float64, (MEASURE_COUNT, MAX_POINTS)),
+    slope_changes=(np.float64, (MEASURE_COUNT, MAX_POINTS)),
+    least=(np.int64, MAX_PLAYERS),
+    most=(np.int64, MAX_PLAYERS),
+    size_group=(np.int64, MAX_PLAYERS),  # the first team with the same range of sizes
+    symmetric_team=(np.int64, MAX_PLAYERS),  # the last identical team before it, or itself
+    offset=(np.float64, MAX_PLAYERS),
+    role_least=(np.int64, 1 << MAX_ROLES),  # quotas summed over each set of roles
+    role_most=(np.int64, 1 << MAX_ROLES),
+    needs_overlap=(np.uint8, MAX_ATTRIBUTES),
+)
 
 
 def pack_rules(playlist: Playlist) -> Array:
@@ -19,24 +52,24 @@ def pack_rules(playlist: Playlist) -> Array:
     rules["prices_waiting"] = "wait" in playlist.costs
     rules["attribute_count"] = len(playlist.attributes)
     for number, attribute in enumerate(playlist.attributes.values()):
-        rules["by_overlap"][number] = attribute.rule == "shared"
+        rules["needs_overlap"][number] = attribute.rule == "shared"
     return rules
 
 
-def level_off(points: Points | None, x: Array | float) -> Array:
-    """A limit at each wait: linear between the points, flat outside them, infinite if absent."""
+def interpolate(points: Points | None, x: Array | float) -> Array:
+    """The curve at each x: linear between the points, flat outside them, infinite if absent."""
     if points is None:
         return np.full(np.shape(x), np.inf)
-    return np.asarray(np.interp(x, *_columns(points)))
+    return np.asarray(np.interp(x, *_coordinates(points)))
 
 
-def first_reaching(points: Points | None, sizes: Array, never: float) -> Array:
-    """The least wait at which a limit allows each size."""
+def wait_to_reach(points: Points | None, values: Array, never: float) -> Array:
+    """The shortest wait at which a widening limit allows each value; `never` if none does."""
     if points is None:
-        return np.zeros(np.shape(sizes))
-    waits, limits = _columns(points)
-    later = np.interp(sizes, np.maximum.accumulate(limits), waits)
-    return np.where(sizes <= limits[0], 0, np.where(sizes > limits.max(), never, later))
+        return np.zeros(np.shape(values))
+    waits, limits = _coordinates(points)
+    later = np.interp(values, np.maximum.accumulate(limits), waits)
+    return np.where(values <= limits[0], 0, np.where(values > limits.max(), never, later))
 
 
 def cost_on(points: Points | None, x: Array) -> Array:
@@ -44,12 +77,12 @@ def cost_on(points: Points | None, x: Array) -> Array:
     if points is None:
         return np.zeros(np.shape(x))
     x = x if points[0][0] < 0 else np.abs(x)
-    cost: Array = level_off(points, x) + _slopes(points)[-1] * np.maximum(x - points[-1][0], 0)
+    cost: Array = interpolate(points, x) + _slopes(points)[-1] * np.maximum(x - points[-1][0], 0)
     return cost
 
 
 @lru_cache(maxsize=1024)
-def _columns(points: Points) -> tuple[Array, Array]:
+def _coordinates(points: Points) -> tuple[Array, Array]:
     x, y = np.array(points, float).T.copy()
     return x, y
 
@@ -57,7 +90,7 @@ def _columns(points: Points) -> tuple[Array, Array]:
 @lru_cache(maxsize=1024)
 def _slopes(points: Points) -> Array:
     """The slope before the first point, which is 0, and then that of each segment."""
-    x, y = _columns(points)
+    x, y = _coordinates(points)
     return np.concatenate([[0.0], np.diff(y) / np.diff(x)])
 
 
@@ -69,23 +102,23 @@ def _pack_shape(playlist: Playlist, rules: Array) -> None:
     rules["least"][:count], rules["most"][:count] = np.transpose(sizes)
     rules["fewest_players"], rules["most_players"] = np.sum(sizes, axis=0)
     rules["sizes_vary"] = rules["fewest_players"] < rules["most_players"]
-    rules["twin"][:count] = [sizes.index(size) for size in sizes]
+    rules["size_group"][:count] = [sizes.index(size) for size in sizes]
     rules["uneven"] = playlist.uneven
     rules["seat_value"] = playlist.seat_value
     if isinstance(playlist.teams, tuple):
         rules["offset"][:count] = [team.offset for team in playlist.teams]
     last_alike: dict[object, int] = {}
     for team, kind in enumerate(zip(sizes, rules["offset"].tolist(), strict=False)):
-        rules["mirror"][team] = last_alike.get(kind, team)
+        rules["symmetric_team"][team] = last_alike.get(kind, team)
         last_alike[kind] = team
 
 
 def _pack_measures(playlist: Playlist, rules: Array) -> None:
     by_longest = {name for name, limit in playlist.limits.items() if limit.widen_by == "longest"}
-    named = {*playlist.limits, *playlist.costs}
-    rules["pings_add_up"] = "ping_range" not in named and not by_longest & {"ping", "ping_excess"}
+    used = {*playlist.limits, *playlist.costs}
+    rules["pings_add_up"] = "ping_range" not in used and not by_longest & {"ping", "ping_excess"}
     for measure, name in enumerate(MEASURES):
-        rules["named"][measure] = name in named
+        rules["uses"][measure] = name in used
         rules["by_longest"][measure] = name in by_longest
         if points := playlist.costs.get(name):
             count = len(points) - 1
@@ -93,7 +126,7 @@ def _pack_measures(playlist: Playlist, rules: Array) -> None:
             rules["base"][measure] = points[0][1]
             rules["knot_count"][measure] = count
             rules["knots"][measure, :count] = [x for x, _ in points[:-1]]
-            rules["bends"][measure, :count] = np.diff(_slopes(points))
+            rules["slope_changes"][measure, :count] = np.diff(_slopes(points))
 
 
 def _pack_roles(playlist: Playlist, rules: Array) -> None:

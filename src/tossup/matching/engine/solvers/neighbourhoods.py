@@ -1,7 +1,7 @@
-"""Lanes: orders of the tickets in which neighbours are likely to suit each other.
+"""Neighbour orders (candidate lists): orders of the tickets in which neighbours tend to suit.
 
-A move only ever looks a short way along a lane, which is why a pass stays quick on a huge pool.
-Lanes are drawn again in each round, as they follow the search and are partly random.
+A move looks only a short way along one order, which keeps a pass quick on a huge pool. The orders
+are drawn again in each round, as they follow the search and are partly random.
 """
 
 from typing import NamedTuple
@@ -9,70 +9,70 @@ from typing import NamedTuple
 import numpy as np
 
 from tossup.core.arrays import Array
-from tossup.matching.engine.problem.records import NEWCOMER_MIX, NOBODY, Pool
-from tossup.matching.engine.solvers.state import Board
+from tossup.core.measures import NEWCOMER_MIX
+from tossup.matching.engine.problem.records import NOBODY, PackedPool
+from tossup.matching.engine.solvers.construction import SearchState
 
-# By the region played in; by a likely region; the same by party size; the troubled first; and by
-# whatever else the playlist cares about. Each lane ends by ordering on skill.
-SETTLED, LIKELY, BY_SIZE, TROUBLED, BY_TRAIT = range(5)
-_REACH = np.array([70.0, 80.0, 20.0, 18.0, 32.0])
-_TROUBLED_SHARE = 0.04
+# The orders: by the region played in; by a likely region; the same and by party size; with the
+# costliest tickets together; and by roles or hosting. Within each group they are by skill.
+BY_REGION, BY_LIKELY_REGION, BY_SIZE, COSTLY_FIRST, BY_SUBSTITUTES = range(5)
+_WINDOWS = np.array([70.0, 80.0, 20.0, 18.0, 32.0])  # of each order; tuned with the schedule
+_COSTLY_SHARE = 0.04  # of the tickets; few, so that they come within each other's window
+_GROUPING_PROB = 0.6  # a rule may have lapsed, or a cost be worth paying, so some rounds ignore it
 
 
-class Lanes(NamedTuple):
-    tickets: Array  # [playlist, lane, place]; those who cannot play the playlist come last
-    places: Array  # [playlist, lane, ticket]
+class NeighbourOrders(NamedTuple):
+    tickets: Array  # [playlist, order, place]; those who cannot play the playlist come last
+    places: Array  # [playlist, order, ticket]
     lengths: Array  # [playlist]
-    reach: Array  # [lane]: the farthest that a move looks
+    windows: Array  # [order]: the farthest that a move looks
 
 
-class LaneMaker:
-    def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
+class OrderSampler:
+    def __init__(self, pool: PackedPool, rng: np.random.Generator) -> None:
         self._pool, self._rng = pool, rng
         entries = pool.entries[0]
         self._by_skill = np.argsort(entries["skill"] / entries["size"], kind="stable")
-        self._counting = np.arange(len(entries), dtype=np.int32)
+        self._indices = np.arange(len(entries), dtype=np.int32)
         self._sizes = entries["size"].clip(max=127)
         self._eligible = pool.entries["eligible"].copy()
-        self._shut_out = [[] if row.all() else [~row] for row in self._eligible]
-        reach = pool.reach / entries["size"][:, None]
-        self._home = reach.argmin(axis=2)
-        self._regret = (reach - reach.min(axis=2, keepdims=True)).astype(np.float32)
-        self._groups = [self._hard_groups(playlist) for playlist in range(len(pool.rules))]
-        self._traits = [self._other_traits(playlist) for playlist in range(len(pool.rules))]
+        self._ineligible = [[] if row.all() else [~row] for row in self._eligible]
+        cost = pool.region_cost / entries["size"][:, None]
+        self._home = cost.argmin(axis=2)
+        self._regret = (cost - cost.min(axis=2, keepdims=True)).astype(np.float32)
+        self._groups = list(map(self._hard_groups, range(len(pool.rules))))
+        self._substitutes = list(map(self._substitute_labels, range(len(pool.rules))))
 
-    def draw(self, board: Board, trouble: Array, temperature: float) -> Lanes:
-        """`trouble` is what each ticket's lobby costs above the unavoidable."""
-        waiting = board.lobby_of == NOBODY
-        rank = int(len(trouble) * (1 - _TROUBLED_SHARE))
-        troubled = waiting | (trouble > np.partition(trouble, rank)[rank])
-        playing_in = board.lobbies["region"][board.lobby_of]
-        count = BY_TRAIT + any(self._traits)
+    def draw(self, state: SearchState, excess_cost: Array, temperature: float) -> NeighbourOrders:
+        """New orders. `excess_cost` is what each ticket's lobby costs above the unavoidable."""
+        waiting = state.lobby_of == NOBODY
+        rank = int(len(excess_cost) * (1 - _COSTLY_SHARE))
+        costly = waiting | (excess_cost > np.partition(excess_cost, rank)[rank])
+        playing_in = state.lobbies["region"][state.lobby_of]
+        count = BY_SUBSTITUTES + any(self._substitutes)
         tickets = np.empty((len(self._eligible), count, len(waiting)), np.int32)
-        for playlist, lanes in enumerate(tickets):
+        for playlist, orders in enumerate(tickets):
             regret = self._regret[playlist]
             noise = self._rng.standard_exponential(regret.shape, np.float32)
             likely = (regret - np.float32(temperature) * noise).argmin(axis=1)
-            settled = np.where(waiting, self._home[playlist], playing_in)
-            groups, traits = self._groups[playlist], self._traits[playlist]
-            # A rule may have lapsed, or a cost be worth paying, so some rounds ignore a group.
-            some = [group for group in groups if self._rng.random() < 0.6]
-            lanes[SETTLED] = self._order(playlist, *groups, settled)
-            lanes[LIKELY] = self._order(playlist, *some, likely)
-            lanes[BY_SIZE] = self._order(playlist, *groups, likely * 128 + self._sizes)
-            lanes[TROUBLED] = self._order(playlist, *some, np.where(troubled, -1, settled))
-            trait = [traits[self._rng.integers(len(traits))]] if traits else []
-            lanes[BY_TRAIT:] = (
-                self._order(playlist, *groups, settled, *trait) if count > BY_TRAIT else 0
-            )
+            region = np.where(waiting, self._home[playlist], playing_in)
+            groups, labels = self._groups[playlist], self._substitutes[playlist]
+            some = [group for group in groups if self._rng.random() < _GROUPING_PROB]
+            orders[BY_REGION] = self._sorted_by(playlist, *groups, region)
+            orders[BY_LIKELY_REGION] = self._sorted_by(playlist, *some, likely)
+            orders[BY_SIZE] = self._sorted_by(playlist, *groups, likely * 128 + self._sizes)
+            orders[COSTLY_FIRST] = self._sorted_by(playlist, *some, np.where(costly, -1, region))
+            label = [labels[self._rng.integers(len(labels))]] if labels else []
+            if count > BY_SUBSTITUTES:
+                orders[BY_SUBSTITUTES] = self._sorted_by(playlist, *groups, region, *label)
         places = np.empty_like(tickets)
-        for playlist, lane in np.ndindex(len(tickets), count):
-            places[playlist, lane, tickets[playlist, lane]] = self._counting
-        return Lanes(tickets, places, self._eligible.sum(axis=1), _REACH)
+        for playlist, kind in np.ndindex(len(tickets), count):
+            places[playlist, kind, tickets[playlist, kind]] = self._indices
+        return NeighbourOrders(tickets, places, self._eligible.sum(axis=1), _WINDOWS)
 
-    def _order(self, playlist: int, *keys: Array) -> Array:
+    def _sorted_by(self, playlist: int, *keys: Array) -> Array:
         order = self._by_skill
-        for key in (*reversed(keys), *self._shut_out[playlist]):
+        for key in (*reversed(keys), *self._ineligible[playlist]):
             # NumPy sorts 16-bit keys in linear time. Any that wrap around merely share a group.
             order = order[key.astype(np.int16)[order].argsort(kind="stable")]
         return order
@@ -82,27 +82,27 @@ class LaneMaker:
         pool, rules = self._pool, self._pool.rules[playlist]
         groups = []
         for rule in range(rules["attribute_count"]):
-            trait = pool.traits[playlist, :, rule]
-            if rules["by_overlap"][rule]:
-                groups.append(_lowest_bit(pool.values[playlist, :, rule]))
+            span = pool.attribute_spans[playlist, :, rule]
+            if rules["needs_overlap"][rule]:
+                groups.append(_lowest_bit(pool.attribute_bits[playlist, :, rule]))
             else:
-                width = 2 * np.median(trait["tolerance"])
-                value = np.nan_to_num(trait["lowest"], posinf=0)
+                width = 2 * np.median(span["tolerance"])
+                value = np.nan_to_num(span["lowest"], posinf=0)
                 groups.append(_ranks(value // width if width else value))
-        if rules["named"][NEWCOMER_MIX]:
+        if rules["uses"][NEWCOMER_MIX]:
             groups.append(pool.entries["newcomers"][playlist] > 0)
         return groups
 
-    def _other_traits(self, playlist: int) -> list[Array]:
+    def _substitute_labels(self, playlist: int) -> list[Array]:
         """Labels of tickets that can stand in for each other."""
         pool, entries = self._pool, self._pool.entries[playlist]
-        traits = []
+        labels = []
         if pool.rules[playlist]["role_sets"]:
-            traits.append(_ranks(entries["make_up"]))
+            labels.append(_ranks(entries["party_signature"]))
         if pool.rules[playlist]["peer_hosted"]:
             latency = pool.players["latency"][playlist, entries["first"]]
-            traits += [np.isfinite(entries["host_rank"]), np.log2(1 + latency).astype(int)]
-        return traits
+            labels += [np.isfinite(entries["host_rank"]), np.log2(1 + latency).astype(int)]
+        return labels
 
 
 def _ranks(values: Array) -> Array:

@@ -3,34 +3,33 @@
 import numpy as np
 
 from tossup.core.arrays import Array
-from tossup.matching.engine.problem.records import LOBBY, NOBODY, Pool
+from tossup.matching.engine.problem.records import LOBBY, NOBODY, PackedPool
+from tossup.matching.engine.solvers.annealing import Stop, anneal, anneal_near_misses, worth_a_round
 from tossup.matching.engine.solvers.exact import solve_exactly
-from tossup.matching.engine.solvers.schedule import worth_a_round
-from tossup.matching.engine.solvers.search import Stop, anneal, anneal_near_misses
 
-SECOND_LOOK = 0.1  # the share of the effort that those left over get to themselves
+LEFTOVER_EFFORT = 0.1  # the share of the effort that those left over get to themselves
 
 
 def solve(
-    pool: Pool, among: Array, seed: int, effort: float, stop: Stop = None
+    pool: PackedPool, among: Array, seed: int, effort: float, stop: Stop = None
 ) -> tuple[Array, bool]:
     """The lobbies to play `among` some tickets, and whether no cheaper outcome exists."""
     lobbies, exact = _solve_once(pool, among, seed, effort, stop)
-    if not exact and worth_a_round(pool.entries["size"][0] @ among, effort * SECOND_LOOK):
-        # In a large pool they lie too far apart in every lane to have found each other.
+    if not exact and worth_a_round(pool.entries["size"][0] @ among, effort * LEFTOVER_EFFORT):
+        # In a large pool they lie too far apart in every order to have found each other.
         left = among.copy()
         left[seated(lobbies)] = False
-        more, _ = _solve_once(pool, left, seed, effort * SECOND_LOOK, stop)
+        more, _ = _solve_once(pool, left, seed, effort * LEFTOVER_EFFORT, stop)
         lobbies = np.concatenate([lobbies, more], dtype=LOBBY)
     return lobbies, exact
 
 
-def nearest_misses(pool: Pool, among: Array, seed: int, effort: float) -> Array:
-    """Lobbies of the right shape that strain as little as can be found."""
-    tickets = _contenders(pool, among)
+def nearest_misses(pool: PackedPool, among: Array, seed: int, effort: float) -> Array:
+    """Lobbies of the right shape, with the least violation that can be found."""
+    tickets = _candidates(pool, among)
     if not len(tickets):
         return np.zeros(0, LOBBY)
-    return _renumbered(anneal_near_misses(_part(pool, tickets), seed, effort), tickets)
+    return _renumbered(anneal_near_misses(_subpool(pool, tickets), seed, effort), tickets)
 
 
 def seated(lobbies: Array) -> Array:
@@ -41,33 +40,33 @@ def seated(lobbies: Array) -> Array:
 
 
 def _solve_once(
-    pool: Pool, among: Array, seed: int, effort: float, stop: Stop
+    pool: PackedPool, among: Array, seed: int, effort: float, stop: Stop
 ) -> tuple[Array, bool]:
-    tickets = _contenders(pool, among)
+    tickets = _candidates(pool, among)
     if not len(tickets):
         return np.zeros(0, LOBBY), True
-    part = _part(pool, tickets)
+    part = _subpool(pool, tickets)
     if (lobbies := solve_exactly(part, effort)) is not None:
         return _renumbered(lobbies, tickets), True
     return _renumbered(anneal(part, seed, effort, stop), tickets), False
 
 
-def _contenders(pool: Pool, among: Array) -> Array:
+def _candidates(pool: PackedPool, among: Array) -> Array:
     """The tickets of playlists that have enough players, with likely opponents close in memory."""
     eligible, entries = pool.entries["eligible"] & among, pool.entries[0]
     enough = eligible @ entries["size"] >= pool.rules["fewest_players"]
     tickets = np.flatnonzero(eligible[enough].any(axis=0))
     skill = entries["skill"][tickets] / entries["size"][tickets]
-    return tickets[np.lexsort((skill, pool.reach[0, tickets].argmin(axis=1)))]
+    return tickets[np.lexsort((skill, pool.region_cost[0, tickets].argmin(axis=1)))]
 
 
-def _part(pool: Pool, tickets: Array) -> Pool:
+def _subpool(pool: PackedPool, tickets: Array) -> PackedPool:
     """A pool of some tickets, numbered anew. Players keep their numbers."""
     numbers = np.full(pool.entries.shape[1], NOBODY)
     numbers[tickets] = np.arange(len(tickets))
     avoids = pool.avoids.copy()
     avoids["ticket"] = numbers[avoids["ticket"]]
-    by_ticket = ("entries", "reach", "traits", "values")
+    by_ticket = ("entries", "region_cost", "attribute_spans", "attribute_bits")
     taken = {name: getattr(pool, name).take(tickets, axis=1) for name in by_ticket}
     return pool._replace(avoids=avoids, **taken)
 

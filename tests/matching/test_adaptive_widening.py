@@ -1,4 +1,4 @@
-"""Patience that follows the population."""
+"""Adaptive widening: `patience.follow`."""
 
 import numpy as np
 import pytest
@@ -75,8 +75,8 @@ def test_the_final_limits_hold_whatever_has_come(rows, others, hosting):
     players = [Player(str(at), s, pings=p, can_host=True) for at, (s, p) in enumerate(rows)]
     traffic = traffic_of(playlist, eu=others).after(60, playlist, players, players)
     result = match([*players, *pair(401)], playlist, traffic=traffic)
-    for made in result.matches:
-        assert made.measures["team_gap"] <= 400.001 and made.measures.get("ping", 0) <= 200
+    for formed in result.matches:
+        assert formed.measures["team_gap"] <= 400.001 and formed.measures.get("ping", 0) <= 200
     assert all(one.reason for one in result.waiting)
     assert all(0 <= (traffic.expected_wait(one, playlist) or 0) <= 600 for one in players)
 
@@ -99,6 +99,16 @@ def test_old_arrivals_fade():
     busy, ada = traffic_of(eu=6000), Player("ada", 1500, pings=EU)
     later = busy.after(7200, FOLLOWING)
     assert later.expected_wait(ada, FOLLOWING) > 5 * busy.expected_wait(ada, FOLLOWING)
+
+
+def test_the_stored_form_keeps_its_keys():
+    stored = {
+        "format": 1,
+        "watched_s": 60.0,
+        "flows": {"eu": [2.0, [1400.0, 1600.0]]},
+        "waits": [[2.0, 1.7, 0.0, 0.5, 9.0]],
+    }
+    assert as_document(from_document(stored)) == stored
 
 
 def test_the_expected_wait_learns_from_real_waits_of_like_tickets():
