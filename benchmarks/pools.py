@@ -1,4 +1,4 @@
-"""Generated pools, for a checkout that lacks the reference generator. They are of the same kind."""
+"""Generated pools with five regions and parties, for the tests and benchmarks of match quality."""
 
 import numpy as np
 import polars as pl

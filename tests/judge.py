@@ -6,7 +6,7 @@ from functools import cache
 from itertools import combinations, pairwise, product
 from statistics import fmean, pstdev
 
-SLACK = 1e-7
+EPSILON = 1e-7
 
 
 def on_curve(points, x, keeps_slope=False):
@@ -53,9 +53,9 @@ def meets_quotas(roles, playlist):
     return all(least <= counts[role] <= most for role, (least, most) in playlist.roles.items())
 
 
-def can_deal_roles(team, playlist):
-    wishes = [[r for r in playlist.roles if r in p.roles or not p.roles] for p in people(team)]
-    return not playlist.roles or any(meets_quotas(deal, playlist) for deal in product(*wishes))
+def can_assign_roles(team, playlist):
+    accepted = [[r for r in playlist.roles if r in p.roles or not p.roles] for p in people(team)]
+    return not playlist.roles or any(meets_quotas(deal, playlist) for deal in product(*accepted))
 
 
 def attributes_agree(tickets, playlist):
@@ -70,7 +70,7 @@ def attributes_agree(tickets, playlist):
             elif rule.rule == "same":
                 agree = all(a == b for a in own for b in given.values())
             else:
-                distance = on_curve(rule.distance, ticket.waited_s) + SLACK
+                distance = on_curve(rule.distance, ticket.waited_s) + EPSILON
                 agree = all(abs(a - b) <= distance for a in own for b in given.values())
             if not agree:
                 return False
@@ -100,7 +100,10 @@ def measures(teams, playlist, region, host):
         pings = {p.id: p.pings[region] for p in everyone}
         best = {p.id: min(p.pings.values()) for p in everyone}
     guests = [pings[p.id] for p in everyone if p is not host]
-    is_new = {p.id: p.games_played < playlist.newcomer_games for p in everyone}
+    is_new = {
+        p.id: (p.games_played is not None and p.games_played < playlist.newcomer_games)
+        for p in everyone
+    }
     for side, team in enumerate(teams):
         rivals = [t for other in teams if other is not team for t in other]
         for ticket in team:
@@ -140,7 +143,7 @@ def match_cost(teams, playlist, region, host):
         has_shape(teams, playlist)
         and all(may_queue(ticket, playlist) for ticket in tickets)
         and (host.can_host if host else all(region in p.pings for p in people(tickets)))
-        and all(can_deal_roles(team, playlist) for team in teams)
+        and all(can_assign_roles(team, playlist) for team in teams)
         and attributes_agree(tickets, playlist)
     ):
         return math.inf
@@ -149,7 +152,7 @@ def match_cost(teams, playlist, region, host):
         for name, limit in playlist.limits.items():
             points = (limit.behind if met[name] > 0 else limit.ahead) or limit.max
             waited = longest if limit.widen_by == "longest" else ticket.waited_s
-            if points and abs(met[name]) > on_curve(points, waited) + SLACK:
+            if points and abs(met[name]) > on_curve(points, waited) + EPSILON:
                 return math.inf
         cost += sum(cost_at(c, met[name]) for name, c in playlist.costs.items() if name != "wait")
     return cost
@@ -165,6 +168,9 @@ def teams_of(match, tickets, playlist):
 
 def cheapest_match(tickets, playlist):
     everyone, count = people(tickets), len(size_ranges(playlist))
+    least, most = map(sum, zip(*size_ranges(playlist), strict=True))
+    if not least <= len(everyone) <= most:
+        return math.inf
     venues = [(region, None) for region in everyone[0].pings]
     if playlist.hosting == "peer":
         venues = [(None, min(everyone, key=lambda p: (not p.can_host, p.latency)))]
