@@ -19,7 +19,7 @@ DUEL = [("Ada", 2, 2, 1), ("Bo", 1, 1, 2)]
 
 @pytest.fixture
 def imported(cli, write, tmp_path):
-    class Imported:
+    class ImportSummary:
         def __init__(self, log, *flags):
             path, self.history = (
                 write(log if isinstance(log, bytes) else as_bytes(log), "games.log"),
@@ -39,7 +39,7 @@ def imported(cli, write, tmp_path):
         def column(self, name):
             return [row[name] for row in self.rows]
 
-    return Imported
+    return ImportSummary
 
 
 def test_1_from_minute_1000_the_space_is_gone(imported):

@@ -13,7 +13,7 @@ from tossup.terminal.options import AsJson, Dates
 from tossup.terminal.output import print_json, print_lines, tell
 
 if TYPE_CHECKING:
-    from tossup.games.workflow.importer import Imported
+    from tossup.games.workflow.importer import ImportSummary
 
 Output: TypeAlias = Annotated[
     str, typer.Option("--output", "-o", metavar="HISTORY", help="The history to write.")
@@ -59,8 +59,8 @@ def run(
 ) -> None:
     """Turn game servers' logs and match reports into a history.
 
-    It reads Quake 3 and its kin, QuakeWorld's KTX, Quake Live, Counter-Strike and Team Fortress 2,
-    and tells them by their content. A game that is read twice counts once.
+    It reads the Quake 3 family, QuakeWorld's KTX, Quake Live, Counter-Strike and Team Fortress 2,
+    and recognises them by their content. A game that is read twice counts once.
 
     Example: tossup import games.log -o history.csv --append --date 2026-03-14
     """
@@ -97,7 +97,7 @@ def run(
     if report.undecoded:
         names = count_of(len(report.undecoded), "name")
         tell(
-            f"Bytes that are not {encoding or 'UTF-8'} stand as codes in {names}, such as "
+            f"Bytes that are not {encoding or 'UTF-8'} are shown as escapes in {names}, such as "
             f"{report.undecoded[0]}. --encoding reads them, with latin-1 or cp1251 for example."
         )
     if append and report.known and (alias or date):
@@ -106,7 +106,7 @@ def run(
         )
 
 
-def _as_lines(report: Imported, output: str) -> Iterator[str]:
+def _as_lines(report: ImportSummary, output: str) -> Iterator[str]:
     if report.added:
         matches = count_of(report.added, "match", "matches")
         yield f"Wrote {matches} of {count_of(len(report.players), 'player')} to {output}."

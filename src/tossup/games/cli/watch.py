@@ -26,10 +26,12 @@ def run(
             metavar="HOST:PORT", help=f"Act on the server, with the password in {PASSWORD}."
         ),
     ] = None,
-    no_teams: Annotated[bool, typer.Option("--no-teams", help="Move nobody.")] = False,
+    no_teams: Annotated[
+        bool, typer.Option("--no-teams", help="Do not move players between teams.")
+    ] = False,
     handicap: Annotated[
         Literal["advise", "catchup", "off"],
-        typer.Option(help="Tell strong players what to type, or steer OpenArena's g_catchup."),
+        typer.Option(help="Tell strong players what to type, or adjust OpenArena's g_catchup."),
     ] = "advise",
     factor: Annotated[
         float, typer.Option(metavar="X", help="How strong the advice is; 1 is none.")
@@ -52,8 +54,8 @@ def run(
     from tossup.games.files.aliases import alias_pairs
     from tossup.games.files.rcon import Rcon
     from tossup.games.files.tail import Tail
-    from tossup.games.workflow.referee import Duties, Referee
-    from tossup.games.workflow.watcher import Recording, Watcher
+    from tossup.games.workflow.referee import Referee, RefereeSettings
+    from tossup.games.workflow.watcher import LogWatcher, WatchSettings
     from tossup.handicap.engine.rules import HandicapRule
     from tossup.storage.outputs import check_outputs
 
@@ -64,24 +66,24 @@ def run(
     if output.lower().endswith((".parquet", ".xlsx")):
         raise InputError(f"matches cannot be added to {output}; use a .csv or .jsonl file")
     if not Path(log).parent.is_dir() or (Path(log).exists() and not Path(log).is_file()):
-        raise InputError(f"cannot follow {log}: it is no file, or its folder does not exist")
+        raise InputError(f"cannot follow {log}: it is not a file, or its folder does not exist")
     if rcon and not dry_run and not os.environ.get(PASSWORD):
         raise InputError(f"--rcon needs the server's rconPassword in the variable {PASSWORD}")
     if handicap == "catchup" and not (rcon or dry_run):
         raise InputError("--handicap catchup acts on the server, so it needs --rcon HOST:PORT")
-    duties = Duties(not no_teams, handicap, HandicapRule(factor=factor).factor)
+    settings = RefereeSettings(not no_teams, handicap, HandicapRule(factor=factor).factor)
     naming = naming_of(alias_pairs(aliases, alias or ()), not no_bots)
-    recording = Recording(output, naming, dry_run, dates, checked_encoding(encoding))
+    watch = WatchSettings(output, naming, dry_run, dates, checked_encoding(encoding))
     stopping = threading.Event()
     with ExitStack() as stack:
-        line = (
+        console = (
             stack.enter_context(Rcon(rcon, os.environ[PASSWORD])) if rcon and not dry_run else None
         )
-        referee = Referee(line, duties, say, tell) if rcon or dry_run else None
+        referee = Referee(console, settings, say, tell) if rcon or dry_run else None
         if referee:
-            referee.greet()
+            referee.check_server()
         tail = stack.enter_context(Tail(log))
-        watcher = Watcher(tail, recording, referee, say, tell)
+        watcher = LogWatcher(tail, watch, referee, say, tell)
         watcher.catch_up()
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stopping.set()))

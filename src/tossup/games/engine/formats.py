@@ -1,4 +1,4 @@
-"""Tells a game's file by its content, and gives it to the right reader."""
+"""Recognises a game's file by its content, and gives it to the right reader."""
 
 import json
 import re
@@ -73,7 +73,9 @@ class GameFiles:
                     return
                 raise InputError(f"{name}, line {error.lineno}: bad JSON: {error.msg}") from None
             except (RecursionError, ValueError):
-                raise InputError(f"{name} is nested too deeply, or has an endless number") from None
+                raise InputError(
+                    f"{name} is nested too deeply, or has a number that is too long"
+                ) from None
             yield from value if isinstance(value, list) else [value]
 
 

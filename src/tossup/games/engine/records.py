@@ -19,7 +19,7 @@ class Participant:
     account: str = ""  # a Steam id, which outlasts names
     team: str | None = None
     score: int = 0
-    won: bool = False  # by the game's own word, which outranks the scores
+    won: bool = False  # as the game declared, which outranks the scores
     kills: int | None = None
     deaths: int | None = None
     assists: int | None = None
@@ -27,8 +27,8 @@ class Participant:
     heroes: Mapping[str, int] = field(default_factory=dict)  # the seconds as each
     left: bool | None = False
     bot: bool = False
-    came: int = 0  # this and the next count the game's kills until then
-    last_kill: int = 0
+    joined_at_kill: int = 0  # the game's count of kills when they joined
+    last_kill: int = 0  # and at their last kill
     key: str = field(default="", repr=False)  # a GUID or a login, which never leaves the program
 
     @property
@@ -49,7 +49,7 @@ class Game:
     team_scores: Mapping[str, int] = field(default_factory=dict)
     finished: bool = True
     forfeited: bool = False  # so the scores are no margin
-    weak_id: str | None = None  # one that histories may hold it under, and that a rematch may share
+    legacy_id: str | None = None  # its id in older histories, which a rematch may share
 
 
 @dataclass

@@ -36,13 +36,13 @@ class Naming:
 
 
 def alias_key(name: str) -> str:
-    return _spelt(name).casefold()
+    return _canonical(name).casefold()
 
 
 def naming_of(pairs: Iterable[tuple[str, str]], bots: bool, unfinished: bool = False) -> Naming:
     """An alias may lead to another."""
     direct: dict[str, str] = {}
-    for alias, player in ((alias_key(alias), _spelt(player)) for alias, player in pairs):
+    for alias, player in ((alias_key(alias), _canonical(player)) for alias, player in pairs):
         if not (alias and player):
             raise InputError("an alias and its player each need more than colour codes")
         if direct.setdefault(alias, player) != player:
@@ -61,7 +61,7 @@ def naming_of(pairs: Iterable[tuple[str, str]], bots: bool, unfinished: bool = F
 
 
 def rows_of(game: Game, naming: Naming) -> Rows | str:
-    """Or else why the game is left out."""
+    """The game's rows, or the reason why it is left out."""
     scored = any(one.kills or one.score > 0 for one in game.players)
     if not (scored or any(game.team_scores.values())):
         return EMPTY
@@ -114,7 +114,7 @@ def with_all_columns(matches: Iterable[Rows]) -> Rows:
     return [empty | row for row in rows]
 
 
-def _spelt(name: str) -> str:
+def _canonical(name: str) -> str:
     return steam_account(name) or clean_name(name)
 
 
@@ -128,8 +128,8 @@ def _roster(game: Game, naming: Naming) -> list[Participant]:
     for at, one in enumerate(everyone, 1):
         if not one.id and in_teams:  # a team needs its size, and a free-for-all does not
             one.name = f"unnamed {game.id[:7]}-{at}"
-    named = [one for one in everyone if one.id and _counts(one, game)]
-    _tell_apart(named)
+    named = [one for one in everyone if one.id and _took_part(one, game)]
+    _make_ids_unique(named)
     return named
 
 
@@ -142,21 +142,21 @@ def _scores(players: Sequence[Participant], game: Game) -> Counter[str]:
     return scores
 
 
-def _merged(stays: Sequence[Participant]) -> list[Participant]:
+def _merged(stints: Sequence[Participant]) -> list[Participant]:
     """Whoever left and came back is one player."""
     merged: list[Participant] = []
-    for stay in stays:
-        if old := next((old for old in merged if _came_back(old, stay)), None):
+    for stint in stints:
+        if old := next((old for old in merged if _reconnected(old, stint)), None):
             # OpenArena gives a returning player's score back, and Quake 3 starts it again.
-            old.score, old.left, old.name = stay.score, stay.left, stay.name or old.name
-            old.team = stay.team if (stay.played_s or 0) >= (old.played_s or 0) else old.team
-            old.won = stay.won and stay.team == old.team
-            old.kills, old.deaths = _sum(old.kills, stay.kills), _sum(old.deaths, stay.deaths)
-            old.assists = _sum(old.assists, stay.assists)
-            old.played_s = None if old.played_s is None else old.played_s + (stay.played_s or 0)
-            old.last_kill = max(old.last_kill, stay.last_kill)
+            old.score, old.left, old.name = stint.score, stint.left, stint.name or old.name
+            old.team = stint.team if (stint.played_s or 0) >= (old.played_s or 0) else old.team
+            old.won = stint.won and stint.team == old.team
+            old.kills, old.deaths = _sum(old.kills, stint.kills), _sum(old.deaths, stint.deaths)
+            old.assists = _sum(old.assists, stint.assists)
+            old.played_s = None if old.played_s is None else old.played_s + (stint.played_s or 0)
+            old.last_kill = max(old.last_kill, stint.last_kill)
         else:
-            merged.append(stay)
+            merged.append(stint)
     return merged
 
 
@@ -164,13 +164,13 @@ def _sum(one: int | None, other: int | None) -> int | None:
     return None if one is None or other is None else one + other
 
 
-def _came_back(old: Participant, new: Participant) -> bool:
+def _reconnected(old: Participant, new: Participant) -> bool:
     """A lost connection lingers beside the new one, but it kills nobody."""
     same = old.id == new.id if old.id and new.id else old.key and old.key == new.key
-    return bool(same and old.left) and (old.bot or old.last_kill <= new.came)
+    return bool(same and old.left) and (old.bot or old.last_kill <= new.joined_at_kill)
 
 
-def _tell_apart(players: Sequence[Participant]) -> None:
+def _make_ids_unique(players: Sequence[Participant]) -> None:
     taken: set[str] = set()
     for one in sorted(players, key=lambda one: bool(one.left)):
         name, copy = one.name or one.account, 1
@@ -179,7 +179,7 @@ def _tell_apart(players: Sequence[Participant]) -> None:
         taken.add(one.id)
 
 
-def _counts(player: Participant, game: Game) -> bool:
+def _took_part(player: Participant, game: Game) -> bool:
     if player.kills or player.deaths or player.score:
         return True
     if player.played_s is None or not game.duration_s:

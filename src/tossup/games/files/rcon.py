@@ -7,13 +7,13 @@ from typing import Self
 
 from tossup.core.errors import InputError, TossupError
 
-USUAL_PORT = 27960
+DEFAULT_PORT = 27960
 
 _HEADER = b"\xff\xff\xff\xff"
 # The server takes a burst of 10 and then one a second, and silently drops the rest.
 _BURST, _REFILL_S = 7, 1.1
-_FIRST_WAIT_S, _QUIET_S = 2.0, 0.1
-_MOST_BYTES = 1 << 16
+_FIRST_WAIT_S, _QUIET_S = 2.0, 0.1  # for an answer's first packet, and for each later one
+_MAX_BYTES = 1 << 16
 _ONE_COMMAND = re.compile(r"[ !#-:<-~]{1,400}")  # plain ASCII, with no quote or semicolon
 
 
@@ -26,12 +26,12 @@ class Rcon:
         if not re.fullmatch(r"[!#-~]{1,256}", password):
             raise InputError("an rcon password is plain ASCII, with no space or quotation mark")
         found = re.fullmatch(r"(?:\[(.+)\]|([^:]+))(?::([0-9]{1,5}))?", address.strip())
-        if not found or not 0 < int(found[3] or USUAL_PORT) < 65536:
+        if not found or not 0 < int(found[3] or DEFAULT_PORT) < 65536:
             raise InputError(
                 f"--rcon takes HOST:PORT, such as 127.0.0.1:27960, not {address!r:.60}"
             )
         try:
-            place = found[1] or found[2], int(found[3] or USUAL_PORT)
+            place = found[1] or found[2], int(found[3] or DEFAULT_PORT)
             family, *_, target = min(socket.getaddrinfo(*place, type=socket.SOCK_DGRAM))
             self._socket = socket.socket(family, socket.SOCK_DGRAM)
             self._socket.connect(target)  # so that only the server can answer
@@ -76,8 +76,8 @@ class Rcon:
         parts: list[str] = []
         self._socket.settimeout(first_wait_s)
         try:
-            while sum(map(len, parts)) + len(parts) * 100 < _MOST_BYTES:
-                data = self._socket.recv(_MOST_BYTES).removeprefix(_HEADER)
+            while sum(map(len, parts)) + len(parts) * 100 < _MAX_BYTES:
+                data = self._socket.recv(_MAX_BYTES).removeprefix(_HEADER)
                 parts.append(data.removeprefix(b"print\n").decode("latin-1"))
                 self._socket.settimeout(_QUIET_S)
         except OSError:

@@ -7,12 +7,12 @@ from typing import BinaryIO, NamedTuple, Self
 from tossup.core.errors import InputError
 from tossup.storage.sources import MIB, Source
 
-_REMEMBERED = 256
+_CHECKED_BYTES = 256  # the last ones read, which are read again to notice truncation
 
 
 class Chunk(NamedTuple):
     data: bytes
-    afresh: bool = False  # it does not follow on from the last
+    restarted: bool = False  # it does not follow on from the last
 
 
 class Tail:
@@ -33,10 +33,10 @@ class Tail:
         try:
             if self._file and self._was_cut(self._file):
                 self._file.seek(0)
-                return self._take(self._file, afresh=True)
+                return self._take(self._file, restarted=True)
             if self._file and (chunk := self._take(self._file)).data:
                 return chunk
-            # A server writes to a renamed log until its next map, so the new one must show life.
+            # A server writes to a renamed log until its next map, so wait for data in the new one.
             found = self._path.stat()
             if self._file and (
                 not found.st_size or os.path.samestat(found, os.fstat(self._file.fileno()))
@@ -49,14 +49,14 @@ class Tail:
             raise InputError(f"cannot read {self._path}: {error.strerror or error}") from None
         if old:
             old.close()
-        return self._take(self._file, afresh=True)
+        return self._take(self._file, restarted=True)
 
     def _was_cut(self, file: BinaryIO) -> bool:
         """By its content, since it may have grown past its old size again."""
         file.seek(-len(self._last), os.SEEK_CUR)
         return file.read(len(self._last)) != self._last
 
-    def _take(self, file: BinaryIO, afresh: bool = False) -> Chunk:
+    def _take(self, file: BinaryIO, restarted: bool = False) -> Chunk:
         data = file.read(MIB)
-        self._last = (data if afresh else self._last + data)[-_REMEMBERED:]
-        return Chunk(data, afresh)
+        self._last = (data if restarted else self._last + data)[-_CHECKED_BYTES:]
+        return Chunk(data, restarted)

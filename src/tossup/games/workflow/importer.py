@@ -24,37 +24,37 @@ from tossup.storage.tables.times import DateOrder
 
 MAX_LOG_MIB = 8192
 
-_USUAL_GAME_S, _BETWEEN_GAMES_S = 600, 10
+_USUAL_GAME_S, _BETWEEN_GAMES_S = 600, 10  # for dating games in a log that has no clock
 
 
 class StoredGames:
-    """The history is read only for a game that needs it, which few do."""
+    """Matches games and names with those in a history, which is read only when needed."""
 
     def __init__(self, path: str, naming: Naming, dates: DateOrder | None) -> None:
         self._path, self._naming, self._dates = path, naming, dates
-        self._owners: dict[str, str] = {}  # of weak ids: the full id of the game that has each
+        self._owners: dict[str, str] = {}  # of legacy ids: the full id of the game that has each
 
     def rows_of(self, game: Game) -> Rows | str:
-        """Or else why the game is left out."""
-        players = [replace(one, name=self.spelt(one.name)) for one in game.players]
+        """The game's rows, or the reason why it is left out."""
+        players = [replace(one, name=self.known_spelling(one.name)) for one in game.players]
         game = replace(game, players=players)
         rows = rows_of(game, self._naming)
-        if game.weak_id and not isinstance(rows, str) and self._owns(game.weak_id, game, rows):
-            return rows_of(replace(game, id=game.weak_id), self._naming)
+        if game.legacy_id and not isinstance(rows, str) and self._owns(game.legacy_id, game, rows):
+            return rows_of(replace(game, id=game.legacy_id), self._naming)
         return rows
 
-    def spelt(self, name: str) -> str:
+    def known_spelling(self, name: str) -> str:
         r"""J\xf6rg is the Jörg whom the history or the aliases already have."""
         if (other := as_latin_1(name)) == name:
             return name
         return other if alias_key(other) in self._naming.aliases or other in self._players else name
 
-    def _owns(self, weak_id: str, game: Game, rows: Rows) -> bool:
-        """A weak id goes to the first game that has it. A rematch keeps its full id."""
+    def _owns(self, legacy_id: str, game: Game, rows: Rows) -> bool:
+        """A legacy id goes to the first game that has it. A rematch keeps its full id."""
         if game.id in self._places:
             return False
-        if self._history and weak_id in self._places:
-            place = self._places[weak_id]
+        if self._history and legacy_id in self._places:
+            place = self._places[legacy_id]
             teams = self._history[place : place + 1].teams
             stored = Counter(score for score in teams["score"].tolist() if not math.isnan(score))
             # A leaver's score is counted from kill lines, so the stored one may differ.
@@ -62,7 +62,7 @@ class StoredGames:
             stayed = [row for row in rows if not row["quit"]]
             if not (_team_scores(stayed) <= stored or stored <= _team_scores(rows)):
                 return False
-        return self._owners.setdefault(weak_id, game.id) == game.id
+        return self._owners.setdefault(legacy_id, game.id) == game.id
 
     @cached_property
     def _history(self) -> History | None:
@@ -85,7 +85,7 @@ def _team_scores(rows: Rows) -> Counter[int]:
 
 
 @dataclass
-class Imported:
+class ImportSummary:
     added: int = 0
     known: int = 0
     undated: int = 0
@@ -105,9 +105,9 @@ def import_games(
     append: bool,
     dates: DateOrder | None,
     encoding: str | None,
-) -> Imported:
+) -> ImportSummary:
     """`start` dates the games that their files do not, one after another."""
-    report, matches = Imported(), dict[str, Rows]()
+    report, matches = ImportSummary(), dict[str, Rows]()
     files, stored = GameFiles(encoding), StoredGames(output, naming, dates)
     names_of: defaultdict[str, set[str]] = defaultdict(set)
     for game in _games_in(sources, files):
@@ -166,7 +166,9 @@ def _check_nothing_is_lost(output: str, matches: dict[str, Rows], dates: DateOrd
     try:
         old = read_history(output, dates=dates)
     except InputError as error:
-        raise InputError(f"{output} is left as it is, as it is no history: {error}") from None
+        raise InputError(
+            f"{output} was not changed, because it is not a history: {error}"
+        ) from None
     if lost := len(set(old.match_ids) - matches.keys()):
         raise InputError(
             f"{output} has {count_of(lost, 'match', 'matches')} that these logs lack; "

@@ -26,7 +26,7 @@ _RETRY_S = 30.0
 
 
 @dataclass(frozen=True)
-class Recording:
+class WatchSettings:
     history: str
     naming: Naming
     dry_run: bool
@@ -34,21 +34,21 @@ class Recording:
     encoding: str | None = None
 
 
-class Watcher:
+class LogWatcher:
     """`say` gets a line for each thing that it does, and `warn` one for each that goes wrong."""
 
     def __init__(
         self,
         tail: Tail,
-        recording: Recording,
+        watch: WatchSettings,
         referee: Referee | None,
         say: Callable[[str], None],
         warn: Callable[[str], None],
     ) -> None:
-        self._tail, self._recording, self._referee = tail, recording, referee
+        self._tail, self._watch, self._referee = tail, watch, referee
         self._say, self._warn = say, warn
-        self._reader, self._ratings = LogReader(recording.encoding), self._rated()
-        self._stored = StoredGames(recording.history, recording.naming, recording.dates)
+        self._reader, self._ratings = LogReader(watch.encoding), self._rated()
+        self._stored = StoredGames(watch.history, watch.naming, watch.dates)
         self._unsaved: list[Rows] = []
         self._save_at = 0.0
         self._settle_at: float | None = None
@@ -103,8 +103,8 @@ class Watcher:
 
     def _read(self) -> bool:
         chunk = self._tail.read()
-        if chunk.afresh:
-            self._reader.break_line()
+        if chunk.restarted:
+            self._reader.drop_partial_line()
         self._finished(self._reader.feed(chunk.data))
         return bool(chunk.data)
 
@@ -126,7 +126,7 @@ class Watcher:
         if not self._unsaved or time.monotonic() < self._save_at:
             return
         matches, self._unsaved = self._unsaved, []
-        if self._recording.dry_run:
+        if self._watch.dry_run:
             for rows in matches:
                 self._rate(rows)
                 self._say(f"Would record {_described(rows)}.")
@@ -141,7 +141,7 @@ class Watcher:
 
     def _record(self, matches: list[Rows]) -> InputError | None:
         try:
-            added = record_matches(self._recording.history, matches, self._recording.dates)
+            added = record_matches(self._watch.history, matches, self._watch.dates)
             self._ratings = self._rated()
         except InputError as error:
             return error
@@ -159,13 +159,15 @@ class Watcher:
         self._ratings.rate(list(teams.values()), ranks=ranks, mode=rows[0]["mode"])
 
     def _rated(self) -> Ratings:
-        ratings, path = Ratings(), Path(self._recording.history)
+        ratings, path = Ratings(), Path(self._watch.history)
         if path.is_file() and path.stat().st_size:
-            ratings.replay(read_history(path, dates=self._recording.dates))
+            ratings.replay(read_history(path, dates=self._watch.dates))
         return ratings
 
     def _skill_of(self, name: str) -> float:
-        return self._ratings.rating(self._recording.naming.name_of(self._stored.spelt(name))).skill
+        return self._ratings.rating(
+            self._watch.naming.name_of(self._stored.known_spelling(name))
+        ).skill
 
 
 def _described(rows: Rows) -> str:

@@ -42,16 +42,16 @@ def ktx_game(document: dict[str, Any]) -> Game | str:
     )
     teams = _team_labels(entries) if in_teams else {}
     players = [_player(entry, teams) for entry in entries]
-    played_on = _plain(document.get("map")).lower()
+    map_name = _plain(document.get("map")).lower()
     duration_s = max(0, whole(document.get("duration")) or 0)
     date = _DATE.match(text(document.get("date")))
     ended_at = time_in(date[1] + (date[2] or "")) if date else None
     # XML has no duration, but nearly every match runs to its time limit.
     elapsed_s = duration_s or 60 * max(0, whole(document.get("tl")) or 0)
-    outline = (date and date[1], played_on, [(one.name, one.score, one.deaths) for one in players])
+    outline = (date and date[1], map_name, [(one.name, one.score, one.deaths) for one in players])
     return Game(
         id=f"k{hashlib.sha256(ascii(outline).encode()).hexdigest()[:14]}",
-        map=played_on or None,
+        map=map_name or None,
         mode=mode if mode not in ("", "team", "unknown") else "tdm" if in_teams else "ffa",
         started_at=ended_at - elapsed_s if ended_at and ended_at > elapsed_s else None,
         duration_s=duration_s or None,

@@ -30,8 +30,8 @@ _LAST_TIME = 7e9  # Unix seconds; more is a mistake
 class _Match:
     report: dict[str, Any] | None = None
     ended_at: float | None = None
-    # A player has one for each spell on a team. As keys, they count once however often read.
-    spells: dict[str, Participant] = field(default_factory=dict)
+    # A player has one for each stint on a team. As keys, they count once however often read.
+    stints: dict[str, Participant] = field(default_factory=dict)
     unscored: bool = False
 
 
@@ -60,7 +60,7 @@ class QuakeLiveMatches:
                 self._take_stats(data)
 
     def games(self) -> Iterator[Game | str]:
-        """Or for each, why it is left out."""
+        """Each game, or the reason why it is left out."""
         for guid, match in self._matches.items():
             yield _game(guid, match)
 
@@ -73,8 +73,8 @@ class QuakeLiveMatches:
     def _take_stats(self, stats: dict[str, Any]) -> None:
         if not flag(stats.get("WARMUP")) and text(stats.get("TEAM")).upper() not in _SPECTATORS:
             match = self._matches[visible_name(text(stats.get("MATCH_GUID")))]
-            spell = _spell(stats)
-            match.spells[repr(spell)] = spell
+            stint = _stint(stats)
+            match.stints[repr(stint)] = stint
             match.unscored |= whole(stats.get("SCORE")) is None
 
 
@@ -83,7 +83,7 @@ def _is_event(document: dict[str, Any]) -> bool:
     return kind.startswith(_EVENT_KINDS) and isinstance(document.get("DATA"), dict)
 
 
-def _spell(stats: dict[str, Any]) -> Participant:
+def _stint(stats: dict[str, Any]) -> Participant:
     steam_id, left = text(stats.get("STEAM_ID")), flag(stats.get("QUIT"))
     return Participant(
         clean_name(text(stats.get("NAME"))),
@@ -102,8 +102,8 @@ def _spell(stats: dict[str, Any]) -> Participant:
 def _game(guid: str, match: _Match) -> Game | str:
     if (report := match.report) is None:
         return STILL_GOING
-    # A player's last spell is the one that they did not quit.
-    players = sorted(match.spells.values(), key=lambda spell: not spell.left)
+    # A player's last stint is the one that they did not quit.
+    players = sorted(match.stints.values(), key=lambda stint: not stint.left)
     mode = visible_name(text(report.get("GAME_TYPE"))).lower()
     if not (players and guid):
         return UNFINISHED if flag(report.get("ABORTED")) else NO_PLAYERS

@@ -37,7 +37,7 @@ class Reports:
         return True
 
     def games(self) -> Iterator[Game | str]:
-        """Or for each, why it is left out."""
+        """Each game, or the reason why it is left out."""
         yield from self._ktx
         yield from self._quake_live.games()
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from tossup.games.engine.names import clean_name
 from tossup.games.engine.quake.ids import Kill, game_id, hashed_text
-from tossup.games.engine.quake.lines import Line, settings_in
+from tossup.games.engine.quake.lines import LogLine, settings_in
 from tossup.games.engine.records import Game, Participant, time_in
 
 TEAMS, SPECTATOR = {"1": "red", "2": "blue"}, "3"
-MAX_SLOTS, MAX_STAYS = 64, 900
+MAX_SLOTS, MAX_CONNECTIONS = 64, 900
 
-_WORLD = 1022
+_WORLD = 1022  # the killer's slot for a fall, lava and the like
 _NUMBER = r"(-?\d{1,9})"
 _KILL = re.compile(r"(\d{1,4}) (\d{1,4}) \d{1,4}: .* killed .* by (\w+)", re.ASCII | re.DOTALL)
 # Mods add more, such as OSP's number of the weapon that the victim held.
@@ -32,7 +32,7 @@ _URBAN_MODES = {0: "ffa", 3: "tdm", 4: "survivor", 7: "ctf", 8: "bomb"}
 
 
 @dataclass(slots=True, eq=False)
-class Client:
+class QuakeClient:
     """Whoever has a slot, with all that is known of them in this game."""
 
     player: Participant
@@ -57,9 +57,9 @@ class Client:
 
 
 class QuakeGame:
-    def __init__(self, start: Line) -> None:
+    def __init__(self, start: LogLine) -> None:
         settings = settings_in(start.rest)
-        self.clients: dict[int, Client] = {}
+        self.clients: dict[int, QuakeClient] = {}
         self.damaged = self.kills = 0
         self.urban = "urt" in (name := settings.get("gamename", "").lower()) or "q3ut" in name
         self.started_at = (
@@ -69,9 +69,9 @@ class QuakeGame:
         self._map = clean_name(settings.get("mapname", "")).lower() or None
         found = re.search("[0-9]{1,3}", settings.get("g_gametype", ""))
         self._type = int(found[0]) if found else None
-        self._stays: list[Client] = []
-        self._at_exit: dict[int, Client] = {}
-        self._ended: list[Client] | None = None
+        self._connections: list[QuakeClient] = []
+        self._at_exit: dict[int, QuakeClient] = {}
+        self._ended: list[QuakeClient] | None = None
         self._team_scores: dict[str, int] = {}
         self._ended_at: int | None = None
         self._hashed = settings_in(hashed_text(start))
@@ -87,31 +87,33 @@ class QuakeGame:
 
     @property
     def _moment(self) -> int:
-        """Without a clock, kills keep the time."""
+        """A log without a clock is timed by its count of kills."""
         return self.kills if self.clock is None else self.clock
 
-    def take(self, line: Line) -> None:
+    def take(self, line: LogLine) -> None:
         self.clock = self.clock if line.clock is None else line.clock
         self.at_exit_line = line.kind == "Exit"
         if (handle := _HANDLERS.get(line.kind)) and not handle(self, line):
             self.damaged += 1
 
     def result(self) -> Game:
-        stays = self._frozen() if self._ended is None else self._ended
+        connections = self._snapshot() if self._ended is None else self._ended
         end = self.clock if self._ended is None else self._ended_at
         # A console misses whoever was kicked over rcon, but its final scores show who stayed.
-        roll_called = self.clock is None and any(one.final_score is not None for one in stays)
-        players = [_finally(one, roll_called) for one in stays if one.took_part]
+        has_final_list = self.clock is None and any(
+            one.final_score is not None for one in connections
+        )
+        players = [_final_participant(one, has_final_list) for one in connections if one.took_part]
         in_teams = any(player.team for player in players)
         modes = _URBAN_MODES if self.urban else _QUAKE_MODES
         usual = ("tdm" if in_teams else "ffa") if self._type is None else f"type {self._type}"
         mode = usual if self._type is None else modes.get(self._type, usual)
         if mode in _BY_FRAGS and not self._kills:  # any scores came from lines that are missing
             players = [replace(player, kills=None, deaths=None) for player in players]
-        own_id, weak_id = self._ids or self._identity()
+        own_id, legacy_id = self._ids or self._identity()
         return Game(
             id=own_id,
-            weak_id=weak_id,
+            legacy_id=legacy_id,
             map=self._map,
             mode=mode,
             started_at=self.started_at,
@@ -122,27 +124,31 @@ class QuakeGame:
         )
 
     def _identity(self) -> tuple[str, str | None]:
-        """The id, and the weak one of only the plain kill lines, if histories may hold that."""
-        played_on = clean_name(self._hashed.get("mapname", "")).lower() or None
+        """The id, and the legacy id, which hashes only the kill lines that have no extra fields."""
+        map_name = clean_name(self._hashed.get("mapname", "")).lower() or None
         stamp = self._hashed.get("g_timestamp")
         names = {slot: client.hashed_name for slot, client in self.clients.items()}
         plain = [kill for kill in self._kills if kill.plain]
-        weak = None if self._decimal_clock else game_id(played_on, stamp, names, plain)
-        if weak and plain == self._kills:
-            return weak, None
-        return game_id(played_on, stamp or self._server_time, names, self._kills), weak
+        legacy = None if self._decimal_clock else game_id(map_name, stamp, names, plain)
+        if legacy and plain == self._kills:
+            return legacy, None
+        return game_id(map_name, stamp or self._server_time, names, self._kills), legacy
 
-    def _client(self, slot: int) -> Client | None:
-        if slot not in self.clients and slot < MAX_SLOTS and len(self._stays) < MAX_STAYS:
-            self.clients[slot] = Client(Participant("", came=self.kills))
-            self._stays.append(self.clients[slot])
+    def _client(self, slot: int) -> QuakeClient | None:
+        if (
+            slot not in self.clients
+            and slot < MAX_SLOTS
+            and len(self._connections) < MAX_CONNECTIONS
+        ):
+            self.clients[slot] = QuakeClient(Participant("", joined_at_kill=self.kills))
+            self._connections.append(self.clients[slot])
         return self.clients.get(slot)
 
-    def _slot_and_rest(self, rest: str) -> tuple[Client | None, str]:
+    def _slot_and_rest(self, rest: str) -> tuple[QuakeClient | None, str]:
         found = _SLOT.fullmatch(rest)
         return (self._client(int(found[1])), found[2] or "") if found else (None, "")
 
-    def _userinfo(self, line: Line) -> bool:
+    def _userinfo(self, line: LogLine) -> bool:
         client, text = self._slot_and_rest(line.rest)
         if not client or "n" not in (info := settings_in(text)):
             return False
@@ -160,19 +166,19 @@ class QuakeGame:
         client.info = info
         return True
 
-    def _urban_userinfo(self, line: Line) -> bool:
+    def _urban_userinfo(self, line: LogLine) -> bool:
         client, text = self._slot_and_rest(line.rest)
         if client:
             client.player.key = settings_in(text).get("cl_guid", "")
         return bool(client)
 
-    def _begin(self, line: Line) -> bool:
+    def _begin(self, line: LogLine) -> bool:
         if client := self._slot_and_rest(line.rest)[0]:
             client.begun = True
             self._resume(client)
         return bool(client)
 
-    def _disconnect(self, line: Line) -> bool:
+    def _disconnect(self, line: LogLine) -> bool:
         if not (found := _SLOT.fullmatch(line.rest.strip())):
             return False
         if client := self.clients.pop(int(found[1]), None):
@@ -180,13 +186,13 @@ class QuakeGame:
             client.begun = False
         return True
 
-    def _resume(self, client: Client) -> None:
+    def _resume(self, client: QuakeClient) -> None:
         if client.plays:
             client.took_part, client.player.team = True, TEAMS.get(client.side)
             client.since = self._moment if client.since is None else client.since
 
-    def _pause(self, client: Client) -> None:
-        """Changing team or leaving kills a player, which is no fault of theirs."""
+    def _pause(self, client: QuakeClient) -> None:
+        """Changing team or leaving kills a player, which does not count as a death."""
         if client.suicide_at is not None and (self.clock or 0) - client.suicide_at <= 1:
             client.deaths, client.counted = client.deaths - 1, client.counted + 1
         if client.since is not None:
@@ -194,7 +200,7 @@ class QuakeGame:
             client.player.played_s = None if self.clock is None else client.time_on.total()
         client.since = client.suicide_at = None
 
-    def _kill(self, line: Line) -> bool:
+    def _kill(self, line: LogLine) -> bool:
         plain = _KILL.fullmatch(line.rest.rstrip())
         if not (found := plain or _KILL_AND_MORE.fullmatch(line.rest)):
             return self._unread_kill(line)
@@ -218,7 +224,7 @@ class QuakeGame:
             self.kills = killer.player.last_kill = self.kills + 1
         return True
 
-    def _unread_kill(self, line: Line) -> bool:
+    def _unread_kill(self, line: LogLine) -> bool:
         """It spoils the counts of its two players, or of all who are there if it names none."""
         found = _KILL_SLOTS.match(line.rest)
         slots = map(int, found.groups()) if found else self.clients
@@ -226,43 +232,45 @@ class QuakeGame:
             client.counts_known = False
         return False
 
-    def _date(self, line: Line) -> bool:
+    def _date(self, line: LogLine) -> bool:
         if (found := _SERVER_TIME.match(line.rest)) and not self._server_time:
             self._server_time = f"{found[1]}T{found[2]}"
             self.started_at = self.started_at or time_in(self._server_time)
         return bool(found)
 
-    def _player_score(self, line: Line) -> bool:
+    def _player_score(self, line: LogLine) -> bool:
         if (found := _POINTS.match(line.rest)) and (client := self.clients.get(int(found[1]))):
             client.running_score = int(found[2])
         return bool(found)
 
-    def _team_score(self, line: Line) -> bool:
+    def _team_score(self, line: LogLine) -> bool:
         if (found := _POINTS.match(line.rest)) and found[1] in TEAMS and not self.has_exit:
             self._team_scores[TEAMS[found[1]]] = int(found[2])
         return bool(found)
 
-    def _exit(self, _: Line) -> bool:
+    def _exit(self, _: LogLine) -> bool:
         """What happens afterwards counts only if another Exit follows, as in Urban Terror."""
         self._ids = self._ids or self._identity()
-        self._ended, self._ended_at = self._frozen(), self.clock
-        copies = dict(zip(self._stays, self._ended, strict=True))
+        self._ended, self._ended_at = self._snapshot(), self.clock
+        copies = dict(zip(self._connections, self._ended, strict=True))
         self._at_exit = {slot: copies[client] for slot, client in self.clients.items()}
         return True
 
-    def _frozen(self) -> list[Client]:
-        copies = [replace(one, player=replace(one.player), suicide_at=None) for one in self._stays]
+    def _snapshot(self) -> list[QuakeClient]:
+        copies = [
+            replace(one, player=replace(one.player), suicide_at=None) for one in self._connections
+        ]
         for copy in copies:
             copy.player.left = not copy.plays
             self._pause(copy)
         return copies
 
-    def _red_blue(self, line: Line) -> bool:
+    def _red_blue(self, line: LogLine) -> bool:
         if (found := _RED_BLUE.fullmatch(line.rest)) and self.has_exit:
             self._team_scores = {"red": int(found[1]), "blue": int(found[2])}
         return bool(found)
 
-    def _final_score(self, line: Line) -> bool:
+    def _final_score(self, line: LogLine) -> bool:
         found = _FINAL.match(line.rest)
         if found and (client := self._at_exit.get(int(found[2]))) and client.side != SPECTATOR:
             client.final_score, client.took_part, client.player.left = int(found[1]), True, False
@@ -270,8 +278,8 @@ class QuakeGame:
         return bool(found)
 
 
-def _finally(client: Client, roll_called: bool) -> Participant:
-    """A score is not simply kills, so the game's own word is best. The team is the longest one."""
+def _final_participant(client: QuakeClient, has_final_list: bool) -> Participant:
+    """A score is not simply kills, so prefer the logged one. The team is that played on longest."""
     known = (client.final_score, client.running_score, client.counted)
     side = max(client.time_on, key=client.time_on.__getitem__, default="")
     return replace(
@@ -280,7 +288,7 @@ def _finally(client: Client, roll_called: bool) -> Participant:
         kills=client.kills if client.counts_known else None,
         deaths=client.deaths if client.counts_known else None,
         team=TEAMS.get(side, client.player.team),
-        left=client.player.left or (roll_called and client.final_score is None),
+        left=client.player.left or (has_final_list and client.final_score is None),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tossup.games.engine.quake.lines import SCORES, Line
+from tossup.games.engine.quake.lines import SCORES, LogLine
 
 _FEW_TURNS = 12  # changes of killer, victim or weapon, which two games may well share
 
@@ -18,7 +18,7 @@ class Kill(NamedTuple):
     plain: bool  # nothing follows the cause on its line
 
 
-def hashed_text(line: Line) -> str:
+def hashed_text(line: LogLine) -> str:
     """What an id hashes for the rest of a line. It is never shown, and ignores the encoding."""
     is_utf_8 = line.raw.decode(errors="ignore").encode() == line.raw
     if line.kind == SCORES:
@@ -28,7 +28,7 @@ def hashed_text(line: Line) -> str:
 
 
 def game_id(
-    played_on: str | None, stamp: str | None, names: Mapping[int, str], kills: Sequence[Kill]
+    map_name: str | None, stamp: str | None, names: Mapping[int, str], kills: Sequence[Kill]
 ) -> str:
     """A console shows no clock, so it counts only where nothing else tells two games apart."""
     deaths = [(kill.by, kill.of, kill.cause) for kill in kills]
@@ -36,7 +36,7 @@ def game_id(
     fighters = [names[slot] for slot in sorted(fought & names.keys())]
     turns = sum(one != other for one, other in pairwise(deaths))
     clocks = [kill.clock for kill in kills] if turns < _FEW_TURNS and not stamp else ()
-    return text_id(ascii((played_on, stamp, fighters, deaths, clocks)))
+    return text_id(ascii((map_name, stamp, fighters, deaths, clocks)))
 
 
 def text_id(text: str) -> str:

@@ -40,7 +40,7 @@ _NOT_TYPED = {
 _CHAT_ON_A_CONSOLE = "\x19:"
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     kind: str
     rest: str
     raw: bytes
@@ -49,7 +49,7 @@ class Line(NamedTuple):
     decimal_clock: bool = False  # as OSP writes it
 
 
-def parse_line(raw: bytes, encoding: str | None = None) -> Line | None:
+def parse_line(raw: bytes, encoding: str | None = None) -> LogLine | None:
     """Without an encoding, Quake 3's text is UTF-8 and Quake's is in its own alphabet."""
     if len(raw) > MAX_LINE_BYTES:
         return None
@@ -61,17 +61,17 @@ def parse_line(raw: bytes, encoding: str | None = None) -> Line | None:
     if body.startswith(MARK) and clock is None:
         own = raw.partition(MARK.encode())[2]
         rest = body[len(MARK) :] if encoding else "".join(QUAKE_ALPHABET[byte] for byte in own)
-        return Line(SCORES, rest, own, None, time)
+        return LogLine(SCORES, rest, own, None, time)
     event = _EVENT.fullmatch(body)
     if _CHAT_ON_A_CONSOLE in body:
         return None
     # After a crash the next run's first line follows what there was of the last one.
     cut_short = clock is not None and (not event or event[1] in _NOT_TYPED)
     if cut_short and (new := _SPLICED_START.search(body)):
-        return Line("InitGame", new["settings"], raw, _clock(new), time, bool(new["decimal"]))
+        return LogLine("InitGame", new["settings"], raw, _clock(new), time, bool(new["decimal"]))
     if not event or event[1] == SCORES:
         return None
-    return Line(event[1], event[2], raw, clock, time, bool(start["decimal"]))
+    return LogLine(event[1], event[2], raw, clock, time, bool(start["decimal"]))
 
 
 def settings_in(text: str) -> dict[str, str]:

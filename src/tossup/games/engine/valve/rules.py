@@ -6,10 +6,15 @@ from dataclasses import replace
 
 from tossup.games.engine.names import visible_name
 from tossup.games.engine.records import BEGUN_EARLIER, NO_RESULT, STILL_GOING, UNFINISHED, Game
-from tossup.games.engine.valve.halves import league_matches
 from tossup.games.engine.valve.lines import side_of
-from tossup.games.engine.valve.matches import logged_scores, match_of, round_wins, swaps
-from tossup.games.engine.valve.rounds import Round, Scoreboard
+from tossup.games.engine.valve.matches import (
+    league_matches,
+    logged_scores,
+    match_of,
+    round_wins,
+    swaps,
+)
+from tossup.games.engine.valve.rounds import RoundTracker, ValveRound
 
 _WORLD = re.compile(r'World triggered "([^"]*)"(?: (?:on|reason|\(winner) "([^"]*)")?')
 _RESTARTS = ("Restart_Round", "Game_Commencing", "Match_Start", "Warmup_Start", "Warmup_End")
@@ -26,10 +31,10 @@ _NO_ROUNDS = ("deathmatch", "gungameprogressive")  # modes whose scores are not 
 class MapRounds:
     """The rounds on one map. A run is the rounds from one restart to the next."""
 
-    def __init__(self, board: Scoreboard, played_on: str | None) -> None:
-        self._board, self._map = board, played_on
-        self._run: list[Round] = []
-        self._earlier_runs: list[list[Round]] = []
+    def __init__(self, tracker: RoundTracker, map_name: str | None) -> None:
+        self._tracker, self._map = tracker, map_name
+        self._run: list[ValveRound] = []
+        self._earlier_runs: list[list[ValveRound]] = []
         self._saw_start = False  # of the run's first round
         self._in_round = self._in_stage = False
         self._scored = False  # Counter-Strike 1.6 has given its closing scores
@@ -37,7 +42,7 @@ class MapRounds:
         self._ending: str | None = None  # Team Fortress 2's reason, until its final scores
         self._surrendered = False
         self._final: dict[str, int] = {}
-        self.between = False  # Team Fortress 2's rounds, when the losers cannot fight back
+        self.between_rounds = False  # Team Fortress 2's rounds, when the losers cannot fight back
         self.has_assists = False
 
     def take(self, event: str) -> Iterator[Game | str]:
@@ -56,7 +61,7 @@ class MapRounds:
             yield self._cs_game_over(found[1].lower(), {"CT": int(found[3]), "T": int(found[4])})
         elif (found := _SCORE.match(event)) and (side := side_of(found[1])):
             if found[4] and found[2] != "scored":
-                self._board.count_heads(side, int(found[4]), self._run)
+                self._tracker.apply_team_size(side, int(found[4]), self._run)
             yield from self._score(side, found[2], int(found[3]))
         elif world:
             self._world(world[1], world[2])
@@ -71,7 +76,7 @@ class MapRounds:
                 match_of(
                     rounds,
                     round_wins(rounds),
-                    played_on=self._lower_map,
+                    map_name=self._lower_map,
                     mode="counter-strike",
                     finished=finished,
                     has_assists=self.has_assists,
@@ -88,7 +93,7 @@ class MapRounds:
             else:
                 yield STILL_GOING
             yield from [UNFINISHED] * (len(played) - 1)
-        elif not (played or self._has_game_over) and self._board.round.has_kills:
+        elif not (played or self._has_game_over) and self._tracker.round.has_kills:
             yield NO_RESULT  # a game without rounds, such as Half-Life's deathmatch
 
     @property
@@ -101,9 +106,9 @@ class MapRounds:
         elif event == "Round_End":
             self._scored = False  # later games give the scores after every round
         elif event == "Mini_Round_Win":  # one stage of a map
-            self._in_stage = self.between = True
+            self._in_stage = self.between_rounds = True
         elif event in ("Round_Win", "Round_Stalemate"):
-            self._has_game_over = self.between = True
+            self._has_game_over = self.between_rounds = True
             self._end_round(side_of(detail), {})
         elif event == "Game_Over":
             self._ending, self._final = detail, {}
@@ -112,19 +117,24 @@ class MapRounds:
         if not self._in_stage:
             if not self._run:
                 self._restart()
-            elif self._in_round and self._is_tf2(self._run) and self._board.round.has_kills:
+            elif self._in_round and self._is_tf2(self._run) and self._tracker.round.has_kills:
                 self._restart()  # which that game logs in no other way
-        self._in_round, self._in_stage, self._scored, self.between = True, False, False, False
+        self._in_round, self._in_stage, self._scored, self.between_rounds = (
+            True,
+            False,
+            False,
+            False,
+        )
 
     def _restart(self) -> None:
         if self._run:
             self._earlier_runs.append(self._run)
-        self._board.restart()
+        self._tracker.restart()
         self._run, self._saw_start = [], True
-        self._in_round = self._in_stage = self._surrendered = self.between = False
+        self._in_round = self._in_stage = self._surrendered = self.between_rounds = False
 
     def _end_round(self, winner: str | None, scores: dict[str, int]) -> None:
-        ended = self._board.end_round()
+        ended = self._tracker.end_round()
         ended.winner, ended.scores = winner, scores
         self._run.append(ended)
         self._in_round = self._in_stage = False
@@ -143,7 +153,7 @@ class MapRounds:
             self._end_round(None, scores)
         self._has_game_over, surrender = True, self._surrendered
         game = self._match(self._run, finished=True, mode=mode, last_round_decides=surrender)
-        self._forget()
+        self._reset()
         return NO_RESULT if mode in _NO_ROUNDS else replace(game, forfeited=surrender)
 
     def _score(self, side: str, kind: str, score: int) -> Iterator[Game | str]:
@@ -158,7 +168,7 @@ class MapRounds:
 
     def _tf2_game_over(self) -> Game | str:
         if not (self._run or self._saw_start):
-            self._forget()
+            self._reset()
             return BEGUN_EARLIER
         if self._in_round or not self._run:
             self._end_round(None, {})
@@ -166,17 +176,17 @@ class MapRounds:
         # In stopwatch each team attacks once, and the second round is won by the better attack.
         stopwatch = list(swaps(self._run)) == [False, True] and "Time" not in (self._ending or "")
         game = self._match(self._run, True, "stopwatch" if stopwatch else None, stopwatch)
-        self._forget()
+        self._reset()
         return game
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         """Whatever came before a finished match was its warm-up."""
         self._restart()
         self._earlier_runs, self._saw_start, self._ending, self._final = [], False, None, {}
 
     def _match(
         self,
-        run: list[Round],
+        run: list[ValveRound],
         finished: bool,
         mode: str | None = None,
         last_round_decides: bool = False,
@@ -189,7 +199,7 @@ class MapRounds:
         return match_of(
             run,
             scores,
-            played_on=self._lower_map,
+            map_name=self._lower_map,
             mode=mode or ("tf2" if tf2 else "counter-strike"),
             finished=finished,
             whole=whole,
@@ -198,5 +208,5 @@ class MapRounds:
         )
 
     @staticmethod
-    def _is_tf2(run: list[Round]) -> bool:
+    def _is_tf2(run: list[ValveRound]) -> bool:
         return "CT" not in run[0].scores

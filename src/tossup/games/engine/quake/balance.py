@@ -10,15 +10,15 @@ from tossup.games.engine.records import Game
 from tossup.handicap.engine.scales import SKILL_PER_STEP
 from tossup.teams.engine.splitter import split_teams
 
-LEAST_HANDICAP, MOST_CATCHUP = 50, 10
+MIN_HANDICAP, MAX_CATCHUP = 50, 10
 
-_NEAR_ENOUGH = 25  # in skill: no more players are moved for less than this
+_GAP_TOLERANCE = 25  # in skill: no more players are moved for less than this
 _CATCHUP_STEP = 2
 _TOO_FEW, _PLENTY = 1 / 3, 2 / 3  # the weakest's kills a minute, over the best's
 
 
-class Seat(NamedTuple):
-    """One of those who are playing."""
+class ActivePlayer(NamedTuple):
+    """A human or a bot that is not spectating."""
 
     name: str
     skill: float
@@ -28,36 +28,38 @@ class Seat(NamedTuple):
     bot_level: int = 3
 
 
-def moves_for(seats: Mapping[int, Seat]) -> dict[int, str]:
-    """The new team of each slot that should change. Of the fair splits, it takes the nearest."""
-    playing = {slot: seat for slot, seat in seats.items() if seat.team}
+def moves_for(players: Mapping[int, ActivePlayer]) -> dict[int, str]:
+    """The new team of each slot that should change. It picks the fair split with fewest moves."""
+    playing = {slot: player for slot, player in players.items() if player.team}
     if len(playing) < 2:
         return {}
     splits = split_teams(
-        [Player(str(slot), seat.skill) for slot, seat in playing.items()], options=50, spread=False
+        [Player(str(slot), player.skill) for slot, player in playing.items()],
+        options=50,
+        spread=False,
     )
     choices = [
         {int(slot): name for name, team in zip(names, split.teams, strict=True) for slot in team}
         for split in splits
-        if split.gap <= splits[0].gap + _NEAR_ENOUGH
+        if split.gap <= splits[0].gap + _GAP_TOLERANCE
         for names in (("red", "blue"), ("blue", "red"))
     ]
     moves = [{s: team for s, team in one.items() if team != playing[s].team} for one in choices]
     return min(moves, key=len)
 
 
-def handicaps_for(seats: Mapping[int, Seat], factor: float) -> dict[int, int]:
+def handicaps_for(players: Mapping[int, ActivePlayer], factor: float) -> dict[int, int]:
     """The percentage that each human should play at, where it is not what they have.
 
-    A player can only weaken themselves, so it is reckoned from the middle of the group.
+    A player can only weaken themselves, so it is measured from the median skill.
     """
-    if len(seats) < 2:
+    if len(players) < 2:
         return {}
-    middle, advice = median_low(seat.skill for seat in seats.values()), {}
-    for slot, seat in seats.items():
-        share = factor ** -(max(0, seat.skill - middle) / SKILL_PER_STEP)
-        percent = max(LEAST_HANDICAP, 5 * round(20 * share))
-        if seat.bot_model is None and percent != seat.handicap:
+    middle, advice = median_low(player.skill for player in players.values()), {}
+    for slot, player in players.items():
+        share = factor ** -(max(0, player.skill - middle) / SKILL_PER_STEP)
+        percent = max(MIN_HANDICAP, 5 * round(20 * share))
+        if player.bot_model is None and percent != player.handicap:
             advice[slot] = percent
     return advice
 
@@ -70,7 +72,7 @@ def next_catchup(now: int, game: Game) -> int:
         return now
     share = fmean(rates[: max(1, len(rates) // 4)]) / rates[-1]
     change = _CATCHUP_STEP * ((share < _TOO_FEW) - (share > _PLENTY))
-    return min(max(now + change, 0), max(now, MOST_CATCHUP))
+    return min(max(now + change, 0), max(now, MAX_CATCHUP))
 
 
 def bot_word(text: str) -> str | None:
