@@ -16,7 +16,7 @@ from tossup.maps.engine.layout import Map, open_arena
 from tossup.maps.engine.search.genomes import GENOMES
 from tossup.maps.engine.search.variation import Breeder
 from tossup.maps.files.cube2 import match as cube2
-from tossup.maps.workflow.judges import cube2_judge
+from tossup.maps.workflow import cube2_judge
 from tossup.parallel.checkpoints import Checkpoint
 from tossup.parallel.workers import open_workers
 

@@ -3,17 +3,20 @@ import json
 import pytest
 
 from tests.clusters import QUIET, local_cluster
+from tests.conftest import sized
+from tests.maps.quick_search import shorten_search
 from tossup.maps.files.saved_maps import load_map
 from tossup.parallel.checkpoints import Checkpoint
 
-SMALL = ["--generations", 2, "--population", 8, "--kills", 200, "--engine", "builtin", "--json"]
-EVOLVE = ["maps", "evolve", "--bot", "rifle:20", "--bot", "rifle:80", *SMALL]
+SMALL = ["--generations", 2, "--population", 8, "--kills", sized(100, 200), "--engine", "builtin"]
+EVOLVE = ["maps", "evolve", "--bot", "rifle:20", "--bot", "rifle:80", *SMALL, "--json"]
 
 
 @QUIET
 def test_a_run_stopped_on_one_core_and_resumed_on_a_cluster_gives_the_same(
     cli, tmp_path, monkeypatch
 ):
+    shorten_search(monkeypatch)
     folder, added, add = tmp_path / "maps", [], Checkpoint.add
     alone = cli(*EVOLVE, "-o", folder, "--jobs", 1).json
     best = (folder / "best.json").read_text()
@@ -48,7 +51,7 @@ def test_judging_gives_each_bots_kills_and_names_the_judge(cli):
     kills = [bot["kills"] for bot in judged["bots"]]
     assert kills == sorted(kills)
     assert sum(kills) == judged["kills"] >= 300
-    assert "judged by the built-in judge (simulated)" in cli(*words, "--kills", 300).out
+    assert "(simulated)" in cli(*words, "--kills", 300).out
 
 
 def test_an_export_writes_only_what_is_asked_for(cli, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 from tests.maps.drawing import YARD
 from tossup.maps.engine.bots import pairing_of
+from tossup.maps.files.cube2 import installation
 from tossup.maps.files.cube2 import match as playing
 from tossup.maps.files.cube2.installation import NotInstalledError, find_game
 from tossup.maps.files.saved_maps import save_map
@@ -87,6 +88,18 @@ def test_a_missing_compiler_names_its_package(cli, pretend, monkeypatch, tmp_pat
     said = cli("maps", "judge", "arena", *BOTS, "--engine", "cube2").err
     assert "needs a C compiler" in said
     assert "gcc" in said
+
+
+def test_a_built_harness_is_used_from_a_read_only_cache(game, monkeypatch, tmp_path):
+    def refuse(name):  # as the superuser, permissions would not
+        raise PermissionError(name)
+
+    monkeypatch.setenv("TOSSUP_CACHE_DIR", str(tmp_path / "cache"))
+    built = installation.find_harness(tmp_path)
+    monkeypatch.setattr(installation, "cache_folder", refuse)
+    monkeypatch.setenv("PATH", str(tmp_path))  # which has no compiler
+    assert installation.find_harness(tmp_path) == built
+    assert built.is_relative_to(tmp_path / "cache")
 
 
 def test_a_game_that_hangs_is_stopped_and_reported(game, cli, pretend, tmp_path):

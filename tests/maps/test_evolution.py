@@ -6,10 +6,10 @@ import pytest
 from tossup.maps.engine.arena.rules import RIFLE, WEAPONS
 from tossup.maps.engine.bots import pairing_of
 from tossup.maps.engine.layout import Map
-from tossup.maps.engine.search.candidates import Brief, Candidate
+from tossup.maps.engine.results import evolve
+from tossup.maps.engine.search.candidates import Candidate, MapSearchConfig
 from tossup.maps.engine.search.selection import distinct
 from tossup.maps.engine.tally import Tally
-from tossup.maps.engine.verdicts import evolve
 
 UNEVEN = pairing_of(["rifle:20,rifle:80"])
 
@@ -17,25 +17,25 @@ UNEVEN = pairing_of(["rifle:20,rifle:80"])
 def judge_of(truth, seen=None):
     """`truth` gives the first bot's odds and the kills in a match."""
 
-    def judge(trials):
+    def judge(batches):
         tallies = []
-        for trial in trials:
-            odds, count = truth(trial)
-            odds *= (trial.power[0] / trial.power[1]) ** 2 if trial.power else 1
-            dice = np.random.default_rng(trial.seeds[0])
-            kills = np.zeros((len(trial.seeds), 2, len(WEAPONS)), np.int32)
-            kills[:, 0, RIFLE] = dice.binomial(count, odds / (1 + odds), len(trial.seeds))
+        for batch in batches:
+            odds, count = truth(batch)
+            odds *= (batch.power[0] / batch.power[1]) ** 2 if batch.power else 1
+            rng = np.random.default_rng(batch.seeds[0])
+            kills = np.zeros((len(batch.seeds), 2, len(WEAPONS)), np.int32)
+            kills[:, 0, RIFLE] = rng.binomial(count, odds / (1 + odds), len(batch.seeds))
             kills[:, 1, RIFLE] = count - kills[:, 0, RIFLE]
             tallies.append(Tally(kills, kills[..., 0], np.zeros((0, 3), np.int32)))
             if seen is not None:
-                seen.extend(trial.seeds)
+                seen.extend(batch.seeds)
         return tallies
 
     return judge
 
 
 def evolved(builtin, game=None, pairings=(UNEVEN,), generations=12):
-    brief = Brief(
+    config = MapSearchConfig(
         pairings=pairings,
         genomes=("grid-graph", "all-black"),
         generations=generations,
@@ -45,12 +45,12 @@ def evolved(builtin, game=None, pairings=(UNEVEN,), generations=12):
         kills=3000,
         seed=0,
     )
-    return evolve(brief, builtin, game, lambda *_: None)
+    return evolve(config, builtin, game, lambda *_: None)
 
 
 def test_the_search_finds_what_evens_the_match_and_uses_no_seed_twice():
     seen = []
-    found = evolved(judge_of(lambda trial: (600 / trial.layout.area, 60), seen))
+    found = evolved(judge_of(lambda batch: (600 / batch.layout.area, 60), seen))
     assert found.winner.layout.area == pytest.approx(600, rel=0.12)
     assert found.verdicts[0].even
     assert found.verdicts[0].before.share(0).high < 0.2
@@ -58,7 +58,7 @@ def test_the_search_finds_what_evens_the_match_and_uses_no_seed_twice():
 
 
 def test_a_map_where_nobody_meets_never_wins():
-    found = evolved(judge_of(lambda trial: (1, 2) if trial.layout.area < 900 else (0.5, 60)))
+    found = evolved(judge_of(lambda batch: (1, 2) if batch.layout.area < 900 else (0.5, 60)))
     assert found.winner.layout.area >= 900
     assert not found.verdicts[0].even
 
@@ -70,8 +70,8 @@ def test_luck_is_not_reported_and_the_handicap_closes_what_the_map_cannot():
 
 
 def test_the_game_corrects_a_simulator_that_is_wrong():
-    builtin = judge_of(lambda trial: (600 / trial.layout.area, 60))
-    found = evolved(builtin, judge_of(lambda trial: (900 / trial.layout.area, 60)), generations=20)
+    builtin = judge_of(lambda batch: (600 / batch.layout.area, 60))
+    found = evolved(builtin, judge_of(lambda batch: (900 / batch.layout.area, 60)), generations=20)
     assert found.judge == "cube2"
     assert found.winner.layout.area == pytest.approx(900, rel=0.15)
 
@@ -79,13 +79,13 @@ def test_the_game_corrects_a_simulator_that_is_wrong():
 def test_pairings_at_odds_give_a_front_on_which_no_map_beats_another():
     other = pairing_of(["rifle:30,rifle:70"])
 
-    def truth(trial):
-        return (500 if trial.pairing == UNEVEN else 1000) / trial.layout.area, 60
+    def truth(batch):
+        return (500 if batch.pairing == UNEVEN else 1000) / batch.layout.area, 60
 
     found = evolved(judge_of(truth), pairings=(UNEVEN, other), generations=6)
-    merits = np.array(sorted(one.entropies for one in found.front))
-    assert len(merits) >= 3
-    assert (np.diff(merits[:, 1]) <= 0).all()
+    objectives = np.array(sorted(one.entropies for one in found.front))
+    assert len(objectives) >= 3
+    assert (np.diff(objectives[:, 1]) <= 0).all()
     assert 600 < found.winner.layout.area < 850
 
 

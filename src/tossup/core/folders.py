@@ -12,7 +12,7 @@ def cache_root() -> Path:
 
 
 def cache_folder(name: str) -> Path:
-    """Raises OSError unless it can be written."""
+    """A folder to write to, or else OSError. To only read, look under `cache_root`."""
     folder = cache_root().absolute() / name
     folder.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=folder).close()

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from tossup.maps.engine.bots import Pairing
 
 
-class Genome(StrEnum):
+class GenomeName(StrEnum):
     GRID_GRAPH = "grid-graph"
     ALL_BLACK = "all-black"
 
@@ -40,19 +40,24 @@ def run(
     pairing: Pairings = None,
     engine: Annotated[
         Engine | None,
-        typer.Option(case_sensitive=False, help="Who has the last word. [default: cube2, if here]"),
+        typer.Option(
+            case_sensitive=False,
+            help="Which judge picks the winner. [default: cube2, if installed]",
+        ),
     ] = None,
     genome: Annotated[
-        Genome | None, typer.Option(case_sensitive=False, help="[default: both compete]")
+        GenomeName | None,
+        typer.Option(case_sensitive=False, help="How maps are encoded. [default: both]"),
     ] = None,
     generations: Annotated[int, typer.Option(metavar="N", min=1, max=10_000)] = 200,
     population: Annotated[int, typer.Option(metavar="N", min=8, max=1000)] = 32,
     min_area: Annotated[
-        int, typer.Option(metavar="TILES", min=50, max=3000, help="The least floor.")
+        int,
+        typer.Option(metavar="TILES", min=50, max=3000, help="The smallest floor area allowed."),
     ] = 400,
     min_pace: Annotated[
         float,
-        typer.Option(metavar="X", min=0.1, max=100, help="Least kills a minute."),
+        typer.Option(metavar="X", min=0.1, max=100, help="The fewest kills a minute allowed."),
     ] = 2,
     kills: Kills = 1600,
     timeout: Timeout = TIMEOUT_S,
@@ -66,17 +71,16 @@ def run(
     Example: tossup maps evolve --bot shotgun:20 --bot rifle:80 -o evened
     """
     from tossup.maps.cli.output import evolved_json, evolved_lines
-    from tossup.maps.engine.search.candidates import Brief
-    from tossup.maps.engine.verdicts import evolve
-    from tossup.maps.workflow.exports import write_evolved
-    from tossup.maps.workflow.judges import builtin_judge, cube2_judge
+    from tossup.maps.engine.results import evolve
+    from tossup.maps.engine.search.candidates import MapSearchConfig
+    from tossup.maps.workflow import builtin_judge, cube2_judge, write_evolved
     from tossup.parallel.checkpoints import Checkpoint
     from tossup.parallel.workers import open_workers
     from tossup.storage.outputs import check_outputs
 
-    brief = Brief(
+    config = MapSearchConfig(
         pairings=pairings_of(bot, pairing),
-        genomes=tuple(one.value for one in Genome if genome in (None, one)),
+        genomes=tuple(one.value for one in GenomeName if genome in (None, one)),
         generations=generations,
         population=population,
         min_area=min_area,
@@ -84,20 +88,20 @@ def run(
         kills=kills,
         seed=seed,
     )
-    with_game = _uses_game(engine, brief.pairings, cluster)
+    with_game = _uses_game(engine, config.pairings, cluster)
     folder = made_folder(output)
-    checkpoint = folder / "evolve.checkpoint"
+    checkpoint_file = folder / "evolve.checkpoint"
     check_outputs([str(folder / name) for name in ("best.json", "report.html")], [])
-    done = Checkpoint(checkpoint)
-    if done.results:
-        tell(f"Resuming from {checkpoint}.")
+    checkpoint = Checkpoint(checkpoint_file)
+    if checkpoint.results:
+        tell(f"Resuming from {checkpoint_file}.")
     with ExitStack() as stack:
         workers = stack.enter_context(open_workers(jobs, cluster))
-        game = stack.enter_context(cube2_judge(workers, done, timeout)) if with_game else None
-        progress = stack.enter_context(progress_by_stage("Founding the population"))
-        evolved = evolve(brief, builtin_judge(workers, done), game, progress)
+        game = stack.enter_context(cube2_judge(workers, checkpoint, timeout)) if with_game else None
+        progress = stack.enter_context(progress_by_stage("Making the first generation"))
+        evolved = evolve(config, builtin_judge(workers, checkpoint), game, progress)
     command = write_evolved(evolved, folder)
-    checkpoint.unlink(missing_ok=True)
+    checkpoint_file.unlink(missing_ok=True)
     tell(f"Wrote {folder / 'best.json'}, its files for Cube 2, and {folder / 'report.html'}")
     if as_json:
         print_json(evolved_json(evolved, command))
@@ -106,7 +110,7 @@ def run(
 
 
 def _uses_game(engine: Engine | None, pairings: Sequence[Pairing], cluster: str | None) -> bool:
-    from tossup.maps.workflow.judges import check_game
+    from tossup.maps.workflow import check_game
 
     if engine == Engine.BUILTIN:
         return False

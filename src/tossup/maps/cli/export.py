@@ -31,7 +31,7 @@ def run(
     from tossup.maps.files.cube2.match import play_command
     from tossup.maps.files.quake_maps import quake_map
     from tossup.maps.files.saved_maps import load_map
-    from tossup.maps.workflow.exports import ORDINARY, write_cube2_map
+    from tossup.maps.workflow import ORDINARY, write_cube2_map
     from tossup.storage.outputs import check_outputs, write_text
 
     layout, made_for = load_map(source)

@@ -40,7 +40,7 @@ def run(
     from tossup.maps.cli.output import judged_lines, tally_json
     from tossup.maps.engine.judges import Purpose, Seeds, play_for_kills
     from tossup.maps.files.saved_maps import load_map
-    from tossup.maps.workflow.judges import builtin_judge, check_game, cube2_judge
+    from tossup.maps.workflow import builtin_judge, check_game, cube2_judge
     from tossup.parallel.checkpoints import Checkpoint
     from tossup.parallel.workers import open_workers
 

@@ -31,7 +31,7 @@ Bots: TypeAlias = Annotated[
     typer.Option(
         "--bot",
         metavar="WEAPON:SKILL",
-        help="Once for each bot: shotgun, chaingun, rocket, rifle, grenade or mixed; 1 to 100.",
+        help="Once for each bot: shotgun, chaingun, rocket, rifle, grenade or mixed; skill 1-100.",
     ),
 ]
 Pairings: TypeAlias = Annotated[
@@ -41,7 +41,7 @@ Pairings: TypeAlias = Annotated[
     ),
 ]
 Kills: TypeAlias = Annotated[
-    int, typer.Option(metavar="N", min=1, max=1_000_000, help="The least kills behind a figure.")
+    int, typer.Option(metavar="N", min=1, max=1_000_000, help="Kills to play for each figure.")
 ]
 Timeout: TypeAlias = Annotated[
     float,

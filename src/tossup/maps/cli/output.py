@@ -7,8 +7,8 @@ from typing import Any
 
 from tossup.maps.engine.arena.rules import WEAPONS
 from tossup.maps.engine.bots import Pairing
+from tossup.maps.engine.results import DamageHandicap, EvolutionResult, RunnerUp
 from tossup.maps.engine.tally import BUILTIN, Tally, entropy
-from tossup.maps.engine.verdicts import Evolved, Handicap, Shown
 from tossup.maps.report import text as words
 from tossup.terminal.output import aligned
 
@@ -20,7 +20,7 @@ def judged_lines(judge: str, pairings: Sequence[Pairing], tallies: list[Tally]) 
     yield words.MARGINS
 
 
-def evolved_lines(evolved: Evolved) -> Iterator[str]:
+def evolved_lines(evolved: EvolutionResult) -> Iterator[str]:
     yield from (*textwrap.wrap(words.setting(evolved), 100), "")
     for one in evolved.verdicts:
         for paragraph in (words.headline(one, evolved), *words.caveats(one, evolved)):
@@ -55,9 +55,9 @@ def tally_json(judge: str, pairing: Pairing, tally: Tally) -> dict[str, Any]:
     }
 
 
-def evolved_json(evolved: Evolved, play_command: str) -> dict[str, Any]:
-    def other(one: Shown) -> dict[str, Any]:
-        judged = zip(evolved.brief.pairings, one.tallies, strict=True)
+def evolved_json(evolved: EvolutionResult, play_command: str) -> dict[str, Any]:
+    def other(one: RunnerUp) -> dict[str, Any]:
+        judged = zip(evolved.config.pairings, one.tallies, strict=True)
         return {"map": f"{one.name}.json", "pairings": [tally_json(BUILTIN, *it) for it in judged]}
 
     return {
@@ -79,7 +79,7 @@ def evolved_json(evolved: Evolved, play_command: str) -> dict[str, Any]:
     }
 
 
-def _handicap_json(pairing: Pairing, handicap: Handicap) -> dict[str, Any]:
+def _handicap_json(pairing: Pairing, handicap: DamageHandicap) -> dict[str, Any]:
     power = dict(zip(pairing.names, handicap.power, strict=True))
     scale = {
         attacker: {

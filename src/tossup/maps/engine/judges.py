@@ -11,10 +11,10 @@ from tossup.maps.engine.bots import Pairing
 from tossup.maps.engine.layout import Map
 from tossup.maps.engine.tally import Tally, joined
 
-_FIRST_MATCHES = 2
+_FIRST_MATCHES = 2  # enough for a first guess at the pace
 
 
-class Trial(NamedTuple):
+class MatchBatch(NamedTuple):
     layout: Map
     pairing: Pairing
     seeds: range
@@ -22,7 +22,7 @@ class Trial(NamedTuple):
     locate_deaths: bool = False
 
 
-Judge: TypeAlias = Callable[[Sequence[Trial]], list[Tally]]
+Judge: TypeAlias = Callable[[Sequence[MatchBatch]], list[Tally]]
 
 
 class Purpose(IntEnum):
@@ -47,18 +47,20 @@ def play_for_kills(
     kills: int,
     seeds: Seeds,
     progress: Callable[[float], None] = lambda _: None,
-    scarce: int = 10,
+    min_kills_per_match: int = 10,
 ) -> list[Tally]:
     """Whole matches, until each case has seen that many kills.
 
-    It gives up short of them where a match has fewer than `scarce`.
+    It stops early on a map whose matches have fewer kills than `min_kills_per_match`.
     """
     tallies: dict[int, Tally] = {}
     wanted = dict.fromkeys(range(len(cases)), _FIRST_MATCHES)
-    most = max(_FIRST_MATCHES, kills // scarce)
+    most = max(_FIRST_MATCHES, kills // min_kills_per_match)
     while wanted:
-        trials = [Trial(*cases[at], seeds.take(n), locate_deaths=True) for at, n in wanted.items()]
-        for at, tally in zip(wanted, judge(trials), strict=True):
+        batches = [
+            MatchBatch(*cases[at], seeds.take(n), locate_deaths=True) for at, n in wanted.items()
+        ]
+        for at, tally in zip(wanted, judge(batches), strict=True):
             tallies[at] = joined([tallies[at], tally]) if at in tallies else tally
         wanted = {
             at: min(_matches_for(kills - tally.total, tally), most - tally.matches)

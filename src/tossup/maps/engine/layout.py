@@ -44,8 +44,8 @@ class Map:
 
     @cached_property
     def digest(self) -> str:
-        furniture = repr((sorted(self.starts), sorted(self.items))).encode()
-        return hashlib.sha256(np.packbits(self.floor).tobytes() + furniture).hexdigest()[:16]
+        entities = repr((sorted(self.starts), sorted(self.items))).encode()
+        return hashlib.sha256(np.packbits(self.floor).tobytes() + entities).hexdigest()[:16]
 
     def items_for(self, pairing: Pairing) -> list[Item]:
         """Holding ammunition is holding the weapon, so the bots decide what lies in the boxes."""
@@ -70,7 +70,7 @@ class Map:
         return links
 
 
-def largest_piece(floor: Array) -> Array:
+def largest_component(floor: Array) -> Array:
     from scipy.ndimage import label  # slow to import
 
     pieces, count = label(floor)

@@ -44,7 +44,7 @@ class Tally:
         return self.total / (self.matches * MATCH_MINUTES)
 
     def share(self, bot: int) -> Estimate | None:
-        """The kills of a match depend on each other, which may widen the interval."""
+        """Kills within a match are correlated, so the design effect widens the interval."""
         if not self.total:
             return None
         own, everyone = self.kills[:, bot].sum(axis=1), self.kills.sum(axis=(1, 2))

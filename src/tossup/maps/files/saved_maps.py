@@ -13,7 +13,7 @@ from tossup.core.errors import InputError, suggest
 from tossup.core.settings import Document, Section
 from tossup.maps.engine.arena.rules import ITEMS, MAX_ITEMS, MAX_STARTS, SIDE
 from tossup.maps.engine.bots import Pairing, pairing_of
-from tossup.maps.engine.layout import Item, Map, Start, largest_piece, open_arena, touching
+from tossup.maps.engine.layout import Item, Map, Start, largest_component, open_arena, touching
 from tossup.storage.outputs import write_text
 from tossup.storage.sources import Source, decode, read_bytes, source_name
 
@@ -115,7 +115,7 @@ def _floor(rows: Sequence[str]) -> Array:
     inner = np.pad(floor[1:-1, 1:-1], 1)
     for wrong, why in (
         (floor & ~inner, "is on the edge, which must be wall"),
-        (floor & ~largest_piece(floor), "cannot be reached from the rest"),
+        (floor & ~largest_component(floor), "cannot be reached from the rest"),
     ):
         if wrong.any():
             y, x = np.argwhere(wrong)[0]

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from tossup.maps.engine.verdicts import Evolved
+from tossup.maps.engine.results import EvolutionResult
 from tossup.maps.report import floor_plans
 from tossup.maps.report import text as map_words
 from tossup.pages.frame import COLOURS, GREY, as_text, chart, render, titled
 
 
-def evolved_page(evolved: Evolved, play_command: str) -> str:
+def evolved_page(evolved: EvolutionResult, play_command: str) -> str:
     return render(
         __package__,
         "evolved.html",
@@ -22,7 +22,7 @@ def evolved_page(evolved: Evolved, play_command: str) -> str:
     )
 
 
-def _shares(evolved: Evolved) -> dict[str, Any]:
+def _shares(evolved: EvolutionResult) -> dict[str, Any]:
     seats = [(one, bot) for one in evolved.verdicts for bot in range(len(one.pairing.bots))]
     labels = [
         one.pairing.names[bot]
@@ -41,7 +41,7 @@ def _shares(evolved: Evolved) -> dict[str, Any]:
     return chart(traces, {"type": "category"}, titled("Share of kills") | {"hoverformat": ".3f"})
 
 
-def _progress(evolved: Evolved) -> dict[str, Any]:
+def _progress(evolved: EvolutionResult) -> dict[str, Any]:
     traces = [
         {
             "name": name,
@@ -59,7 +59,7 @@ def _progress(evolved: Evolved) -> dict[str, Any]:
     return figure
 
 
-def _front(evolved: Evolved) -> dict[str, Any]:
+def _front(evolved: EvolutionResult) -> dict[str, Any]:
     traces = [
         {
             "name": as_text(str(pairing)),
@@ -69,6 +69,6 @@ def _front(evolved: Evolved) -> dict[str, Any]:
             "mode": "lines+markers",
             "marker": {"size": 9, "color": COLOURS[at % len(COLOURS)]},
         }
-        for at, pairing in enumerate(evolved.brief.pairings)
+        for at, pairing in enumerate(evolved.config.pairings)
     ]
     return chart(traces, titled("Kills a minute"), titled("Entropy") | {"hoverformat": ".3f"})

@@ -4,9 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from tossup.core.text import count_of, listed
 from tossup.maps.engine.bots import Pairing
-from tossup.maps.engine.search.selection import LEAST_INTENDED
+from tossup.maps.engine.results import (
+    EVEN_WITHIN,
+    DamageHandicap,
+    EvolutionResult,
+    PairingVerdict,
+    RunnerUp,
+)
+from tossup.maps.engine.search.selection import MIN_INTENDED_SHARE
 from tossup.maps.engine.tally import BUILTIN, CUBE2, Tally, entropy
-from tossup.maps.engine.verdicts import EVEN_WITHIN, Evolved, Handicap, Shown, Verdict
 
 JUDGES = {BUILTIN: "the built-in judge (simulated)", CUBE2: "Cube 2"}
 MARGINS = "Brackets hold 95% intervals. Suicides are nobody's kills."
@@ -14,16 +20,16 @@ MARGINS = "Brackets hold 95% intervals. Suicides are nobody's kills."
 Rows = list[list[str]]
 
 
-def setting(evolved: Evolved) -> str:
+def setting(evolved: EvolutionResult) -> str:
     winner, generations = evolved.winner, count_of(len(evolved.history), "generation")
-    chosen = "Cube 2 corrected it and chose" if evolved.judge == CUBE2 else "It alone chose"
+    chosen = "Matches in Cube 2 chose" if evolved.judge == CUBE2 else "It also chose"
     return (
         f"The built-in judge tried {evolved.tried:,} maps in {generations}. {chosen} the winner: "
         f"{winner.layout.area:,} tiles from the {winner.genome} genome."
     )
 
 
-def headline(verdict: Verdict, evolved: Evolved) -> str:
+def headline(verdict: PairingVerdict, evolved: EvolutionResult) -> str:
     pairing, before, after = verdict.pairing, verdict.before, verdict.after
     if not (after.total and before.total):
         return f"With {pairing} nobody was killed, so the map is not balanced."
@@ -36,22 +42,22 @@ def headline(verdict: Verdict, evolved: Evolved) -> str:
     )
 
 
-def caveats(verdict: Verdict, evolved: Evolved) -> Iterator[str]:
+def caveats(verdict: PairingVerdict, evolved: EvolutionResult) -> Iterator[str]:
     pairing, after = verdict.pairing, verdict.after
     if not verdict.fast_enough:
         yield (
-            f"With {after.pace:.1f} kills a minute, it is slower than the least pace of "
-            f"{evolved.brief.min_pace:g}."
+            f"With {after.pace:.1f} kills a minute, it is slower than the minimum pace of "
+            f"{evolved.config.min_pace:g}."
         )
     if verdict.handicap:
         yield _handicap(pairing, verdict.handicap, evolved.judge)
     for bot, name in enumerate(pairing.names):
         intended = after.intended_share(pairing, bot)
-        if intended is not None and intended < LEAST_INTENDED:
+        if intended is not None and intended < MIN_INTENDED_SHARE:
             yield f"{name} makes only {intended:.0%} of its kills with the intended weapon."
 
 
-def _handicap(pairing: Pairing, handicap: Handicap, judge: str) -> str:
+def _handicap(pairing: Pairing, handicap: DamageHandicap, judge: str) -> str:
     power, shares = handicap
     if len(power) == 2:
         name = pairing.names[power.index(max(power))]
@@ -60,7 +66,7 @@ def _handicap(pairing: Pairing, handicap: Handicap, judge: str) -> str:
         powers = listed(f"{name} {one:.2f}" for name, one in zip(pairing.names, power, strict=True))
         rule = f"damage is scaled by the attacker's number over the target's: {powers}"
     closes = max(abs(one - 1 / len(shares)) for one in shares) <= EVEN_WITHIN
-    by = JUDGES[BUILTIN] + (", less its error against Cube 2," if judge == CUBE2 else "")
+    by = JUDGES[BUILTIN] + (", corrected by Cube 2's matches," if judge == CUBE2 else "")
     return (
         f"This handicap {'would close' if closes else 'comes nearest to closing'} the gap: {rule}. "
         f"With it, {by} expects shares of {listed(f'{one:.2f}' for one in shares)}."
@@ -93,7 +99,7 @@ def by_bot(pairing: Pairing, tally: Tally, before: Tally | None = None) -> Rows:
     return rows
 
 
-def others(maps: Sequence[Shown], pairings: Sequence[Pairing]) -> Rows:
+def others(maps: Sequence[RunnerUp], pairings: Sequence[Pairing]) -> Rows:
     heads = [f"Share of {pairing.names[0]}" for pairing in pairings]
     if len(pairings) > 1:
         heads = [f"Share of {pairing}" for pairing in pairings]

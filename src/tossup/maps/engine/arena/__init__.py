@@ -1,1 +1,4 @@
-"""The built-in judge: bots that move, see, aim and shoot by the rules of Cube 2."""
+"""The built-in judge: a fixed-step simulation of bots that move, aim and shoot as in Cube 2.
+
+Unless a comment says otherwise, the numbers in its formulas are the game's own, and not tuned.
+"""

@@ -49,7 +49,7 @@ def aim(arena: Record, bots: Array, bot: Record) -> bool:
         if seen == NOBODY and bot.enemy == NOBODY:  # it notices one in its sights at any range
             seen = first_in_line(arena, bots, bot, facing(bot), FAR)
         if seen != NOBODY:
-            take_on(arena, bot, seen)
+            set_enemy(arena, bot, seen)
     if bot.enemy == NOBODY:
         _choose_weapon(bot, NOBODY)
         _look_ahead(bot)
@@ -58,8 +58,8 @@ def aim(arena: Record, bots: Array, bot: Record) -> bool:
     dx, dy, dz = _aim_at(arena, bot, bots[bot.enemy])
     flat = math.sqrt(dx * dx + dy * dy)
     _choose_weapon(bot, math.sqrt(flat * flat + dz * dz))
-    off_yaw = shortest_turn(bearing(dy, dx) - bot.yaw)
-    in_sight = _sees(arena, bot, dx, dy, dz, off_yaw)
+    yaw_error = shortest_turn(bearing(dy, dx) - bot.yaw)
+    in_sight = _sees(arena, bot, dx, dy, dz, yaw_error)
     if in_sight:
         bot.enemy_seen_at = arena.now
     unseen_ms = arena.now - bot.enemy_seen_at
@@ -69,15 +69,17 @@ def aim(arena: Record, bots: Array, bot: Record) -> bool:
         _look_ahead(bot)
         return False
 
-    haste = 1.0
+    turn_rate = 1.0
     if bot.weapon == CHAINSAW and in_sight and flat < TILE and not bot.airborne:
-        bot.way_x, bot.way_y, haste = dx, dy, 2.0
-    off_pitch = bearing(dz, flat) - bot.pitch
-    off_yaw, off_pitch = _turn(bot, off_yaw, off_pitch, haste, 1.5 * haste if in_sight else 1.0)
+        bot.heading_x, bot.heading_y, turn_rate = dx, dy, 2.0
+    pitch_error = bearing(dz, flat) - bot.pitch
+    yaw_error, pitch_error = _turn(
+        bot, yaw_error, pitch_error, turn_rate, 1.5 * turn_rate if in_sight else 1.0
+    )
     if unseen_ms > (330 if bot.weapon == CHAINGUN else 131 - bot.skill):
         return False
-    ready = arena.now >= bot.reloaded_at and _suits(bot, bot.weapon, math.hypot(flat, dz))
-    return bool(ready and _lined_up(arena, bot, off_yaw, off_pitch))
+    ready = arena.now >= bot.reloaded_at and _can_use(bot, bot.weapon, math.hypot(flat, dz))
+    return bool(ready and _on_target(arena, bot, yaw_error, pitch_error))
 
 
 @kernel
@@ -95,7 +97,7 @@ def nearest_enemy(arena: Record, bots: Array, bot: Record, must_see: bool) -> in
 
 
 @inlined
-def take_on(arena: Record, bot: Record, enemy: int) -> None:
+def set_enemy(arena: Record, bot: Record, enemy: int) -> None:
     if bot.enemy != enemy:
         bot.enemy, bot.enemy_since, bot.enemy_seen_at = enemy, arena.now, arena.now
 
@@ -114,9 +116,9 @@ def _aim_at(arena: Record, bot: Record, enemy: Record) -> tuple[float, float, fl
 
 
 @inlined
-def _sees(arena: Record, bot: Record, dx: float, dy: float, dz: float, off_yaw: float) -> bool:
+def _sees(arena: Record, bot: Record, dx: float, dy: float, dz: float, yaw_error: float) -> bool:
     return bool(
-        abs(off_yaw) <= 0.75 * _view(bot)
+        abs(yaw_error) <= 0.75 * _field_of_view(bot)
         and dx * dx + dy * dy + dz * dz <= max(64.0, 10.24 * bot.skill) ** 2
         and bot.z + EYE + dz > 0
         and in_line_of_sight(arena, bot.x, bot.y, dx, dy)
@@ -124,49 +126,51 @@ def _sees(arena: Record, bot: Record, dx: float, dy: float, dz: float, off_yaw: 
 
 
 @inlined
-def _view(bot: Record) -> float:
+def _field_of_view(bot: Record) -> float:
     return math.radians(max(90.0, 1.8 * bot.skill))
 
 
 @inlined
 def _look_ahead(bot: Record) -> None:
-    off_yaw = shortest_turn(bearing(bot.way_y, bot.way_x) - bot.yaw)
+    yaw_error = shortest_turn(bearing(bot.heading_y, bot.heading_x) - bot.yaw)
     level = bearing(-bot.z, TILE) if bot.airborne else 0.0
-    _turn(bot, off_yaw, level - bot.pitch, 0.25, 0.25)
+    _turn(bot, yaw_error, level - bot.pitch, 0.25, 0.25)
 
 
 @inlined
 def _turn(
-    bot: Record, off_yaw: float, off_pitch: float, yaw_haste: float, pitch_haste: float
+    bot: Record, yaw_error: float, pitch_error: float, yaw_rate: float, pitch_rate: float
 ) -> tuple[float, float]:
     """Gives the angles that are left. It trails a moving target as far as in the game's frames."""
     lag_ms = 10.0 * (101 - bot.skill)
-    yaw = off_yaw * STEP_MS / (STEP_MS + max(0.0, lag_ms / yaw_haste - GAME_FRAME_MS))
-    pitch = off_pitch * STEP_MS / (STEP_MS + max(0.0, lag_ms / pitch_haste - GAME_FRAME_MS))
+    yaw = yaw_error * STEP_MS / (STEP_MS + max(0.0, lag_ms / yaw_rate - GAME_FRAME_MS))
+    pitch = pitch_error * STEP_MS / (STEP_MS + max(0.0, lag_ms / pitch_rate - GAME_FRAME_MS))
     bot.yaw, bot.pitch = shortest_turn(bot.yaw + yaw), bot.pitch + pitch
-    return off_yaw - yaw, off_pitch - pitch
+    return yaw_error - yaw, pitch_error - pitch
 
 
 @inlined
-def _lined_up(arena: Record, bot: Record, off_yaw: float, off_pitch: float) -> bool:
+def _on_target(arena: Record, bot: Record, yaw_error: float, pitch_error: float) -> bool:
     """The longer a bot has had its enemy, the worse the aim that it settles for."""
-    impatience = (arena.now - bot.enemy_since) / (bot.skill * DELAY[bot.weapon] / 200)
-    allowed = _view(bot) * (min(impatience, 0.25) if SPEED[bot.weapon] else impatience)
+    aim_tolerance = (arena.now - bot.enemy_since) / (bot.skill * DELAY[bot.weapon] / 200)
+    allowed = _field_of_view(bot) * (
+        min(aim_tolerance, 0.25) if SPEED[bot.weapon] else aim_tolerance
+    )
     return bool(
-        bot.weapon == CHAINSAW or (abs(off_yaw) <= allowed and abs(off_pitch) <= 0.75 * allowed)
+        bot.weapon == CHAINSAW or (abs(yaw_error) <= allowed and abs(pitch_error) <= 0.75 * allowed)
     )
 
 
 @inlined
 def _choose_weapon(bot: Record, distance: float) -> None:
     """A bot keeps a proper weapon that works, until it can use its favourite."""
-    if _suits(bot, bot.favourite, distance):
+    if _can_use(bot, bot.favourite, distance):
         bot.weapon = bot.favourite
         return
     keeps = SHOTGUN <= bot.weapon <= GRENADE and not bot.ammunition[bot.favourite]
-    if not (keeps and _suits(bot, bot.weapon, distance)):
+    if not (keeps and _can_use(bot, bot.weapon, distance)):
         for at in range(len(_PREFERENCE)):
-            if _suits(bot, _PREFERENCE[at], distance):
+            if _can_use(bot, _PREFERENCE[at], distance):
                 bot.weapon = _PREFERENCE[at]
                 return
         if not bot.ammunition[bot.weapon]:
@@ -174,6 +178,6 @@ def _choose_weapon(bot: Record, distance: float) -> None:
 
 
 @inlined
-def _suits(bot: Record, weapon: int, distance: float) -> bool:
+def _can_use(bot: Record, weapon: int, distance: float) -> bool:
     in_range = distance == NOBODY or BLAST[weapon] <= distance <= RANGE[weapon] + 4
     return bool(in_range and bot.ammunition[weapon] > 0)

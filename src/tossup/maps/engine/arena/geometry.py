@@ -15,7 +15,7 @@ FAR = 1e9
 
 @kernel
 def to_wall(arena: Record, x: float, y: float, dx: float, dy: float, limit: float) -> float:
-    """How many times (dx, dy) fits before the first wall, or `limit` if that is less."""
+    """The distance to the first wall in units of (dx, dy), up to `limit`, by grid traversal."""
     tile = tile_at(x, y)
     per_x, per_y = 1 / max(abs(dx), 1e-9), 1 / max(abs(dy), 1e-9)
     inside_x, inside_y = x - int(x / TILE) * TILE, y - int(y / TILE) * TILE
@@ -43,16 +43,16 @@ def to_floor(z: float, dz: float) -> float:
 
 @kernel
 def to_body(
-    body: Record, x: float, y: float, z: float, dx: float, dy: float, dz: float, girth: float
+    body: Record, x: float, y: float, z: float, dx: float, dy: float, dz: float, margin: float
 ) -> float:
-    """How many times (dx, dy, dz) fits before a bot, grown by `girth`; FAR if the ray misses."""
+    """The distance in units of (dx, dy, dz) to a bot's cylinder plus `margin`; FAR on a miss."""
     away_x, away_y, flat = body.x - x, body.y - y, dx * dx + dy * dy + 1e-12
     nearest = (away_x * dx + away_y * dy) / flat
-    slack = (RADIUS + girth) ** 2 - (away_x * dy - away_y * dx) ** 2 / flat
-    if slack < 0:
+    tolerance = (RADIUS + margin) ** 2 - (away_x * dy - away_y * dx) ** 2 / flat
+    if tolerance < 0:
         return FAR
-    within, climb = math.sqrt(slack / flat), dz if dz else 1e-12
-    feet, head = (body.z - girth - z) / climb, (body.z + HEIGHT + girth - z) / climb
+    within, climb = math.sqrt(tolerance / flat), dz if dz else 1e-12
+    feet, head = (body.z - margin - z) / climb, (body.z + HEIGHT + margin - z) / climb
     enters = max(0.0, nearest - within, min(feet, head))
     return enters if enters <= min(nearest + within, max(feet, head)) else FAR
 
@@ -80,7 +80,7 @@ def facing(bot: Record) -> Direction:
 
 @inlined
 def bearing(dy: float, dx: float) -> float:
-    """atan2 to within 0.00002, at a third of its cost."""
+    """A polynomial for atan2, to within 0.00002, at a third of its cost."""
     across, along = abs(dy), abs(dx)
     slope = min(across, along) / (max(across, along) + 1e-12)
     square = slope * slope

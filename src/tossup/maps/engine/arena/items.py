@@ -16,13 +16,13 @@ from tossup.maps.engine.arena.rules import (
 )
 from tossup.maps.engine.arena.state import NOTHING, squared_distance, tile_at
 
-_REACH, _HOVER = 12.0, 4.0
+_PICKUP_RADIUS, _ITEM_HEIGHT = 12.0, 4.0
 _NEARBY = 32.0
 _HEALTH_PACK = 25
 
 
 @kernel
-def absence_ms(kind: int, bots: int) -> int:
+def respawn_delay_ms(kind: int, bots: int) -> int:
     if kind >= GREEN_ARMOUR:
         return 20_000 if kind == GREEN_ARMOUR else 30_000
     return (5000 if kind == HEALTH else 4000) * (4 if bots < 3 else 3 if bots < 5 else 2)
@@ -37,9 +37,9 @@ def pick_up(arena: Record, bot: Record, bots: int) -> None:
             if item == NOTHING or arena.item_back_at[item]:
                 continue
             kind, away = arena.item_kind[item], squared_distance(bot, tile)
-            if away + (bot.z - _HOVER) ** 2 < _REACH**2 and has_room(bot, kind):
+            if away + (bot.z - _ITEM_HEIGHT) ** 2 < _PICKUP_RADIUS**2 and has_room(bot, kind):
                 _take(bot, kind)
-                arena.item_back_at[item] = arena.now + absence_ms(kind, bots)
+                arena.item_back_at[item] = arena.now + respawn_delay_ms(kind, bots)
                 arena.next_item_at = min(arena.next_item_at, arena.item_back_at[item])
 
 
@@ -72,14 +72,14 @@ def most_wanted(arena: Record, bot: Record) -> int:
         kind, away = arena.item_kind[item], squared_distance(bot, arena.item_tile[item])
         if arena.item_back_at[item] or not has_room(bot, kind) or (content and away > _NEARBY**2):
             continue
-        worth = _worth(bot, kind, well_armed)
+        worth = _item_value(bot, kind, well_armed)
         if worth and away / worth < least:
             best, least = item, away / worth
     return best
 
 
 @inlined
-def _worth(bot: Record, kind: int, well_armed: bool) -> float:
+def _item_value(bot: Record, kind: int, well_armed: bool) -> float:
     if kind < HEALTH:
         return 1e8 if kind == bot.favourite else 1e2 if well_armed else 1e4
     if kind == HEALTH:
@@ -98,15 +98,15 @@ def restock(arena: Record, bots: Array) -> None:
         elif arena.item_back_at[item]:
             arena.item_back_at[item] = 0
             for number in range(len(bots)):
-                _notice(arena, bots[number], item)
+                _notice_respawn(arena, bots[number], item)
 
 
 @inlined
-def _notice(arena: Record, bot: Record, item: int) -> None:
+def _notice_respawn(arena: Record, bot: Record, item: int) -> None:
     """A box that comes back calls whoever is short of it, even away from a chase."""
     kind = arena.item_kind[item]
     if kind >= HEALTH or bot.ammunition[kind] > BOX[kind] // (1 if kind == bot.favourite else 2):
         return
     away = squared_distance(bot, arena.item_tile[item])
-    if bot.errand == NOTHING or away < squared_distance(bot, arena.item_tile[bot.errand]):
-        bot.errand = item
+    if bot.item_goal == NOTHING or away < squared_distance(bot, arena.item_tile[bot.item_goal]):
+        bot.item_goal = item

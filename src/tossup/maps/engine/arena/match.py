@@ -1,4 +1,4 @@
-"""Whole matches."""
+"""The main loop of a match, and the records that it starts from."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +9,15 @@ from tossup.core.arrays import Array, Record
 from tossup.jit.kernels import entry_kernel, inlined
 from tossup.maps.engine.arena.aim import aim
 from tossup.maps.engine.arena.goals import plan
-from tossup.maps.engine.arena.items import absence_ms, pick_up, restock
-from tossup.maps.engine.arena.lives import RESPAWN_MS, appear
+from tossup.maps.engine.arena.health import RESPAWN_MS, spawn
+from tossup.maps.engine.arena.items import pick_up, respawn_delay_ms, restock
 from tossup.maps.engine.arena.movement import move
-from tossup.maps.engine.arena.routes import follow_route, leave_trail, mark_standing, survey
+from tossup.maps.engine.arena.routes import (
+    follow_route,
+    leave_trail,
+    mark_standing,
+    measure_landmark_distances,
+)
 from tossup.maps.engine.arena.rules import GREEN_ARMOUR, MATCH_MS, SIDE
 from tossup.maps.engine.arena.state import (
     ARENA,
@@ -34,27 +39,29 @@ def play(
     layout: Map, pairing: Pairing, seeds: Sequence[int], damage_scale: Array | None = None
 ) -> Tally:
     """A match for each seed. `damage_scale` is a handicap, as [attacker, victim]."""
-    count, furnished = len(pairing.bots), _furnished(layout, pairing)
-    furnished["damage_scale"][0, :count, :count] = 1 if damage_scale is None else damage_scale
+    count, prepared = len(pairing.bots), _arena_for(layout, pairing)
+    prepared["damage_scale"][0, :count, :count] = 1 if damage_scale is None else damage_scale
     tallies = []
     for seed in seeds:
-        arena, bots = furnished.copy(), np.zeros(count, BOT)
+        arena, bots = prepared.copy(), np.zeros(count, BOT)
         arena["random_state"] = np.random.SeedSequence(seed).generate_state(1, np.uint64)
         bots["number"], bots["died_at"] = range(count), NEVER
         bots["skill"] = [bot.skill for bot in pairing.bots]
         if pairing.armed_at_start:
-            bots["given"] = [sum(1 << weapon for weapon in bot.weapons) for bot in pairing.bots]
-        _play(arena, bots, np.zeros(MAX_MISSILES, MISSILE))
+            bots["start_weapons"] = [
+                sum(1 << weapon for weapon in bot.weapons) for bot in pairing.bots
+            ]
+        _play_match(arena, bots, np.zeros(MAX_MISSILES, MISSILE))
         tallies.append(tally_of_deaths(arena["deaths"][0, : arena["death_count"][0]], count))
     return joined(tallies)
 
 
-def _furnished(layout: Map, pairing: Pairing) -> Array:
+def _arena_for(layout: Map, pairing: Pairing) -> Array:
     arenas = np.zeros(1, ARENA)
     arena, items = arenas[0], layout.items_for(pairing)
     arena["wall"] = ~layout.floor.ravel()
     arena["links"] = np.packbits(layout.links(), axis=0, bitorder="little").ravel()
-    arena["landmark_tile"] = _spread_over(layout.floor)
+    arena["landmark_tile"] = _landmark_tiles(layout.floor)
     arena["starts"], arena["items"], arena["item_on"] = len(layout.starts), len(items), NOTHING
     for at, start in enumerate(layout.starts):
         arena["start_tile"][at] = start.y * SIDE + start.x
@@ -63,13 +70,13 @@ def _furnished(layout: Map, pairing: Pairing) -> Array:
         arena["item_tile"][at], arena["item_kind"][at] = item.y * SIDE + item.x, item.kind
         arena["item_on"][item.y * SIDE + item.x] = at
         if item.kind >= GREEN_ARMOUR:  # a match begins without it
-            arena["item_back_at"][at] = absence_ms(item.kind, len(pairing.bots))
+            arena["item_back_at"][at] = respawn_delay_ms(item.kind, len(pairing.bots))
     arena["shared_weapon"] = pairing.shared_weapon or NOTHING
-    survey(arenas)
+    measure_landmark_distances(arenas)
     return arenas
 
 
-def _spread_over(floor: Array) -> Array:
+def _landmark_tiles(floor: Array) -> Array:
     """Tiles that each stand for an equal share of the floor: bands from north to south, cut up."""
     bands = np.array_split(np.flatnonzero(floor), 4)
     tiles = np.concatenate([band[np.argsort(band % SIDE, kind="stable")] for band in bands])
@@ -77,7 +84,7 @@ def _spread_over(floor: Array) -> Array:
 
 
 @entry_kernel
-def _play(arenas: Array, bots: Array, missiles: Array) -> None:
+def _play_match(arenas: Array, bots: Array, missiles: Array) -> None:
     arena = arenas[0]
     for now in range(0, MATCH_MS, STEP_MS):
         arena.now = now
@@ -105,7 +112,7 @@ def _think(arena: Record, bots: Array, missiles: Array, bot: Record) -> None:
     if not bot.alive:
         if arena.now < bot.died_at + RESPAWN_MS:
             return
-        appear(arena, bots, bot)
+        spawn(arena, bots, bot)
     plan(arena, bots, bot)
     follow_route(arena, bots, bot)
     if aim(arena, bots, bot):

@@ -11,8 +11,8 @@ from tossup.maps.engine.arena.geometry import bearing
 from tossup.maps.engine.arena.rules import GRAVITY, HEIGHT, RADIUS, TILE
 from tossup.maps.engine.arena.state import STEP_MS, STEP_S, tile_at
 
-_WALK, _BONUS, _JUMP = 100.0, 1.3, 125.0
-# The share of the gap to its wished speed that a bot still has after a step, and on average in it.
+_WALK, _SPEED_BONUS, _JUMP = 100.0, 1.3, 125.0
+# The share of the gap to its wanted speed that a bot still has after a step, and on average in it.
 _KEPT = np.array([5 / 6, 29 / 30]) ** (STEP_MS / 20)
 _MEAN_KEPT = (_KEPT - 1) / np.log(_KEPT)
 _LONGEST_STRIDE = TILE - 1.0  # however hard it was hit, it must not pass a wall
@@ -21,23 +21,25 @@ _LONGEST_STRIDE = TILE - 1.0  # however hard it was hit, it must not pass a wall
 @inlined
 def move(arena: Record, bots: Array, bot: Record) -> None:
     # It holds keys as a person would, so it can walk in eight directions from its facing.
-    eighths = math.floor((bearing(bot.way_y, bot.way_x) - bot.yaw) / (math.tau / 8) + 0.5)
+    eighths = math.floor((bearing(bot.heading_y, bot.heading_x) - bot.yaw) / (math.tau / 8) + 0.5)
     heading = bot.yaw + eighths * (math.tau / 8)
-    wish = _WALK * (1.0 if eighths & 3 else _BONUS) * (_BONUS if bot.airborne else 1.0)
-    wish_x, wish_y = wish * math.cos(heading), wish * math.sin(heading)
+    wanted = (
+        _WALK * (1.0 if eighths & 3 else _SPEED_BONUS) * (_SPEED_BONUS if bot.airborne else 1.0)
+    )
+    wanted_x, wanted_y = wanted * math.cos(heading), wanted * math.sin(heading)
     if (bot.hopping or arena.now >= bot.jumps_at) and not bot.airborne:
         bot.speed_z = max(bot.speed_z, _JUMP)
         bot.jumps_at = arena.now + int(125 * (111 - bot.skill) * (1 + uniform(arena)))
     bot.airborne = bot.z > 0 or bot.speed_z > 0
     kept, mean_kept = _KEPT[int(bot.airborne)], _MEAN_KEPT[int(bot.airborne)]
-    dx = (wish_x + (bot.speed_x - wish_x) * mean_kept) * STEP_S
-    dy = (wish_y + (bot.speed_y - wish_y) * mean_kept) * STEP_S
-    bot.speed_x = wish_x + (bot.speed_x - wish_x) * kept
-    bot.speed_y = wish_y + (bot.speed_y - wish_y) * kept
+    dx = (wanted_x + (bot.speed_x - wanted_x) * mean_kept) * STEP_S
+    dy = (wanted_y + (bot.speed_y - wanted_y) * mean_kept) * STEP_S
+    bot.speed_x = wanted_x + (bot.speed_x - wanted_x) * kept
+    bot.speed_y = wanted_y + (bot.speed_y - wanted_y) * kept
     dx, dy = _around_others(bots, bot, _limited(dx), _limited(dy))
     x, y = bot.x, bot.y
-    _stride(arena, bot, dx, dy)
-    if _pressing(bots, bot, x, y):  # two wedge in a corridor of one tile, even in the air
+    _move_along_walls(arena, bot, dx, dy)
+    if _pushes_into_bot(bots, bot, x, y):  # two wedge in a corridor of one tile, even in the air
         bot.x, bot.y, bot.speed_x, bot.speed_y = x, y, 0.0, 0.0
         bot.speed_z = 0.0
     if bot.airborne:
@@ -66,7 +68,7 @@ def _around_others(bots: Array, bot: Record, dx: float, dy: float) -> tuple[floa
 
 
 @inlined
-def _pressing(bots: Array, bot: Record, from_x: float, from_y: float) -> bool:
+def _pushes_into_bot(bots: Array, bot: Record, from_x: float, from_y: float) -> bool:
     """Whether the bot has moved further into another's body."""
     for number in range(len(bots)):
         other = bots[number]
@@ -79,7 +81,7 @@ def _pressing(bots: Array, bot: Record, from_x: float, from_y: float) -> bool:
 
 
 @inlined
-def _stride(arena: Record, bot: Record, dx: float, dy: float) -> None:
+def _move_along_walls(arena: Record, bot: Record, dx: float, dy: float) -> None:
     """One axis at a time, so that it slides along a wall."""
     reach = math.copysign(RADIUS + 0.01, dx)
     front = bot.x + dx + reach

@@ -18,27 +18,27 @@ from tossup.maps.engine.arena.state import (
 )
 
 _STEP = STEP_X + SIDE * STEP_Y
-_STRAIGHT, _DIAGONAL = 5, 7
+_STRAIGHT, _DIAGONAL = 5, 7  # step lengths in whole numbers: 7 / 5 is about the root of 2
 _LENGTH = np.array([_STRAIGHT, _DIAGONAL] * 4)
-_UNKNOWN = 30_000
+_UNKNOWN = 30_000  # longer than any route, and fits 16 bits
 _BUCKETS = 16  # more than any one step can add to a route's estimate
-_ROAM_TILES = 7
+_ROAM_TILES = 7  # the length of a random walk
 _OFF_ROUTE = 32.0  # a bot this far from its route has lost it
-_ARRIVED = 5.0
+_ARRIVED = 5.0  # and this near to its goal has reached it
 
 
 @kernel
-def head_for(arena: Record, bot: Record, goal: int) -> bool:
+def route_to(arena: Record, bot: Record, goal: int) -> bool:
     """Give the bot the shortest route there, by A*. False if it is there already."""
     here = bot.trail[0]
     if bot.route_left > 1 and bot.route[0] == goal:
         return True
     if here == goal:
         return False
-    end = _beside(arena, bot, goal) if _in_trail(bot, goal) else goal
-    if end == NOTHING or not _search(arena, bot, end, TRAIL):
+    end = _random_neighbour(arena, bot, goal) if _in_trail(bot, goal) else goal
+    if end == NOTHING or not _a_star(arena, bot, end, TRAIL):
         end = goal
-        _search(arena, bot, end, 0)
+        _a_star(arena, bot, end, 0)
     tile, bot.route_left = end, 0
     while tile != NOTHING:
         bot.route[bot.route_left] = tile
@@ -47,16 +47,16 @@ def head_for(arena: Record, bot: Record, goal: int) -> bool:
 
 
 @kernel
-def _search(arena: Record, bot: Record, goal: int, shunned: int) -> bool:
-    # Estimates are small whole numbers that never fall, so a ring of stacks serves as the queue.
+def _a_star(arena: Record, bot: Record, goal: int, trail_blocked: int) -> bool:
+    # Estimates are small whole numbers that never fall, so a bucket queue (Dial's) will do.
     arena.searches += 1
     for bucket in range(_BUCKETS):
         arena.last_queued[bucket] = NOTHING
-    for at in range(shunned + 1):
+    for at in range(trail_blocked + 1):
         arena.reached_in[bot.trail[at]], arena.walked[bot.trail[at]] = arena.searches, 0
     tile = int(bot.trail[0])
     arena.came_from[tile] = NOTHING
-    estimate, queued, taken = _beeline(tile, goal), 0, 0
+    estimate, queued, taken = _octile_distance(tile, goal), 0, 0
     while tile != goal:
         for step in range(8):
             if not arena.links[tile] >> step & 1:
@@ -66,7 +66,7 @@ def _search(arena: Record, bot: Record, goal: int, shunned: int) -> bool:
             if arena.reached_in[ahead] != arena.searches or walked < arena.walked[ahead]:
                 arena.reached_in[ahead], arena.walked[ahead] = arena.searches, walked
                 arena.came_from[ahead] = tile
-                bucket = (walked + _beeline(ahead, goal)) & (_BUCKETS - 1)
+                bucket = (walked + _octile_distance(ahead, goal)) & (_BUCKETS - 1)
                 arena.queued_tile[queued] = ahead
                 arena.queued_before[queued] = arena.last_queued[bucket]
                 arena.last_queued[bucket], queued = queued, queued + 1
@@ -81,15 +81,15 @@ def _search(arena: Record, bot: Record, goal: int, shunned: int) -> bool:
 
 
 @inlined
-def _beeline(tile: int, goal: int) -> int:
+def _octile_distance(tile: int, goal: int) -> int:
     across = abs((tile & (SIDE - 1)) - (goal & (SIDE - 1)))
     down = abs(tile // SIDE - goal // SIDE)
     return _STRAIGHT * max(across, down) + (_DIAGONAL - _STRAIGHT) * min(across, down)
 
 
 @entry_kernel
-def survey(arenas: Array) -> None:
-    """Measure the way from every tile to each landmark. Those stand for all the far places."""
+def measure_landmark_distances(arenas: Array) -> None:
+    """The distance from every tile to each landmark. Landmarks stand for all distant goals."""
     arena = arenas[0]
     for landmark in range(LANDMARKS):
         distances, queue = arena.to_landmark[landmark], arena.queued_tile
@@ -131,7 +131,7 @@ def _in_trail(bot: Record, tile: int) -> bool:
 
 
 @kernel
-def _beside(arena: Record, bot: Record, tile: int) -> int:
+def _random_neighbour(arena: Record, bot: Record, tile: int) -> int:
     """A tile linked to this one, at random, that is not in the bot's trail."""
     chosen, choices = NOTHING, 0
     for step in range(8):
@@ -145,7 +145,7 @@ def _beside(arena: Record, bot: Record, tile: int) -> int:
 @kernel
 def _roam(arena: Record, bot: Record) -> None:
     """A bot without a route walks a few tiles at random, and never onto one twice."""
-    if _beside(arena, bot, bot.trail[0]) == NOTHING:
+    if _random_neighbour(arena, bot, bot.trail[0]) == NOTHING:
         forget_route(bot)
     tile, length = int(bot.trail[0]), 0
     arena.searches += 1
@@ -153,7 +153,7 @@ def _roam(arena: Record, bot: Record) -> None:
         if arena.reached_in[tile] != arena.searches and length <= _ROAM_TILES:
             arena.reached_in[tile], arena.queued_tile[length] = arena.searches, tile
             length += 1
-        tile = _beside(arena, bot, arena.queued_tile[length - 1])
+        tile = _random_neighbour(arena, bot, arena.queued_tile[length - 1])
         if tile == NOTHING or length > _ROAM_TILES:
             break
     bot.route_left = length
@@ -197,7 +197,7 @@ def follow_route(arena: Record, bots: Array, bot: Record) -> None:
     else:
         bot.route_left = found + 1
     ahead = bot.route[max(0, bot.route_left - 2)]
-    bot.way_x, bot.way_y = middle_x(ahead) - bot.x, middle_y(ahead) - bot.y
+    bot.heading_x, bot.heading_y = middle_x(ahead) - bot.x, middle_y(ahead) - bot.y
     bot.hopping = False
     for number in range(len(bots)):
         bot.hopping |= number != bot.number and bots[number].stood_on == ahead

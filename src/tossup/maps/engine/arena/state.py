@@ -13,14 +13,14 @@ GAME_FRAME_MS = 10  # the real game's step, which its rules for turning assume
 NOBODY = NOTHING = -1
 NEVER = -(10**9)
 TILES = SIDE * SIDE
-TRAIL = 6
-LANDMARKS = 32
+TRAIL = 6  # the last tiles that a bot avoids, so that it does not turn back
+LANDMARKS = 32  # tiles with distances worked out ahead, so that roaming needs no search
 MAX_MISSILES, MAX_DEATHS = 32, 8192
 
 BOT = record_type(
     number=np.int64,
     skill=np.int64,
-    given=np.int64,  # a bit for each weapon that its starts hand out
+    start_weapons=np.int64,  # a bit for each weapon that its starts hand out
     alive=np.bool_,
     died_at=np.int64,
     # Where its feet are, and how it moves and looks
@@ -52,17 +52,17 @@ BOT = record_type(
     error_z=np.float64,
     error_until=np.int64,
     # Where it is going
-    quarry=np.int64,  # the bot that it chases
-    errand=np.int64,  # the item that it fetches first
-    landmark=np.int64,  # where it strays to, with neither
+    chased=np.int64,  # the bot that it chases
+    item_goal=np.int64,  # the item that it fetches first
+    landmark=np.int64,  # where it roams to, when it has neither
     planned_at=np.int64,
     route=(np.int16, TILES),  # backwards: the goal is first
     route_left=np.int64,
     trail=(np.int16, TRAIL + 1),  # its tile, then the last ones, to which it will not turn back
     stood_on=np.int64,  # at the last full second; the others try to jump over that tile
     hopping=np.bool_,
-    way_x=np.float64,  # towards the next tile
-    way_y=np.float64,
+    heading_x=np.float64,  # towards the next tile
+    heading_y=np.float64,
 )
 
 ARENA = record_type(
@@ -90,7 +90,7 @@ ARENA = record_type(
     missiles=np.int64,
     death_count=np.int64,
     deaths=(np.int32, (MAX_DEATHS, 5)),  # victim, killer, weapon, x, y
-    # Room for finding a route
+    # Scratch space for A*
     searches=np.int64,
     reached_in=(np.int32, TILES),
     walked=(np.int32, TILES),
@@ -103,7 +103,7 @@ ARENA = record_type(
 MISSILE = record_type(
     owner=np.int64,
     weapon=np.int64,
-    bursts_at=np.int64,
+    explodes_at=np.int64,
     x=np.float64,
     y=np.float64,
     z=np.float64,

@@ -13,7 +13,7 @@ from tossup.maps.engine.arena.geometry import (
     to_floor,
     to_wall,
 )
-from tossup.maps.engine.arena.lives import hurt
+from tossup.maps.engine.arena.health import hurt
 from tossup.maps.engine.arena.rules import (
     BLAST,
     CHAINSAW,
@@ -33,7 +33,7 @@ from tossup.maps.engine.arena.rules import (
 from tossup.maps.engine.arena.state import MAX_MISSILES, NOBODY, STEP_MS, STEP_S, tile_at
 
 _FUSE_MS = 1500
-_LOB = 1 / 8
+_GRENADE_LIFT = 1 / 8
 _GRENADE_RADIUS, _GRENADE_WEIGHT, _BOUNCE = 1.5, 0.8, 0.6
 
 
@@ -42,7 +42,7 @@ def fire(arena: Record, bots: Array, missiles: Array, bot: Record) -> None:
     weapon, towards = bot.weapon, facing(bot)
     bot.ammunition[weapon] -= weapon != CHAINSAW
     bot.reloaded_at = arena.now + DELAY[weapon]
-    if weapon == PISTOL:  # a bot's finger is slow
+    if weapon == PISTOL:  # the game delays a bot's pistol, the more so at low skill
         slower = 101 - bot.skill + uniform(arena) * (110 - bot.skill)
         bot.reloaded_at += int(DELAY[weapon] * slower / 100) - STEP_MS // 2
     bot.speed_x -= RECOIL[weapon] * towards[0]
@@ -86,9 +86,9 @@ def launch(arena: Record, missiles: Array, bot: Record, towards: Direction) -> N
     arena.missiles += 1
     missile.owner, missile.weapon = bot.number, bot.weapon
     missile.x, missile.y, missile.z = bot.x, bot.y, bot.z + EYE
-    missile.bursts_at = arena.now + 1000 * RANGE[bot.weapon] // SPEED[bot.weapon]
+    missile.explodes_at = arena.now + 1000 * RANGE[bot.weapon] // SPEED[bot.weapon]
     if bot.weapon == GRENADE:
-        missile.bursts_at, dz = arena.now + _FUSE_MS, dz + _LOB
+        missile.explodes_at, dz = arena.now + _FUSE_MS, dz + _GRENADE_LIFT
     speed = SPEED[bot.weapon] / math.sqrt(dx * dx + dy * dy + dz * dz)
     missile.speed_x, missile.speed_y, missile.speed_z = dx * speed, dy * speed, dz * speed
 
@@ -103,23 +103,23 @@ def fly(arena: Record, bots: Array, missiles: Array) -> None:
 
 @inlined
 def _advance(arena: Record, bots: Array, missile: Record) -> bool:
-    """True if it burst."""
+    """True if it exploded."""
     grenade = missile.weapon == GRENADE
     if grenade:
         missile.speed_z -= _GRENADE_WEIGHT * GRAVITY * STEP_S
-    x, y, z, girth = missile.x, missile.y, missile.z, _GRENADE_RADIUS if grenade else 0.0
+    x, y, z, margin = missile.x, missile.y, missile.z, _GRENADE_RADIUS if grenade else 0.0
     dx, dy, dz = missile.speed_x * STEP_S, missile.speed_y * STEP_S, missile.speed_z * STEP_S
-    wall, floor = to_wall(arena, x, y, dx, dy, 1.0), to_floor(z - girth, dz)
+    wall, floor = to_wall(arena, x, y, dx, dy, 1.0), to_floor(z - margin, dz)
     struck, gone = NOBODY, max(0.0, min(wall, floor))
     for number in range(len(bots)):
         if number != missile.owner and bots[number].alive:
-            away = to_body(bots[number], x, y, z, dx, dy, dz, girth)
+            away = to_body(bots[number], x, y, z, dx, dy, dz, margin)
             if away < gone:
                 struck, gone = number, away
     short = 0.999 * gone  # it stays outside the wall
     missile.x, missile.y, missile.z = x + short * dx, y + short * dy, z + short * dz
-    if struck != NOBODY or arena.now >= missile.bursts_at or (gone < 1 and not grenade):
-        _burst(arena, bots, missile, NOBODY if grenade else struck)
+    if struck != NOBODY or arena.now >= missile.explodes_at or (gone < 1 and not grenade):
+        _explode(arena, bots, missile, NOBODY if grenade else struck)
         return True
     if gone < 1:
         across = wall < floor and arena.wall[tile_at(x + (gone + 0.01) * dx, missile.y)] == 1
@@ -140,7 +140,7 @@ def _bounce(missile: Record, in_x: bool, in_y: bool, in_z: bool) -> None:
 
 
 @kernel
-def _burst(arena: Record, bots: Array, missile: Record, struck: int) -> None:
+def _explode(arena: Record, bots: Array, missile: Record, struck: int) -> None:
     """A blast passes through walls, and hurts its owner by half."""
     weapon = missile.weapon
     for number in range(len(bots)):

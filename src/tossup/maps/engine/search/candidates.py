@@ -1,4 +1,4 @@
-"""What a search is asked for, and a map under trial with all that each judge has seen of it."""
+"""A search's settings, and a candidate map with all the matches played on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ def pooled(earlier: Sequence[Tally], later: Sequence[Tally]) -> list[Tally]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Brief:
+class MapSearchConfig:
     pairings: tuple[Pairing, ...]
     genomes: tuple[str, ...]
     generations: int

@@ -8,32 +8,33 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tossup.core.errors import TossupError
-from tossup.core.folders import cache_folder
+from tossup.core.folders import cache_folder, cache_root
 
 PACKAGES = "cube2 cube2-data gcc libc6-dev libegl1 libegl-mesa0 libgl1-mesa-dri"
 HOW_TO_INSTALL = f"On Debian or Ubuntu: sudo apt install {PACKAGES}"
 
 _SOURCE = Path(__file__).with_name("harness.c")
+_LIBRARY = "harness.so"
 
 
 class NotInstalledError(TossupError):
     pass
 
 
-class Game(NamedTuple):
+class Cube2Paths(NamedTuple):
     program: Path
     data: Path
 
 
-def game_paths() -> Game:
+def game_paths() -> Cube2Paths:
     """Where the game is, or would be. Its launcher is no use, since it picks its own home."""
-    return Game(
+    return Cube2Paths(
         Path(os.environ.get("TOSSUP_CUBE2") or "/usr/lib/cube2/cube2_client").absolute(),
         Path(os.environ.get("TOSSUP_CUBE2_DATA") or "/usr/share/games/cube2").absolute(),
     )
 
 
-def find_game() -> Game:
+def find_game() -> Cube2Paths:
     game = game_paths()
     if not (game.program.is_file() and os.access(game.program, os.X_OK)):
         raise NotInstalledError(f"Cube 2 is not at {game.program}. {HOW_TO_INSTALL}")
@@ -43,17 +44,18 @@ def find_game() -> Game:
 
 
 def find_harness(spare: Path) -> Path:
-    """Built once and kept in the user's cache, or in `spare` if that cannot be written."""
+    """From the cache, even a read-only one. Otherwise built into it, or failing that `spare`."""
+    name = f"cube2-{hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:16]}"
+    for folder in (cache_root().absolute() / name, spare):
+        if os.access(folder / _LIBRARY, os.R_OK):
+            return folder / _LIBRARY
     try:
-        folder = cache_folder(f"cube2-{hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:16]}")
+        folder = cache_folder(name)
     except OSError:
         folder = spare
-    library = folder / "harness.so"
-    if not library.exists():
-        draft = folder / f"{spare.name}.so"  # others may be building it too
-        _compile(draft)
-        draft.replace(library)
-    return library
+    draft = folder / f"{spare.name}.so"  # others may be building it too
+    _compile(draft)
+    return draft.replace(folder / _LIBRARY)
 
 
 def _compile(target: Path) -> None:

@@ -25,7 +25,7 @@ _SKY, _GROUND, _WALL = 0, 2, 3  # texture slots
 # the other team cannot reach them. One box more than a bot can hold would crash the game.
 _CORNER, _OVERHEAD = 3.5, 10
 
-_LOOKS = """\
+_TEXTURES = """\
 texturereset
 setshader stdworld
 texture 0 "textures/notexture.png"
@@ -54,7 +54,7 @@ def map_files(layout: Map, pairing: Pairing) -> dict[str, bytes]:
     return {
         ".ogz": gzip.compress(_world(layout, pairing), mtime=0),
         ".wpt": gzip.compress(_waypoints(layout), 6, mtime=0),
-        ".cfg": _LOOKS.encode(),
+        ".cfg": _TEXTURES.encode(),
     }
 
 

@@ -16,7 +16,7 @@ from tossup.maps.engine.layout import Map
 from tossup.maps.engine.tally import Tally, tally_of_deaths
 from tossup.maps.files.cube2.installation import (
     HOW_TO_INSTALL,
-    Game,
+    Cube2Paths,
     NotInstalledError,
     find_game,
     find_harness,
@@ -51,7 +51,7 @@ def play(
     within = scratch if scratch and scratch.is_dir() else None
     with tempfile.TemporaryDirectory(prefix="tossup-cube2-", dir=within) as folder:
         home = Path(folder)
-        furnish(home, layout, pairing, f"echo BEGIN; sleep {MATCH_MS} [echo END; quit]")
+        prepare_home(home, layout, pairing, f"echo BEGIN; sleep {MATCH_MS} [echo END; quit]")
         log = run(find_game(), home, seed, timeout_s)
         if f"loaded {layout.area} waypoints" not in log:
             raise TossupError(f"Cube 2 did not load the map; it said: {_last_line(log)}")
@@ -62,12 +62,12 @@ def play(
     killers = [int(number) - _FIRST_BOT for number in re.findall(r"\[(\d+)\] fragged", log)]
     if tally.by_bot.tolist() != [killers.count(bot) for bot in range(len(pairing.bots))]:
         raise TossupError(
-            "this build of Cube 2 cannot be followed; Debian's cube2 is known to work"
+            "cannot read the kills from this build of Cube 2; Debian's cube2 is known to work"
         )
     return tally
 
 
-def furnish(home: Path, layout: Map, pairing: Pairing, then: str) -> None:
+def prepare_home(home: Path, layout: Map, pairing: Pairing, then: str) -> None:
     maps = home / "packages" / "base"
     maps.mkdir(parents=True)
     for suffix, content in map_files(layout, pairing).items():
@@ -82,12 +82,12 @@ def set_offline(home: Path) -> None:
 
 
 def run(
-    game: Game, home: Path, seed: int, timeout_s: float, size: tuple[int, int] = (320, 200)
+    game: Cube2Paths, home: Path, seed: int, timeout_s: float, size: tuple[int, int] = (320, 200)
 ) -> str:
     """Runs the game until its script quits, and gives its log."""
     (home / "harness.so.link").symlink_to(find_harness(home))  # LD_PRELOAD splits at spaces
-    surroundings = os.environ | _HEADLESS
-    surroundings |= {
+    environment = os.environ | _HEADLESS
+    environment |= {
         "LD_PRELOAD": "./harness.so.link",
         "TOSSUP_SEED": str(seed % 2**31),
         "TOSSUP_DEATHS": "deaths.txt",
@@ -98,7 +98,7 @@ def run(
         done = subprocess.run(
             command,
             cwd=home,
-            env=surroundings,
+            env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=timeout_s,

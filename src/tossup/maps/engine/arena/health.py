@@ -1,13 +1,13 @@
-"""Appearing, being hurt, and dying."""
+"""Spawning, taking damage, and dying."""
 
 import math
 
 from tossup.core.arrays import Array, Record
 from tossup.jit.kernels import inlined, kernel
 from tossup.jit.random import below, uniform
-from tossup.maps.engine.arena.aim import take_on
+from tossup.maps.engine.arena.aim import set_enemy
 from tossup.maps.engine.arena.geometry import Direction, in_line_of_sight
-from tossup.maps.engine.arena.items import absence_ms
+from tossup.maps.engine.arena.items import respawn_delay_ms
 from tossup.maps.engine.arena.routes import forget_route
 from tossup.maps.engine.arena.rules import (
     BOX,
@@ -25,31 +25,32 @@ from tossup.maps.engine.arena.state import MAX_DEATHS, NEVER, NOBODY, NOTHING, m
 
 RESPAWN_MS = 550
 
-_UNSAFE, _SAFE = 80.0, 400.0  # a start this near to an enemy is never chosen, and this far freely
+# A start's chance of being chosen rises from none to full between these distances from an enemy.
+_UNSAFE, _SAFE = 80.0, 400.0
 
 
 @kernel
-def appear(arena: Record, bots: Array, bot: Record) -> None:
+def spawn(arena: Record, bots: Array, bot: Record) -> None:
     start = _choose_start(arena, bots, bot)
     bot.x, bot.y = middle_x(arena.start_tile[start]), middle_y(arena.start_tile[start])
-    bot.z = DROP_HEIGHT if bot.given else 0
+    bot.z = DROP_HEIGHT if bot.start_weapons else 0
     bot.yaw = arena.start_yaw[start]
     bot.pitch = bot.speed_x = bot.speed_y = bot.speed_z = bot.falling = 0.0
     bot.alive, bot.airborne, bot.hopping = True, bot.z > 0, False
-    bot.enemy, bot.quarry, bot.errand, bot.landmark = NOBODY, NOBODY, NOTHING, NOTHING
+    bot.enemy, bot.chased, bot.item_goal, bot.landmark = NOBODY, NOBODY, NOTHING, NOTHING
     forget_route(bot)
     bot.jumps_at, bot.reloaded_at, bot.error_until = arena.now + 5000, NEVER, NEVER
     # The mode with team starts gives twice the armour.
-    bot.health, bot.armour, bot.armour_grade = FULL_HEALTH, 50 if bot.given else 25, 1
+    bot.health, bot.armour, bot.armour_grade = FULL_HEALTH, 50 if bot.start_weapons else 25, 1
     bot.weapon, bot.favourite = PISTOL, arena.shared_weapon
     if bot.favourite == NOTHING:
         bot.favourite = SHOTGUN + below(arena, GRENADE - SHOTGUN + 1)
 
     stocked = arena.now >= arena.restocked_at[start, bot.number]
     if stocked:
-        arena.restocked_at[start, bot.number] = arena.now + absence_ms(SHOTGUN, len(bots))
+        arena.restocked_at[start, bot.number] = arena.now + respawn_delay_ms(SHOTGUN, len(bots))
     for weapon in range(SHOTGUN, GRENADE + 1):
-        handed = stocked and bot.given >> weapon & 1 == 1
+        handed = stocked and bot.start_weapons >> weapon & 1 == 1
         bot.ammunition[weapon] = BOXES_HELD * BOX[weapon] if handed else int(weapon == GRENADE)
     bot.ammunition[CHAINSAW], bot.ammunition[PISTOL] = 1, 40
 
@@ -63,7 +64,11 @@ def _choose_start(arena: Record, bots: Array, bot: Record) -> int:
         for number in range(len(bots)):
             other = bots[number]
             if other.alive or (number == bot.number and bot.died_at != NEVER):
-                dx, dy, dz = other.x - x, other.y - y, other.z - (DROP_HEIGHT if bot.given else 0)
+                dx, dy, dz = (
+                    other.x - x,
+                    other.y - y,
+                    other.z - (DROP_HEIGHT if bot.start_weapons else 0),
+                )
                 away = math.sqrt(dx * dx + dy * dy + dz * dz)
                 if away < nearest:
                     hidden = not in_line_of_sight(arena, x, y, dx, dy)
@@ -97,7 +102,7 @@ def hurt(
     victim.speed_y += push * towards[1]
     victim.speed_z += push * towards[2]
     if attacker != victim.number:
-        take_on(arena, victim, attacker)
+        set_enemy(arena, victim, attacker)
     if victim.health <= 0 and arena.death_count < MAX_DEATHS:
         death = arena.deaths[arena.death_count]
         death[0], death[1], death[2] = victim.number, attacker, weapon
