@@ -29,6 +29,14 @@ def bare_python_s() -> float:
     return time.perf_counter() - started
 
 
+def warmup_s() -> float:
+    with tempfile.TemporaryDirectory() as cache:
+        command, own = [sys.executable, "-m", "tossup", "warmup"], {"TOSSUP_CACHE_DIR": cache}
+        started = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | own)
+        return time.perf_counter() - started
+
+
 def demo_s(cache: str) -> tuple[float, float]:
     """Until the address is printed, and until every page is filled."""
     command, own = [sys.executable, "-m", "tossup", "demo"], {"TOSSUP_CACHE_DIR": cache}
@@ -52,6 +60,8 @@ if __name__ == "__main__":
     print_heading(f"Best of {RUNS}", "Seconds")
     print_row("Python alone", f"{min(bare_python_s() for _ in range(RUNS)):.2f}")
     print_row("`tossup --help`", f"{min(run_tossup('--help').seconds for _ in range(RUNS)):.2f}")
+    print_heading("`tossup warmup`, from an empty cache", "Seconds")
+    print_row("On every core", f"{warmup_s():.0f}")
     print_heading("`tossup demo`, seconds", "To its address", "Until every page is filled")
     with tempfile.TemporaryDirectory() as cache:
         for name in ("The first run, which compiles", "Later runs"):

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from tossup import warmup
 from tossup.core.errors import TossupError
 from tossup.demo import cli as demo
 from tossup.experiments.cli import analyze, plan
@@ -57,6 +58,7 @@ app.add_typer(maps.app, name="maps")
 app.command("serve")(serve.run)
 app.add_typer(keys.app, name="keys")
 app.add_typer(db.app, name="db")
+app.command("warmup")(warmup.run)
 app.command("presets")(presets.run)
 app.command("scenarios")(scenarios.run)
 

@@ -22,6 +22,7 @@ from numba.core.types.containers import BaseTuple
 
 from tossup.core.folders import cache_root
 from tossup.jit.fingerprint import fingerprint
+from tossup.jit.progress import UNWRITABLE
 
 log = logging.getLogger("tossup")
 
@@ -77,7 +78,7 @@ def _compiler_sources() -> tuple[bytes, ...]:
 @cache  # once in a process
 def _warn_unwritable(reason: str | None) -> None:
     log.warning(
-        "Cannot keep compiled code in %s (%s), so every run compiles. "
+        "%s in %s (%s), so every run compiles. "
         "Set TOSSUP_CACHE_DIR to a folder that can be written.",
-        *(cache_root(), reason),
+        *(UNWRITABLE, cache_root(), reason),
     )

@@ -15,17 +15,24 @@ _LIBRARIES = ("builtins", "math", "numba", "numpy")  # their versions are hashed
 
 
 def fingerprint(*values: Any) -> str:
-    seen: set[int] = set()
+    seen: set[FunctionType] = set()
     parts = (part for value in values for part in _parts(value, (), seen))
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:24]
 
 
-def _parts(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[str]:
+def reachable_functions(kernel: FunctionType) -> set[FunctionType]:
+    """The kernel and all that it calls, directly or not, outside the libraries."""
+    seen: set[FunctionType] = set()
+    list(_parts(kernel, (), seen))
+    return seen
+
+
+def _parts(value: Any, names: tuple[str, ...], seen: set[FunctionType]) -> Iterator[str]:
     """`names` are those that the code around the value uses, and so may take from a module."""
     if isinstance(value, FunctionType):
         yield f"{value.__module__}.{value.__qualname__}"
-        if id(value) not in seen and not value.__module__.startswith(_LIBRARIES):
-            seen.add(id(value))
+        if value not in seen and not value.__module__.startswith(_LIBRARIES):
+            seen.add(value)
             yield from _code_parts(value.__code__, value, seen)
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             yield from _parts((value.__defaults__, *cells), (), seen)
@@ -44,7 +51,7 @@ def _parts(value: Any, names: tuple[str, ...], seen: set[int]) -> Iterator[str]:
         yield repr(value)
 
 
-def _code_parts(code: CodeType, function: FunctionType, seen: set[int]) -> Iterator[str]:
+def _code_parts(code: CodeType, function: FunctionType, seen: set[FunctionType]) -> Iterator[str]:
     yield f"{code.co_code.hex()} {code.co_names}"
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

@@ -3,7 +3,7 @@
 Numba optimises and assembles every function together with all that it calls, so a kernel five
 calls deep is built five times. Here an inner kernel is only translated, and the kernel that
 Python calls is built once with all of them, which more than halves the first run. Only this
-module and `cache` reach into Numba's compiler.
+package reaches into Numba's compiler.
 """
 
 from collections.abc import Callable

@@ -56,16 +56,17 @@ ScenarioFile: TypeAlias = Annotated[
     typer.Option(metavar="FILE", help="A file, or community (the default), midsize or launch."),
 ]
 Players: TypeAlias = Annotated[
-    int | None, typer.Option(metavar="N", help="In place of the scenario's.")
+    int | None, typer.Option(metavar="N", help="The number of players. [default: the scenario's]")
 ]
 Days: TypeAlias = Annotated[
-    float | None, typer.Option(metavar="N", help="In place of the scenario's; may be 0.5.")
+    float | None,
+    typer.Option(metavar="N", help="Days to simulate, such as 0.5. [default: the scenario's]"),
 ]
 Interval: TypeAlias = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="The time between passes.")
+    float | None, typer.Option(metavar="SECONDS", help="The time between matchmaking passes.")
 ]
 Effort: TypeAlias = Annotated[
-    float | None, typer.Option(metavar="X", help="The effort of each pass. [default: 0.03]")
+    float | None, typer.Option(metavar="X", help="How hard each pass searches. [default: 0.03]")
 ]
 Jobs: TypeAlias = Annotated[
     int | None,

@@ -5,7 +5,13 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from tossup.jit.progress import use_display
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -22,13 +28,9 @@ def tell(message: str) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the share done. A log gets a line for each quarter instead."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     if sys.stderr.isatty():
-        with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(title, total=1)
-            yield lambda share: bar.update(task, completed=share)
+        with _bar(title) as update:
+            yield lambda share: update(completed=share)
         return
     quarters = [0.25, 0.5, 0.75, 1]
 
@@ -42,17 +44,35 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
 @contextmanager
 def progress_by_stage(first: str) -> Iterator[Callable[[str, float], None]]:
     """The same, with words for what is going on. A log gets a line for each call."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     if sys.stderr.isatty():
-        with Progress(console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(first, total=1)
+        with _bar(first) as update:
             # A full bar would stop its clock, and the last stages take a while.
-            yield lambda stage, share: bar.update(task, description=stage, completed=0.99 * share)
+            yield lambda stage, share: update(description=stage, completed=0.99 * share)
     else:
         tell(first)
         yield lambda stage, _: tell(stage)
+
+
+def show_compiling_as_bars() -> None:
+    """On a terminal. Elsewhere it stays a few lines in the log."""
+    if sys.stderr.isatty():
+        use_display(progress_bar)
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Callable[..., None]]:
+    from rich.progress import Progress, TimeElapsedColumn
+
+    *columns, _time_left = Progress.get_default_columns()  # stages differ too much to foresee it
+    with Progress(*columns, TimeElapsedColumn(), console=_console(), transient=True) as bar:
+        yield partial(bar.update, bar.add_task(title, total=1))
+
+
+@cache  # bars that share a console stack up, as when a kernel compiles during a simulation
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True)
 
 
 def print_lines(lines: Iterable[str]) -> None:
