@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install --quiet --disable-pip-version-check
 
 .PHONY: run test test-full lint bench
 
@@ -9,6 +10,7 @@ run: .venv/.run
 
 # Two test processes fill two cores, so more threads would only wait on each other.
 test: .venv/.test
+	$(BIN)/tossup warmup
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-full:
@@ -32,15 +34,14 @@ bench: .venv/.test
 	$(BIN)/python -m benchmarks.maps
 	$(BIN)/python -m benchmarks.starting
 
-.venv/.run: pyproject.toml constraints.txt
+.venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tossup needs Python 3.11 or later; try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+
+.venv/.run: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) -c constraints.txt -e .
 	@touch $@
 
-.venv/.test .venv/.test-full:
-	TOSSUP_TEST_FULL=1 $(MAKE) test
-
-lint: .venv/.%: .venv/.run
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
+.venv/.test .venv/.lint: .venv/.%: .venv/.run
+	$(INSTALL) -c constraints.txt -e '.[$*]'
 	@touch $@

@@ -1,6 +1,6 @@
-"""Pins everything that programs may rely on. A released line may be added to, but never lost.
+"""Pins everything that programs may rely on. A released line is never lost; new ones are fine.
 
-After a change on purpose: UPDATE_SURFACE=1 pytest tests/cli/test_surface.py
+At a release, add the new lines: UPDATE_SURFACE=1 pytest tests/released/test_surface.py
 """
 
 import inspect
@@ -8,11 +8,13 @@ import os
 from pathlib import Path
 
 import pydantic
+import pytest
 import typer
 
 import tossup
 from tests.conftest import ROOT
-from tossup import client
+from tests.maps.quick_search import shorten_search
+from tossup import client, warmup
 from tossup.cli import app
 from tossup.protocol import EVENT_TYPES
 from tossup.service.api.app import App
@@ -20,8 +22,56 @@ from tossup.service.errors import PROBLEMS
 from tossup.service.settings import Settings
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
+KINDS = "python", "settings", "command", "route", "body", "event", "problem", "client"
 HISTORY = ROOT / "examples" / "history.csv"
-POOL = "id,skill\na,1500\nb,1500\nc,1500\nd,1500\n"
+FILES = {
+    "pool.csv": "id,skill\na,1500\nb,1500\nc,1500\nd,1500\n",
+    "running.csv": "match_id,team,id,skill\nm,1,z,1500\n",
+    "board.csv": "player,frags\nATTACKER,1\nTARGET,0\n",
+    "history.csv": HISTORY.read_text("utf-8"),
+    "games.log": (ROOT / "examples" / "games.log").read_bytes(),
+}
+CROWD = "--scenario launch --days 0.5 --interval 120"
+BOTS = "--bot rifle:20,rifle:80 --kills 50"
+
+# The arguments of each command that prints JSON.
+COMMANDS = {
+    "simulate": f"--playlist 4v4 {CROWD} --players 400 -o played.csv",
+    "tune": f"--playlist duel {CROWD} --players 60 --trials 2 --fresh-runs 2 --jobs 1 -o t.toml",
+    "experiment plan": "duel duel -o plan.toml",
+    "experiment analyze": "plan.toml trial.csv",
+    "study": "played.csv --tickets played.tickets.csv",
+    "match": "pool.csv --playlist duel --running running.csv --ratings history.csv",
+    "teams": "pool.csv --ratings history.csv",
+    "ratings replay": "history.csv --player Ada",
+    "ratings fit": "history.csv -o fitted.toml",
+    "ratings compare": "history.csv",
+    "ratings record": "club.csv a b",
+    "handicap table": "board.csv",
+    "handicap simulate": "--strengths 3,2,1 --matches 10 --factor 2",
+    "import": "games.log -o imported.csv",
+    "quake import": "games.log -o imported.csv",
+    "maps evolve": f"{BOTS} --generations 1 --population 8 --jobs 1 --engine builtin -o maps",
+    "maps judge": f"arena {BOTS}",
+    "maps export": "arena -o maps",
+    "keys create": "lobby --role backend --db tossup.db",
+    "keys list": "--db tossup.db",
+    "experiment status": "--db tossup.db",
+    "db import": "history.csv --db tossup.db",
+    "db backup": "backup.db --db tossup.db",
+    "warmup": "",
+}
+# The commands that make the input of another.
+PREPARATIONS = {
+    "study": [f"simulate {COMMANDS['simulate']}"],
+    "experiment analyze": [
+        "experiment plan duel duel --days 2 --start 2027-01-04 -o plan.toml",
+        "simulate --experiment plan.toml --players 300 --interval 300 -o trial.csv",
+    ],
+} | {
+    name: [f"keys create {COMMANDS['keys create']}"]
+    for name in ("keys list", "experiment status", "db backup")
+}
 
 
 def python_lines():
@@ -88,58 +138,32 @@ def key_lines(value, path):
         yield from key_lines(value[0], path + "[]")
 
 
-def test_the_public_surface_changes_only_on_purpose(cli, write):
-    pool, running = write(POOL), write("match_id,team,id,skill\nm,1,z,1500\n", "running.csv")
-    db = ["--db", pool.with_name("tossup.db")]
-    played, log = pool.with_name("played.csv"), pool.with_name("played.tickets.csv")
-    small = ["--scenario", "launch", "--players", 400, "--days", 0.5, "--interval", 120]
-    plan, trial = pool.with_name("plan.toml"), pool.with_name("trial.csv")
-    cli("experiment", "plan", "duel", "duel", "--days", 2, "--start", "2027-01-04", "-o", plan)
-    cli("simulate", "--experiment", plan, "--players", 300, "--interval", 300, "-o", trial)
-    bots = ["--bot", "rifle:20,rifle:80"]
-    search = ["--generations", 1, "--population", 8, "--kills", 50, "--jobs", 1]
-    commands = {
-        "simulate": ["--playlist", "4v4", *small, "-o", played],
-        "tune": [
-            "--playlist",
-            "duel",
-            *small,
-            "--players",
-            60,
-            "--trials",
-            2,
-            "--fresh-runs",
-            2,
-            "--jobs",
-            1,
-            "-o",
-            pool.with_name("tuned.toml"),
-        ],
-        "experiment plan": ["duel", "duel", "-o", pool.with_name("other.toml")],
-        "experiment analyze": [plan, trial],
-        "study": [played, "--tickets", log],
-        "match": [pool, "--playlist", "duel", "--running", running, "--ratings", HISTORY],
-        "teams": [pool, "--ratings", HISTORY],
-        "ratings replay": [HISTORY, "--player", "Ada"],
-        "ratings fit": [HISTORY, "-o", pool.with_name("fitted.toml")],
-        "ratings compare": [HISTORY],
-        "ratings record": [pool.with_name("club.csv"), "a", "b"],
-        "handicap table": [write("player,frags\nATTACKER,1\nTARGET,0\n", "board.csv")],
-        "handicap simulate": ["--strengths", "3,2,1", "--matches", 10, "--factor", 2],
-        "import": [ROOT / "examples" / "games.log", "-o", pool.with_name("imported.csv")],
-        "quake import": [ROOT / "examples" / "games.log", "-o", pool.with_name("quake.csv")],
-        "maps evolve": [*bots, *search, "--engine", "builtin", "-o", pool.with_name("maps")],
-        "maps judge": ["arena", *bots, "--kills", 50],
-        "maps export": ["arena", "-o", pool.with_name("maps")],
-        "keys create": ["lobby", "--role", "backend", *db],
-        "keys list": db,
-        "experiment status": db,
-        "db import": [HISTORY, *db],
-        "db backup": [pool.with_name("backup.db"), *db],
-    }
-    lines = {*python_lines(), *service_lines(), *flag_lines(typer.main.get_command(app), "tossup")}
-    for name, arguments in commands.items():
-        lines.update(key_lines(cli(*name.split(), *arguments, "--json").json, name))
+def check(lines, *prefixes):
+    """That today's lines include every released one that starts with one of these."""
+    lines, released = set(lines), set(SNAPSHOT.read_text().splitlines())
+    assert lines and all(line.startswith(prefixes) for line in lines)
+    assert sorted({line for line in released if line.startswith(prefixes)} - lines) == []
     if os.environ.get("UPDATE_SURFACE"):
-        SNAPSHOT.write_text("".join(line + "\n" for line in sorted(lines)))
-    assert sorted(lines) == SNAPSHOT.read_text().splitlines()
+        SNAPSHOT.write_text("".join(line + "\n" for line in sorted(released | lines)))
+
+
+def test_no_name_flag_route_or_setting_is_lost():
+    flags = flag_lines(typer.main.get_command(app), "tossup")
+    check({*python_lines(), *service_lines(), *flags}, *KINDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_json_key_is_lost(name, cli, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warmup, "JOBS", [()])  # it has tests of its own
+    shorten_search(monkeypatch)
+    for file, content in FILES.items():
+        write(content, file)
+    for command in PREPARATIONS.get(name, ()):
+        assert cli(*command.split()).code == 0
+    check(key_lines(cli(*f"{name} {COMMANDS[name]} --json".split()).json, name), f"json {name}.")
+
+
+def test_every_released_line_is_checked():
+    checked = (*KINDS, *(f"json {name}." for name in COMMANDS))
+    assert all(line.startswith(checked) for line in SNAPSHOT.read_text().splitlines())
