@@ -1,4 +1,4 @@
-"""Who played each round, on which side, and what they did on_side."""
+"""Who played each round, on which side, and what they did there."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -8,9 +8,8 @@ import numpy as np
 from tossup.core.arrays import Array, Record
 from tossup.jit.kernels import entry_kernel, inlined
 from tossup.maps.engine.arena.aim import aim
-from tossup.maps.engine.arena.goals import plan
-from tossup.maps.engine.arena.health import RESPAWN_MS, spawn
-from tossup.maps.engine.arena.items import pick_up, respawn_delay_ms, restock
+from tossup.maps.engine.arena.combat import RESPAWN_MS, fire, fly, spawn
+from tossup.maps.engine.arena.goals import pick_up, plan, respawn_delay_ms, restock
 from tossup.maps.engine.arena.movement import move
 from tossup.maps.engine.arena.routes import (
     follow_route,
@@ -29,7 +28,6 @@ from tossup.maps.engine.arena.state import (
     NOTHING,
     STEP_MS,
 )
-from tossup.maps.engine.arena.weapons import fire, fly
 from tossup.maps.engine.bots import Pairing
 from tossup.maps.engine.layout import Map
 from tossup.maps.engine.tally import Tally, joined, tally_of_deaths
