@@ -1,10 +1,13 @@
 """The latest study, and each experiment's latest analysis. They can be made again at any time."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from pydantic import Field
 from sqlalchemy import delete
 
 from tossup.service.store import shared
 from tossup.service.store.schema import state
+from tossup.service.store.shared import StoredModel
 from tossup.service.store.transaction import Transaction
 
 STUDIED_DAYS = 90  # up to the last match
@@ -12,12 +15,12 @@ STUDIED_DAYS = 90  # up to the last match
 _PREFIX, _FORGOTTEN_AT = "analysis ", "analyses forgotten at"
 
 
-class Analysis(BaseModel):
+class Analysis(StoredModel):
     """Either a report's HTML, or why there is none."""
 
-    at: float
-    html: str | None = None
-    error: str | None = None
+    at: Annotated[float, Field(alias="at")]
+    html: Annotated[str | None, Field(alias="html")] = None
+    error: Annotated[str | None, Field(alias="error")] = None
 
 
 def load_analysis(tx: Transaction, experiment: str | None) -> Analysis | None:

@@ -23,12 +23,15 @@ class Key(NamedTuple):
     revoked_at: float | None
 
 
+_COLUMNS = ("name", "digest", "role", "created_at", "revoked_at")  # in the order of the fields
+
+
 def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def all_keys(tx: Transaction) -> list[Key]:
-    query = select(*(keys.c[name] for name in Key._fields)).order_by(keys.c.created_at)
+    query = select(*(keys.c[name] for name in _COLUMNS)).order_by(keys.c.created_at)
     return [Key(*row) for row in tx.rows(query)]
 
 
@@ -61,4 +64,4 @@ def ensure_admin(tx: Transaction, from_environment: str | None) -> str | None:
 
 
 def _store(tx: Transaction, name: str, secret: str, role: Role) -> None:
-    tx.insert(keys, Key._fields, [Key(name, digest_of(secret), role, tx.now, None)], replace=True)
+    tx.insert(keys, _COLUMNS, [Key(name, digest_of(secret), role, tx.now, None)], replace=True)

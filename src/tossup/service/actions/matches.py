@@ -19,6 +19,9 @@ class MatchRow(NamedTuple):
     backfill_until: float | None
 
 
+_COLUMNS = ("id", "status", "document", "due_at", "backfill_until")  # in the order of the fields
+
+
 def fetch_matches(
     tx: Transaction, *conditions: ColumnElement[bool], lock: bool = False
 ) -> dict[str, MatchState]:
@@ -57,7 +60,7 @@ def save_matches(tx: Transaction, changed: Iterable[MatchState]) -> None:
 
 
 def save_rows(tx: Transaction, rows: Sequence[MatchRow]) -> None:
-    tx.insert(matches, MatchRow._fields, rows, replace=True)
+    tx.insert(matches, _COLUMNS, rows, replace=True)
 
 
 def ticket_ids(seats: Iterable[Seat]) -> list[str]:

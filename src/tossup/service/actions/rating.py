@@ -6,9 +6,9 @@ One lock orders all results, because every match also moves the norms of its mod
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import Field
 from pydantic_core import from_json
 from sqlalchemy import select
 
@@ -21,14 +21,15 @@ from tossup.rating.engine.stored_records import Key, keys_for, open_pages, write
 from tossup.service.actions.reports import RATING, Report
 from tossup.service.store import shared
 from tossup.service.store.schema import appearances, holds, ratings, results
+from tossup.service.store.shared import StoredModel
 from tossup.service.store.transaction import Transaction, as_json
 
 _CHANGES_SHOWN = 10
 
 
-class NamesInUse(BaseModel):
-    modes: frozenset[str] = frozenset()
-    columns: frozenset[str] = frozenset()
+class NamesInUse(StoredModel):
+    modes: Annotated[frozenset[str], Field(alias="modes")] = frozenset()
+    columns: Annotated[frozenset[str], Field(alias="columns")] = frozenset()
 
     def and_those_of(self, report: Report) -> "NamesInUse":
         mode = label(report.mode or report.playlist or "")
@@ -38,32 +39,32 @@ class NamesInUse(BaseModel):
         return NamesInUse(modes=self.modes | {mode}, columns=self.columns | named)
 
 
-class Generation(BaseModel):
-    number: int = 1
-    parameters: str = "{}"  # in JSON
+class Generation(StoredModel):
+    number: Annotated[int, Field(alias="number")] = 1
+    parameters: Annotated[str, Field(alias="parameters")] = "{}"  # in JSON
 
 
 class Rebuild(Generation):
     """First the results up to `last` in the order played, then the later ones as they came."""
 
-    covers: int
-    last: int
-    after: tuple[int, int] | None = (-1, 0)
-    rated: int = 0
-    names: NamesInUse = NamesInUse()
+    covers: Annotated[int, Field(alias="covers")]
+    last: Annotated[int, Field(alias="last")]
+    after: Annotated[tuple[int, int] | None, Field(alias="after")] = (-1, 0)
+    rated: Annotated[int, Field(alias="rated")] = 0
+    names: Annotated[NamesInUse, Field(alias="names")] = NamesInUse()
 
 
-class Ledger(BaseModel):
+class Ledger(StoredModel):
     """What the replicas share about the ratings. A rebuild is due while `asked` is above `done`."""
 
-    current: Generation = Generation()
-    since: float = 0.0
-    wanted_parameters: str = "{}"
-    asked: int = 0
-    done: int = 0
-    not_before: float = 0.0
-    rebuild: Rebuild | None = None
-    names: NamesInUse = NamesInUse()
+    current: Annotated[Generation, Field(alias="current")] = Generation()
+    since: Annotated[float, Field(alias="since")] = 0.0
+    wanted_parameters: Annotated[str, Field(alias="wanted_parameters")] = "{}"
+    asked: Annotated[int, Field(alias="asked")] = 0
+    done: Annotated[int, Field(alias="done")] = 0
+    not_before: Annotated[float, Field(alias="not_before")] = 0.0
+    rebuild: Annotated[Rebuild | None, Field(alias="rebuild")] = None
+    names: Annotated[NamesInUse, Field(alias="names")] = NamesInUse()
 
     def admit(self, report: Report) -> None:
         """Keep the whole history within what one file and one model may hold."""

@@ -1,7 +1,7 @@
 """Stored tickets, and the moves between their states. The caller of a move holds their locks."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -54,7 +54,11 @@ class StoredTicket:
         return [Player(**entry) for entry in self.entries()]
 
 
-_COLUMNS = tuple(field.name for field in fields(StoredTicket))
+# In the order of StoredTicket's fields.
+_COLUMNS = (
+    *("id", "status", "request", "playlists", "ratings"),
+    *("queued_ms", "ended_at", "match_id", "cause", "failures"),
+)
 
 
 @lru_cache(maxsize=4096)

@@ -54,7 +54,9 @@ def describe_tickets(
     matches = load_matches(tx, (ticket.match_id for ticket in stored if ticket.match_id))
     standings = {}
     if searching := [ticket.id for ticket in stored if ticket.status == "searching"]:
-        rows = tx.find(queue, ("id", *Standing._fields), searching)
+        rows = tx.find(
+            queue, ("id", "not_before", "blocker", "reason", "matches_at", "never"), searching
+        )
         standings = {id_: Standing(*rest) for id_, *rest in rows}
     return [
         describe(one, rules, tx.now, standings.get(one.id), matches.get(one.match_id or ""))

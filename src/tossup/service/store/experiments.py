@@ -1,26 +1,29 @@
 """Experiments as they are stored: each under its name, with the latest last in a list."""
 
 from functools import lru_cache
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import ConfigDict, Field
 
 from tossup.core.text import plain_name
 from tossup.experiments.engine.plan import Arm, Plan
 from tossup.service.store import shared
+from tossup.service.store.shared import StoredModel
 from tossup.service.store.transaction import Transaction
 
 _NAMES = "experiments"
 
 
-class Experiment(BaseModel, frozen=True):
+class Experiment(StoredModel):
     """It begins with a whole block, so later than its plan if it was started late."""
 
-    format: Literal[1] = 1
-    plan: Plan
-    begins_at: float
-    stopped_at: float | None = None
-    adopted: Arm | None = None
+    model_config = ConfigDict(frozen=True)
+
+    format: Annotated[Literal[1], Field(alias="format")] = 1
+    plan: Annotated[Plan, Field(alias="plan")]
+    begins_at: Annotated[float, Field(alias="begins_at")]
+    stopped_at: Annotated[float | None, Field(alias="stopped_at")] = None
+    adopted: Annotated[Arm | None, Field(alias="adopted")] = None
 
     @property
     def ends_at(self) -> float:

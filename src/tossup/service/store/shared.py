@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import from_json
 
 from tossup.service.store.schema import state
@@ -10,6 +11,10 @@ from tossup.service.store.transaction import Transaction, as_json
 
 SIMULATED = "simulated"
 EVENING = "evening"  # who was present for the last round of a game night
+
+
+class StoredModel(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    """Each field's alias is its stored key, so renaming the field changes no stored byte."""
 
 
 def get(tx: Transaction, name: str) -> Any:

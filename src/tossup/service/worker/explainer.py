@@ -66,4 +66,5 @@ def _same(old: Told | None, new: Told) -> bool:
 def _note_reasons(tx: Transaction, reasons: dict[str, Told]) -> None:
     # It waits for no row, so it can be part of no deadlock.
     free = select(queue.c.id).where(tx.among(queue.c.id, reasons)).with_for_update(skip_locked=True)
-    tx.update(queue, ("id", *Told._fields), [(id_, *reasons[id_]) for id_ in tx.column(free)])
+    columns = ("id", "blocker", "reason", "matches_at", "never")
+    tx.update(queue, columns, [(id_, *reasons[id_]) for id_ in tx.column(free)])

@@ -1,7 +1,7 @@
 """Game night. Who came is in the address, so a page can be reloaded, bookmarked and shared."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 from starlette.responses import Response
@@ -51,7 +51,9 @@ class Evening:
         return self.teams, min(self.team_size or MAX_PLAYERS, len(self.present) // self.teams)
 
     def as_query(self, **changes: Any) -> dict[str, Any]:
-        return asdict(self) | changes
+        """These keys are also stored, as the night to come back to."""
+        keys = {"present": self.present, "teams": self.teams, "team_size": self.team_size}
+        return keys | {"mode": self.mode} | changes
 
 
 async def night(visit: Visit) -> Response:

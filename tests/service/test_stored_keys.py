@@ -1,0 +1,37 @@
+"""Released databases hold these keys, so a renamed field must still read and write them."""
+
+import json
+
+import pytest
+
+from tossup.service.actions.analyses import Analysis
+from tossup.service.actions.rating import Ledger
+from tossup.service.actions.reports import Report
+from tossup.service.console.pages.night import Evening
+from tossup.service.store.experiments import Experiment
+from tossup.service.store.transaction import as_json
+
+# No value is a default, which a key that was not read would fall back to.
+NAMES = {"modes": ["duel"], "columns": ["stat_caps"]}
+REBUILD = {"number": 4, "parameters": "new", "covers": 8, "last": 90, "after": [5, 6], "rated": 7}
+RATINGS = {"current": {"number": 3, "parameters": "old"}, "since": 1.5, "wanted_parameters": "new"}
+RATINGS |= {"asked": 9, "done": 2, "not_before": 2.5}
+RATINGS |= {"rebuild": REBUILD | {"names": NAMES}, "names": NAMES}
+REPORT = {"match_id": "m", "started_at": 1.5, "playlist": "p", "mode": "d", "map": "a"}
+REPORT |= {"region": "eu", "experiment": "e", "arm": "B", "duration_s": 2.5, "rows": [{"rank": 1}]}
+ANALYSIS = {"at": 1.5, "html": "h", "error": "e"}
+
+
+@pytest.mark.parametrize(
+    ("model", "stored"), [(Ledger, RATINGS), (Report, REPORT), (Analysis, ANALYSIS)]
+)
+def test_a_stored_document_is_written_back_byte_for_byte(model, stored):
+    text = json.dumps(stored, separators=(",", ":"))
+    assert as_json(model.model_validate_json(text)) == text
+
+
+def test_an_experiment_and_a_game_night_keep_their_keys():
+    keys = [field.alias for field in Experiment.model_fields.values()]
+    assert keys == ["format", "plan", "begins_at", "stopped_at", "adopted"]
+    night = {"present": ["ada"], "teams": 2, "team_size": 3, "mode": "club"}
+    assert Evening(*night.values()).as_query() == night
