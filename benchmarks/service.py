@@ -24,8 +24,8 @@ from sqlalchemy import text
 from benchmarks.load import Tickets, connection, drive, request
 from benchmarks.measuring import print_heading, print_machine, print_row, run_tossup
 from tests.servers import Postgres, Replica, until
-from tossup.service.store.database import Database
-from tossup.service.store.transaction import Transaction
+from tossup.service.db.database import Database
+from tossup.service.db.transaction import Transaction
 
 BATCH = 100
 SECONDS = 20

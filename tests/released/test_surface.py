@@ -15,8 +15,8 @@ from tests.conftest import ROOT
 from tossup import client
 from tossup.cli import app
 from tossup.protocol import EVENT_TYPES
-from tossup.service.api.app import App
 from tossup.service.errors import PROBLEMS
+from tossup.service.runtime.app import App
 from tossup.service.settings import Settings
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")

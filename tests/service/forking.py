@@ -8,7 +8,7 @@ from tests.servers import Replica
 from tossup.cli import main
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload([__name__, "tossup.service.serving"])
+_forks.set_forkserver_preload([__name__, "tossup.service.runtime.server"])
 
 
 class _Process(_forks.Process):

@@ -13,12 +13,12 @@ import pytest
 from tests.conftest import ROOT
 from tests.servers import ADMIN_KEY, Replica
 from tossup.protocol import EVENT_TYPES
-from tossup.service.api.app import App
-from tossup.service.bodies.handicaps import Scoreboard
-from tossup.service.bodies.matches import NewResult
-from tossup.service.bodies.tickets import TICKET
 from tossup.service.errors import PROBLEMS
+from tossup.service.matches.handicaps import Scoreboard
+from tossup.service.ratings.bodies import NewResult
+from tossup.service.runtime.app import App
 from tossup.service.settings import Settings
+from tossup.service.tickets.bodies import TICKET
 
 GUIDE, PYTHON, REFERENCE, DEPLOYMENT = (
     (ROOT / "docs" / f"{name}.md").read_text("utf-8")

@@ -17,22 +17,25 @@ import tossup
 from tests.conftest import ROOT
 from tests.servers import until
 from tests.service.game import PLAYLISTS
-from tossup.service.actions import events, queueing, rating, rebuilding, results
-from tossup.service.actions.admitting import admit
-from tossup.service.actions.claiming import claim, prepare_claim
-from tossup.service.actions.keys import all_keys, digest_of
-from tossup.service.actions.playlists import Rules, read_rules
-from tossup.service.actions.tickets import load_tickets
-from tossup.service.actions.viewing import view_tickets
-from tossup.service.bodies.matches import NewResult
-from tossup.service.bodies.tickets import TICKET
+from tossup.service.admin.keys import all_keys, digest_of
+from tossup.service.common.config import Rules, read_rules
+from tossup.service.db import schema
+from tossup.service.db.database import Database
+from tossup.service.db.transaction import Transaction
+from tossup.service.db.versions import migrate
 from tossup.service.errors import RefusalError
-from tossup.service.store import schema
-from tossup.service.store.database import Database
-from tossup.service.store.migrating import migrate
-from tossup.service.store.transaction import Transaction
-from tossup.service.worker.pool import Pool
-from tossup.service.worker.seating import as_proposal, who_is
+from tossup.service.events.log import prune_events, read_events, stale_events
+from tossup.service.matches.lifecycle import claim, prepare_claim
+from tossup.service.matchmaker.pool import Pool
+from tossup.service.matchmaker.proposals import as_proposal, who_is
+from tossup.service.ratings import rebuilds, results, standings
+from tossup.service.ratings.bodies import NewResult
+from tossup.service.ratings.store import load_kernels
+from tossup.service.tickets import intake, lifecycle
+from tossup.service.tickets.bodies import TICKET
+from tossup.service.tickets.intake import admit
+from tossup.service.tickets.store import load_tickets
+from tossup.service.tickets.views import view_tickets
 
 DUEL = tossup.load_playlist(PLAYLISTS / "duel.toml")
 RULES = Rules({"duel": DUEL})
@@ -80,15 +83,15 @@ def test_a_database_of_a_later_release_is_left_alone(db):
 
 
 def test_a_ticket_cancelled_during_a_pass_is_not_matched(db):
-    db.write(queueing.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
+    db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
     (proposal,) = a_pass(db)
-    db.write(queueing.cancel, ["a"], RULES)
+    db.write(intake.cancel, ["a"], RULES)
     assert db.write(claim, [proposal]) == []
     assert statuses(db, "ab") == ["cancelled", "searching"]
 
 
 def test_of_two_passes_over_the_same_tickets_one_makes_the_match(db):
-    db.write(queueing.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
+    db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
     one, other = a_pass(db), a_pass(db)
 
     def claim_while_the_other_does(tx):
@@ -105,12 +108,12 @@ def test_two_replicas_that_take_the_same_player_at_once_make_one_ticket(postgres
         waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
 
         def enqueue_while_the_other_does(tx):
-            queueing.enqueue(tx, arrivals(db, a="ada"), RULES, None)
-            other = threads.submit(db.write, queueing.enqueue, arrivals(db, b="ada"), RULES, None)
+            lifecycle.enqueue(tx, arrivals(db, a="ada"), RULES, None)
+            other = threads.submit(db.write, lifecycle.enqueue, arrivals(db, b="ada"), RULES, None)
             until(lambda: tx.value(waiting))
             return other
 
-        rating.load_kernels()
+        load_kernels()
         (refused,) = db.write(enqueue_while_the_other_does).result()
         assert (refused.problem.code, statuses(db, "ab")) == ("player_busy", ["searching"])
 
@@ -124,48 +127,48 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
             RULES,
         )
 
-    rating.load_kernels()
+    load_kernels()
     record(range(120))
     db.write(results.amend, "m7", None)
-    db.write(rebuilding.take_step)
+    db.write(rebuilds.take_step)
     record(range(120, 190))
-    assert db.read(rating.view_player, "ada").games == 190
-    while db.read(rebuilding.rebuild_is_due):
-        db.write(rebuilding.take_step)
-    assert db.read(rating.view_player, "ada").games == 189
+    assert db.read(standings.view_player, "ada").games == 190
+    while db.read(rebuilds.rebuild_is_due):
+        db.write(rebuilds.take_step)
+    assert db.read(standings.view_player, "ada").games == 189
 
     def sweep_a_minute_later(tx):
         tx.now += 60
-        rebuilding.sweep_pages(tx, rebuilding.old_pages(tx))
+        rebuilds.sweep_pages(tx, rebuilds.old_pages(tx))
         return tx.column(select(schema.ratings.c.generation).distinct())
 
-    assert db.read(rebuilding.old_pages) == []
+    assert db.read(rebuilds.old_pages) == []
     assert db.write(sweep_a_minute_later) == [2]
 
 
 def test_a_rebuild_takes_large_matches_a_few_at_a_time(db):
     teams = [{"rank": at + 1, "players": [f"{at} {n:0120}" for n in range(400)]} for at in range(2)]
-    rating.load_kernels()
+    load_kernels()
     for number in range(3):
         db.write(
             results.record, [results.Submission(f"m{number}", NewResult(teams=teams), True)], RULES
         )
-    db.write(rebuilding.ask_for_rebuild)
-    db.write(rebuilding.take_step)
-    assert db.read(rebuilding.ratings_status).rebuilt < 3
-    while db.read(rebuilding.rebuild_is_due):
-        db.write(rebuilding.take_step)
-    assert db.read(rating.view_player, teams[0]["players"][0]).games == 3
+    db.write(rebuilds.ask_for_rebuild)
+    db.write(rebuilds.take_step)
+    assert db.read(rebuilds.ratings_status).rebuilt < 3
+    while db.read(rebuilds.rebuild_is_due):
+        db.write(rebuilds.take_step)
+    assert db.read(standings.view_player, teams[0]["players"][0]).games == 3
 
 
 def test_old_events_are_forgotten_and_a_reader_is_told(db):
     for name in "abc":
-        db.write(queueing.enqueue, arrivals(db, **{name: name}), RULES, None)
-    assert db.read(events.stale_events, 60) is None
-    db.write(events.prune_events, db.read(events.stale_events, -60))
-    assert [event.id for event in db.read(events.read_events, None, 10).events] == [3]
+        db.write(lifecycle.enqueue, arrivals(db, **{name: name}), RULES, None)
+    assert db.read(stale_events, 60) is None
+    db.write(prune_events, db.read(stale_events, -60))
+    assert [event.id for event in db.read(read_events, None, 10).events] == [3]
     with pytest.raises(RefusalError, match="from 2 to 3"):
-        db.read(events.read_events, 1, 10)
+        db.read(read_events, 1, 10)
 
 
 def everything(address):
@@ -235,7 +238,7 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
         old.executescript(Path(__file__).with_name("stored").joinpath("schema-1.sql").read_text())
     address = new_database()
     assert cli("db", "restore", tmp_path / "old.db", "--db", address).code == 0
-    rating.load_kernels()
+    load_kernels()
     with Database(address) as db:
         migrate(db)
         rules = db.read(read_rules, False)
@@ -243,7 +246,7 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
         played, _, waiting, gone = db.read(view_tickets, "abcd", rules)
         assert (waiting.status, gone.status, played.data) == ("searching", "cancelled", {"room": 7})
         assert rules.playlists["duel"].queue.expire_s == 900
-        assert len(db.read(events.read_events, None, 100).events) == 4
+        assert len(db.read(read_events, None, 100).events) == 4
         result = db.read(results.view_matches, [played.match.id])[played.match.id].result
         assert [row["kills"] for row in result.rows] == [20, 13]
 

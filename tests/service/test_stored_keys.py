@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tossup.service.actions.analyses import Analysis
-from tossup.service.actions.rating import Ledger
-from tossup.service.actions.reports import Report
+from tossup.service.admin.analyses import Analysis
+from tossup.service.common.config import Experiment
 from tossup.service.console.pages.night import Evening
-from tossup.service.store.experiments import Experiment
-from tossup.service.store.transaction import as_json
+from tossup.service.db.transaction import as_json
+from tossup.service.ratings.reports import Report
+from tossup.service.ratings.store import Ledger
 
 # No value is a default, which a key that was not read would fall back to.
 NAMES = {"modes": ["duel"], "columns": ["stat_caps"]}

@@ -7,8 +7,8 @@ import numpy as np
 from tossup.client import Client
 from tossup.core.tickets import Player
 from tossup.rating.engine.records import LUCK
-from tossup.service.actions.nights import NIGHT
-from tossup.service.actions.stamps import new_ids
+from tossup.service.common.ids import new_ids
+from tossup.service.console.nights import NIGHT
 from tossup.teams.engine.rotation import Round, fresh_splits, sitting_out
 
 _SKILLS = {"Ada": 1750, "Bo": 1400, "Cy": 1600, "Di": 1300, "Eli": 1550, "Fay": 1450, "Gus": 1650}

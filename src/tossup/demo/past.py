@@ -8,16 +8,20 @@ from tossup.core.ticket_log import SEARCHING, STATUSES
 from tossup.datasets.histories.whole import read_history_table
 from tossup.demo.club import EVENING
 from tossup.demo.game import PLAYLISTS
-from tossup.service.actions import rebuilding
-from tossup.service.actions.importing import import_history
-from tossup.service.actions.keys import create_key
-from tossup.service.actions.playlists import load_playlists, store_playlists
-from tossup.service.store import shared
-from tossup.service.store.database import Database
-from tossup.service.store.experiments import Experiment, save_experiment
-from tossup.service.store.migrating import migrate
-from tossup.service.store.schema import tickets
-from tossup.service.store.transaction import Transaction, as_json
+from tossup.service.admin.imports import import_history
+from tossup.service.admin.keys import create_key
+from tossup.service.common.config import (
+    Experiment,
+    load_playlists,
+    save_experiment,
+    store_playlists,
+)
+from tossup.service.db import documents
+from tossup.service.db.database import Database
+from tossup.service.db.schema import tickets
+from tossup.service.db.transaction import Transaction, as_json
+from tossup.service.db.versions import migrate
+from tossup.service.ratings import rebuilds
 from tossup.simulation.engine.outcome import Run
 from tossup.simulation.files.run_logs import write_history
 
@@ -31,7 +35,7 @@ def store_past(run: Run, database: Path) -> str:
     write_history(run, history := database.with_name("history.parquet"))
     with Database(str(database)) as db:
         migrate(db)
-        db.write(rebuilding.use_parameters, None)
+        db.write(rebuilds.use_parameters, None)
         db.write(store_playlists, load_playlists(PLAYLISTS))
         db.write(_add_tickets_and_experiment, run)
         import_history(db, read_history_table(history)[0], lambda _: None)
@@ -41,13 +45,13 @@ def store_past(run: Run, database: Path) -> str:
 def rate_past(database: Path) -> None:
     """The service would do this too, but at a pace that spares its other work."""
     with Database(str(database)) as db:
-        while db.read(rebuilding.ratings_status).rebuilding:
-            db.write(rebuilding.take_step)
+        while db.read(rebuilds.ratings_status).rebuilding:
+            db.write(rebuilds.take_step)
 
 
 def _add_tickets_and_experiment(tx: Transaction, run: Run) -> None:
     assert run.plan
-    shared.put(tx, {shared.SIMULATED: True, shared.EVENING: EVENING})
+    documents.put(tx, {documents.SIMULATED: True, documents.EVENING: EVENING})
     save_experiment(tx, Experiment(plan=run.plan, begins_at=run.plan.starts_at))
     log, rows = run.tickets, []
     firsts = np.unique(log.ticket, return_index=True)[1].tolist()

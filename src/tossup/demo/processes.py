@@ -11,8 +11,8 @@ _STOP_WITHIN_S = 20
 
 _WATCHFUL = """
 import os, runpy, signal, sys
-from tossup.service.lifeline import when_parent_ends
-when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
+from tossup.parallel.watchdog import watch_parent
+watch_parent(lambda: os.kill(os.getpid(), signal.SIGTERM))
 runpy.run_module(sys.argv.pop(1), run_name="__main__")
 """
 

@@ -17,7 +17,7 @@ from tossup.demo.crowd import Crowd
 from tossup.demo.game import PLAYLISTS, scenario_until, trial_for
 from tossup.demo.past import rate_past, store_past
 from tossup.demo.processes import beside
-from tossup.service.listening import listen
+from tossup.service.runtime.process import listen
 from tossup.simulation.engine.event_loop import simulate
 from tossup.simulation.engine.players.world import World
 
@@ -38,7 +38,7 @@ def run_demo(
             port = held.getsockname()[1]
             tell(f"Simulating {scenario.days:.1f} days of {scenario.players:,} players.")
             # On a first run, another core compiles the kernels that the simulation needs last.
-            with beside(folder, "tossup.service.worker.warming") as warming:
+            with beside(folder, "tossup.service.runtime.warmup") as warming:
                 key = store_past(simulate(scenario, plan, seed), database)
                 warming.wait()
         url, words = f"http://{_HOST}:{port}", ["serve", f"--db={database}", f"--port={port}"]

@@ -1,1 +1,1 @@
-"""The HTTP side of a replica."""
+"""What every route shares: authentication, rate limits, batching and error responses."""

@@ -12,21 +12,23 @@ from fastapi import Depends, Request
 
 from tossup.core.playlist import Playlist
 from tossup.protocol import MatchState, TicketState
-from tossup.service.actions import queueing, results
-from tossup.service.actions.keys import Key, all_keys
-from tossup.service.actions.playlists import Rules, load_playlists, read_rules, store_playlists
-from tossup.service.actions.viewing import view_tickets
+from tossup.service.admin.keys import Key, all_keys
 from tossup.service.api.batching import Batcher, in_time
-from tossup.service.api.intake import take_tickets
-from tossup.service.api.metrics import Metrics
-from tossup.service.api.news import News
-from tossup.service.api.throttle import Throttle
-from tossup.service.bodies.tickets import TicketRequest
+from tossup.service.common.config import Rules, load_playlists, read_rules, store_playlists
+from tossup.service.common.metrics import ApiMetrics
+from tossup.service.db.database import Database
+from tossup.service.db.transaction import Transaction
 from tossup.service.errors import UnavailableError
+from tossup.service.events.notifier import News
 from tossup.service.logs import log, note, warn
+from tossup.service.ratings import results
+from tossup.service.ratings.store import read_ledger
 from tossup.service.settings import Settings
-from tossup.service.store.database import Database
-from tossup.service.store.transaction import Transaction
+from tossup.service.tickets import intake
+from tossup.service.tickets.bodies import TicketRequest
+from tossup.service.tickets.intake import take_tickets
+from tossup.service.tickets.store import queue_length
+from tossup.service.tickets.views import view_tickets
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
@@ -34,12 +36,13 @@ Outcome = TypeVar("Outcome")
 _NEWS_EVERY_S = 0.04
 _REFRESH_EVERY_S = 0.4
 _STALE_AFTER_S = 5
+_AWAIT_REBUILD_S = 5
 
 
 class Service:
     def __init__(self, settings: Settings, db: Database, reread: Callable[[], Settings]) -> None:
         self.settings, self.db, self._reread = settings, db, reread
-        self.rules, self.news, self.metrics = Rules(), News(db), Metrics()
+        self.rules, self.news, self.metrics = Rules(), News(db), ApiMetrics()
         self.throttle = Throttle(settings.max_requests_per_s)
         self.keys: dict[str, Key] = {}  # by digest
         self.worker_metrics: str | None = None
@@ -52,7 +55,7 @@ class Service:
             lambda ids: db.read(view_tickets, ids, self.rules), 500
         )
         self.cancel = Batcher[str, TicketState](
-            lambda ids: db.write(queueing.cancel, ids, self.rules), 200
+            lambda ids: db.write(intake.cancel, ids, self.rules), 200
         )
         self.record = Batcher[results.Submission, tuple[MatchState, bool]](
             lambda submissions: db.write(results.record, submissions, self.rules), 200, _rows_in
@@ -89,6 +92,14 @@ class Service:
         """For work that grows with the history. It has no deadline, and threads of its own."""
         return await asyncio.wrap_future(self._slow_threads.submit(work))
 
+    async def await_rebuild(self, version: int) -> None:
+        """A short history is rebuilt before the answer goes out, and a long one afterwards."""
+        until = time.monotonic() + _AWAIT_REBUILD_S
+        while (await self.read(read_ledger)).done < version:
+            if self.stopping or time.monotonic() > until:
+                return
+            await asyncio.sleep(0.05)
+
     async def reload_playlists(self) -> list[Playlist]:
         playlists = await asyncio.to_thread(lambda: load_playlists(self._reread().playlists))
         await self.write(store_playlists, playlists)
@@ -118,7 +129,7 @@ class Service:
 
     def _shared(self, tx: Transaction) -> tuple[Rules, list[Key], int]:
         rules = read_rules(tx, bool(self.settings.allocator_url))
-        return rules, all_keys(tx), queueing.queue_length(tx)
+        return rules, all_keys(tx), queue_length(tx)
 
     def _enqueue(self, requests: list[Sequence[TicketRequest]]) -> list[list[dict[str, Any]]]:
         bodies = [body for request in requests for body in request]
@@ -138,3 +149,18 @@ async def _service_of(request: Request) -> Service:
 
 
 Serving = Annotated[Service, Depends(_service_of)]
+
+
+class Throttle:
+    def __init__(self, per_second: float) -> None:
+        self._interval = 1 / per_second
+        self._paid_until: dict[str, float] = {}
+
+    def wait_s(self, key: str) -> float:
+        """0 lets a request through and counts it. Otherwise, how long to wait."""
+        now = time.monotonic()
+        paid_until = max(now, self._paid_until.get(key, now))
+        if (early := paid_until - now - max(0.0, 1 - self._interval)) > 1e-9:
+            return early
+        self._paid_until[key] = paid_until + self._interval
+        return 0.0

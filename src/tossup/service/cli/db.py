@@ -22,7 +22,7 @@ from tossup.terminal.options import (
 from tossup.terminal.output import print_json, print_lines, progress_bar, tell
 
 if TYPE_CHECKING:
-    from tossup.service.store.database import Database
+    from tossup.service.db.database import Database
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -41,8 +41,8 @@ def backup(
 
     Example: tossup db backup today.db
     """
-    from tossup.service.store.copying import copy_database
-    from tossup.service.store.database import Database
+    from tossup.service.db.backup import copy_database
+    from tossup.service.db.database import Database
     from tossup.storage.outputs import check_outputs, replacing
 
     with Database(address_of(db, settings), create=False) as source:
@@ -67,8 +67,8 @@ def restore(
 
     Example: tossup db restore today.db --db restored.db
     """
-    from tossup.service.store.copying import copy_database
-    from tossup.service.store.database import Database
+    from tossup.service.db.backup import copy_database
+    from tossup.service.db.database import Database
 
     if not Path(file).is_file():
         raise InputError(f"there is no file {file}")
@@ -94,7 +94,7 @@ def import_(
     Example: tossup db import history.csv
     """
     from tossup.datasets.histories.whole import read_history_table
-    from tossup.service.actions.importing import import_history
+    from tossup.service.admin.imports import import_history
 
     mapping = column_mapping(column)
     table, skipped = read_history_table(history, columns=mapping, skip_bad=skip_bad, dates=dates)
@@ -131,8 +131,8 @@ def address_of(db: str | None, settings: str | None) -> str:
 
 
 def open_database(db: str | None, settings: str | None, *, create: bool = False) -> Database:
-    from tossup.service.store.database import Database
-    from tossup.service.store.migrating import migrate, stored_version
+    from tossup.service.db.database import Database
+    from tossup.service.db.versions import migrate, stored_version
 
     database = Database(address_of(db, settings), create=create)
     if database.read(stored_version) is None:

@@ -14,7 +14,7 @@ from tossup.terminal.options import AsJson, Db, SettingsFile
 from tossup.terminal.output import aligned, print_json, print_lines, tell
 
 if TYPE_CHECKING:
-    from tossup.service.actions.experiments import ExperimentState
+    from tossup.service.admin.experiments import ExperimentState
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The experiment's name.")]
 
@@ -30,8 +30,8 @@ def start(
     Example: tossup experiment start plan.toml
     """
     from tossup.experiments.files import load_plan
-    from tossup.service.actions import experiments
-    from tossup.service.actions.playlists import read_rules
+    from tossup.service.admin import experiments
+    from tossup.service.common.config import read_rules
 
     planned = load_plan(plan)
     with open_database(db, settings) as database:
@@ -62,7 +62,7 @@ def status(
     """
     from tossup.experiments.engine.plan import Plan
     from tossup.experiments.files import save_plan
-    from tossup.service.actions import experiments
+    from tossup.service.admin import experiments
 
     if output and not name:
         raise InputError("-o writes one experiment's plan, so give its name")
@@ -86,7 +86,7 @@ def stop(name: Name, db: Db = None, settings: SettingsFile = None, as_json: AsJs
 
     Example: tossup experiment stop plan
     """
-    from tossup.service.actions import experiments
+    from tossup.service.admin import experiments
 
     with open_database(db, settings) as database:
         _show(database.write(experiments.stop, name), as_json)
@@ -110,7 +110,7 @@ def adopt(
     Example: tossup experiment adopt plan B
     """
     from tossup.experiments.engine.plan import Plan
-    from tossup.service.actions import experiments
+    from tossup.service.admin import experiments
     from tossup.storage.documents import as_toml
     from tossup.storage.outputs import check_outputs, write_text
 

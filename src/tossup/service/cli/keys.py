@@ -30,7 +30,7 @@ def create(
 
     Example: tossup keys create lobby --role backend
     """
-    from tossup.service.actions.keys import create_key
+    from tossup.service.admin.keys import create_key
 
     with open_database(db, settings, create=True) as database:
         key = database.write(create_key, name, role)
@@ -47,8 +47,8 @@ def show(db: Db = None, settings: SettingsFile = None, as_json: AsJson = False) 
 
     Example: tossup keys list
     """
-    from tossup.service.actions.keys import all_keys
-    from tossup.service.actions.stamps import iso
+    from tossup.service.admin.keys import all_keys
+    from tossup.service.common.ids import iso
 
     with open_database(db, settings) as database:
         keys = [
@@ -68,7 +68,7 @@ def revoke(name: Name, db: Db = None, settings: SettingsFile = None) -> None:
 
     Example: tossup keys revoke lobby
     """
-    from tossup.service.actions.keys import revoke_key
+    from tossup.service.admin.keys import revoke_key
 
     with open_database(db, settings) as database:
         database.write(revoke_key, name)

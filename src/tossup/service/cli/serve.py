@@ -31,7 +31,7 @@ def run(
 
     Example: tossup serve --playlist 4v4 --port 8000
     """
-    from tossup.service.serving import serve
+    from tossup.service.runtime.server import serve
     from tossup.service.settings import load_settings
 
     serve(

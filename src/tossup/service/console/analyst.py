@@ -13,13 +13,13 @@ from pathlib import Path
 from tossup.core.errors import InputError, TossupError
 from tossup.experiments.report.page import experiment_page
 from tossup.experiments.workflow import analyze_experiment
-from tossup.service.actions import exporting
-from tossup.service.actions.analyses import STUDIED_DAYS, Analysis
-from tossup.service.api.spooling import spool
-from tossup.service.lifeline import when_parent_ends
+from tossup.parallel.watchdog import watch_parent
+from tossup.service.admin import exports
+from tossup.service.admin.analyses import STUDIED_DAYS, Analysis
+from tossup.service.admin.exports import spool
+from tossup.service.common.config import load_experiment
+from tossup.service.db.database import Database
 from tossup.service.logs import start_logging
-from tossup.service.store.database import Database
-from tossup.service.store.experiments import load_experiment
 from tossup.study.engine.study import Rules
 from tossup.study.files import Logs, Request
 from tossup.study.report.page import study_page
@@ -30,7 +30,7 @@ _EXPORTING = 0.5  # of the time
 
 def main() -> None:
     order, started = json.loads(sys.stdin.readline()), time.time()
-    when_parent_ends(lambda: os._exit(0))
+    watch_parent(lambda: os._exit(0))
     start_logging("warning")
     try:
         with Database(order["db"], create=False) as db:
@@ -43,16 +43,14 @@ def main() -> None:
 
 def _report(db: Database, name: str | None, folder: Path, progress: Callable[[float], None]) -> str:
     experiment = db.read(load_experiment, name) if name else None
-    since = experiment.plan.starts_at if experiment else db.read(exporting.last_played)
+    since = experiment.plan.starts_at if experiment else db.read(exports.last_played)
     span = round(1000 * (since - (0 if experiment else STUDIED_DAYS * 86_400))), 2**62
-    history = _saved(
-        exporting.history_pages(db, *span), exporting.HISTORY_COLUMNS, folder / "history"
-    )
+    history = _saved(exports.history_pages(db, *span), exports.HISTORY_COLUMNS, folder / "history")
     if not history:
         raise InputError(f"no match has been played{' since it began' if experiment else ''}")
     progress(_EXPORTING / 2)
     tickets = _saved(
-        exporting.ticket_pages(db, *span, None), exporting.TICKET_COLUMNS, folder / "tickets"
+        exports.ticket_pages(db, *span, None), exports.TICKET_COLUMNS, folder / "tickets"
     )
 
     def analyzing(share: float) -> None:
@@ -65,7 +63,7 @@ def _report(db: Database, name: str | None, folder: Path, progress: Callable[[fl
     return study_page(study, "the stored history", bare=True)
 
 
-def _saved(pages: Iterable[exporting.Rows], columns: Sequence[str], file: Path) -> Path | None:
+def _saved(pages: Iterable[exports.Rows], columns: Sequence[str], file: Path) -> Path | None:
     """None if there are no rows."""
     chunks = spool(pages, columns, "csv")
     with file.open("wb") as table:

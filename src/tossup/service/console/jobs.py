@@ -8,7 +8,7 @@ import time
 from asyncio.subprocess import PIPE
 from contextlib import suppress
 
-from tossup.service.actions.analyses import Analysis, save_analysis
+from tossup.service.admin.analyses import Analysis, save_analysis
 from tossup.service.api.service import Service
 from tossup.service.errors import UnavailableError
 from tossup.service.logs import warn

@@ -6,20 +6,20 @@ from starlette.routing import Route
 
 from tossup.service.api.service import Service
 from tossup.service.console import assets
-from tossup.service.console.admitting import ANYONE, OPERATORS, SCOREKEEPERS, VIEWERS, admit
-from tossup.service.console.pages import analyses, finding, matches, night, players, queues, signing
+from tossup.service.console.access import ANYONE, OPERATORS, SCOREKEEPERS, VIEWERS, admit
+from tossup.service.console.pages import analyses, matches, night, players, queues, search, sign_in
 from tossup.service.console.visits import Console
 
 PAGES = (
-    ("GET", "/sign-in", signing.form, ANYONE),
-    ("POST", "/sign-in", signing.sign_in, ANYONE),
-    ("POST", "/sign-out", signing.sign_out, ANYONE),
-    ("GET", "/", queues.overview, VIEWERS),
+    ("GET", "/sign-in", sign_in.form, ANYONE),
+    ("POST", "/sign-in", sign_in.sign_in, ANYONE),
+    ("POST", "/sign-out", sign_in.sign_out, ANYONE),
+    ("GET", "/", queues.queues, VIEWERS),
     ("GET", "/ticket", queues.ticket, VIEWERS),
     ("GET", "/match", matches.match, VIEWERS),
     ("GET", "/player", players.player, VIEWERS),
     ("GET", "/leaderboard", players.leaderboard, VIEWERS),
-    ("GET", "/find", finding.find, VIEWERS),
+    ("GET", "/find", search.find, VIEWERS),
     ("GET", "/study", analyses.study, VIEWERS),
     ("POST", "/study", analyses.start_study, VIEWERS),
     ("GET", "/experiments", analyses.experiment, VIEWERS),

@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from tossup.core.errors import InputError
-from tossup.service.actions.keys import Key
+from tossup.service.admin.keys import Key
 from tossup.service.api.service import Service
-from tossup.service.bodies.fields import MAX_NAME, Name
-from tossup.service.console.boards import Boards
+from tossup.service.common.fields import MAX_NAME, Name
 from tossup.service.console.jobs import Jobs
+from tossup.service.console.leaderboards import Boards
 from tossup.service.console.rendering import address, render
 
 Default = TypeVar("Default", int, None)

@@ -8,11 +8,11 @@ from starlette.responses import Response
 from tossup.core.errors import InputError
 from tossup.experiments.engine.plan import ARMS
 from tossup.experiments.report.text import SHOWN
-from tossup.service.actions import experiments
-from tossup.service.actions.analyses import STUDIED_DAYS, load_analysis
-from tossup.service.actions.results import last_number
-from tossup.service.actions.stamps import moment
+from tossup.service.admin import experiments
+from tossup.service.admin.analyses import STUDIED_DAYS, load_analysis
+from tossup.service.common.ids import moment
 from tossup.service.console.visits import Visit, go_to
+from tossup.service.ratings.results import last_number
 
 
 async def study(visit: Visit) -> Response:

@@ -12,11 +12,11 @@ from tossup.core.errors import InputError
 from tossup.core.results import Played
 from tossup.core.tickets import Player, Ticket
 from tossup.protocol import MatchState, Seat
-from tossup.service.actions.matches import no_match
-from tossup.service.actions.results import view_matches
-from tossup.service.actions.standings import chances
 from tossup.service.console.limits import MEANINGS, limits_of
 from tossup.service.console.visits import Visit
+from tossup.service.matches.store import no_match
+from tossup.service.ratings.results import view_matches
+from tossup.service.ratings.standings import chances
 from tossup.teams.engine.splitter import split_teams
 
 _SHUFFLES = 500

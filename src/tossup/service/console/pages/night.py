@@ -10,16 +10,16 @@ from tossup.core.errors import InputError
 from tossup.core.history import DEFAULT_MODE, label
 from tossup.core.playlist import MAX_PLAYERS
 from tossup.datasets.pools.pasted_names import pasted_names
-from tossup.service.actions import nights, results
-from tossup.service.actions.nights import NIGHT, Club, Lineup
-from tossup.service.actions.rating import read_ledger
-from tossup.service.actions.results import StoredResult
-from tossup.service.actions.stamps import new_ids
-from tossup.service.api.routes.ratings import await_rebuild
-from tossup.service.bodies.matches import NewResult
+from tossup.service.common.ids import new_ids
+from tossup.service.console import nights
+from tossup.service.console.nights import NIGHT, Club, Lineup
 from tossup.service.console.visits import Visit, checked_name, go_to
-from tossup.service.store import shared
-from tossup.service.store.transaction import Transaction
+from tossup.service.db import documents
+from tossup.service.db.transaction import Transaction
+from tossup.service.ratings import results
+from tossup.service.ratings.bodies import NewResult
+from tossup.service.ratings.results import StoredResult
+from tossup.service.ratings.store import read_ledger
 from tossup.teams.engine.splitter import MAX_OPTIONS
 
 MOST_TEAMS = 8
@@ -65,7 +65,11 @@ async def night(visit: Visit) -> Response:
         pasted = pasted_names(roster, {*club.regulars, *evening.present})
         visit.given = {**visit.given, "present": [*evening.present, *pasted]}
         return go_to("/night", **Evening.of(visit, club.usual_mode).as_query())
-    if rounds and not visit.given and (as_left := await service.read(shared.get, shared.EVENING)):
+    if (
+        rounds
+        and not visit.given
+        and (as_left := await service.read(documents.get, documents.EVENING))
+    ):
         return go_to("/night", **as_left)
     choice = visit.number("choice", 0, MAX_OPTIONS, 0)
     ledger = await service.read(read_ledger)
@@ -97,13 +101,13 @@ async def record(visit: Visit) -> Response:
     ]
     result = NewResult.model_validate({"mode": evening.mode, "teams": ranked})
     await visit.service.record(results.Submission(id_, result, elsewhere=True))
-    await visit.service.write(shared.put, {shared.EVENING: evening.as_query()})
+    await visit.service.write(documents.put, {documents.EVENING: evening.as_query()})
     return go_to("/night", **evening.as_query())
 
 
 async def undo(visit: Visit) -> Response:
     evening, id_ = Evening.of(visit), _round_id(visit)
-    await await_rebuild(visit.service, await visit.service.write(results.amend, id_, None))
+    await visit.service.await_rebuild(await visit.service.write(results.amend, id_, None))
     return go_to("/night", **evening.as_query(undone=id_))
 
 

@@ -5,11 +5,11 @@ from starlette.responses import Response
 from tossup.core.errors import suggest
 from tossup.core.history import label
 from tossup.rating.report.curve import curve_of
-from tossup.service.actions.rating import read_ledger, view_player
-from tossup.service.actions.stamps import moment
-from tossup.service.actions.standings import MOST_CHANGES, MOST_RANKED, changes_of
+from tossup.service.common.ids import moment
 from tossup.service.console.visits import Visit
 from tossup.service.errors import RefusalError
+from tossup.service.ratings.standings import MOST_CHANGES, MOST_RANKED, changes_of, view_player
+from tossup.service.ratings.store import read_ledger
 
 _ON_A_PAGE = 50
 

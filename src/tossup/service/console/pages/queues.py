@@ -2,15 +2,21 @@
 
 from starlette.responses import Response
 
-from tossup.service.actions import overview as queues
+from tossup.service.console import overview
 from tossup.service.console.limits import limits_of
 from tossup.service.console.visits import Visit
 
 
-async def overview(visit: Visit) -> Response:
+async def queues(visit: Visit) -> Response:
     rules = visit.service.rules
-    seen = await visit.service.read(queues.view_queues, rules)
-    return visit.show("queues.html", seen=seen, rules=rules, bounds=queues)
+    seen = await visit.service.read(overview.view_queues, rules)
+    return visit.show(
+        "queues.html",
+        seen=seen,
+        rules=rules,
+        most_matches=overview.MOST_MATCHES,
+        recent_s=overview.RECENT_S,
+    )
 
 
 async def ticket(visit: Visit) -> Response:

@@ -1,1 +1,0 @@
-"""Everything that the service does to the store. Each action runs inside one transaction."""

@@ -1,0 +1,1 @@
+"""What an operator manages: keys, experiments, exports, imports and players' personal data."""

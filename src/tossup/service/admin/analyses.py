@@ -1,0 +1,40 @@
+"""The latest study, and each experiment's latest analysis. They can be made again at any time."""
+
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import delete
+
+from tossup.service.db import documents
+from tossup.service.db.documents import StoredModel
+from tossup.service.db.schema import state
+from tossup.service.db.transaction import Transaction
+
+STUDIED_DAYS = 90  # up to the last match
+
+_PREFIX, _FORGOTTEN_AT = "analysis ", "analyses forgotten at"
+
+
+class Analysis(StoredModel):
+    """Either a report's HTML, or why there is none."""
+
+    at: Annotated[float, Field(alias="at")]
+    html: Annotated[str | None, Field(alias="html")] = None
+    error: Annotated[str | None, Field(alias="error")] = None
+
+
+def load_analysis(tx: Transaction, experiment: str | None) -> Analysis | None:
+    """Without an experiment's name, the study."""
+    text = documents.get_text(tx, _PREFIX + (experiment or ""))
+    return Analysis.model_validate_json(text) if text else None
+
+
+def save_analysis(tx: Transaction, experiment: str | None, analysis: Analysis) -> None:
+    if analysis.at < (documents.get(tx, _FORGOTTEN_AT) or 0):  # it may name somebody who is erased
+        analysis = Analysis(at=analysis.at, error="a player was erased while it ran")
+    documents.put(tx, {_PREFIX + (experiment or ""): analysis})
+
+
+def forget_analyses(tx: Transaction) -> None:
+    tx.run(delete(state).where(state.c.name.startswith(_PREFIX)))
+    documents.put(tx, {_FORGOTTEN_AT: tx.now})

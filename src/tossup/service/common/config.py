@@ -1,0 +1,197 @@
+"""The live configuration, which all replicas share: the playlists, and any running experiment.
+
+The playlists are those that any replica loaded last. An experiment's arm replaces a playlist while
+it runs. So does an adopted arm, until the playlist's file changes.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field
+from pydantic_core import from_json
+
+from tossup.core.playlist import Playlist, Queue
+from tossup.core.text import plain_name
+from tossup.experiments.engine.plan import Arm, Plan
+from tossup.matching.engine.matchmaker import check_playlists
+from tossup.service.common.ids import iso
+from tossup.service.db import documents
+from tossup.service.db.documents import StoredModel, get, get_many, get_text, put
+from tossup.service.db.transaction import Transaction, as_json
+from tossup.service.errors import RefusalError
+
+_EXPERIMENT_NAMES = "experiments"
+
+
+class Experiment(StoredModel):
+    """It begins with a whole block, so later than its plan if it was started late."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Annotated[Literal[1], Field(alias="format")] = 1
+    plan: Annotated[Plan, Field(alias="plan")]
+    begins_at: Annotated[float, Field(alias="begins_at")]
+    stopped_at: Annotated[float | None, Field(alias="stopped_at")] = None
+    adopted: Annotated[Arm | None, Field(alias="adopted")] = None
+
+    @property
+    def ends_at(self) -> float:
+        return self.plan.ends_at if self.stopped_at is None else self.stopped_at
+
+    def is_live(self, now: float) -> bool:
+        """Running, or about to."""
+        return self.stopped_at is None and now < self.plan.ends_at
+
+    def arm_at(self, time: float) -> Arm | None:
+        return self.plan.arm_at(time) if self.begins_at <= time < self.ends_at else None
+
+
+def latest_experiment(tx: Transaction) -> Experiment | None:
+    names = documents.get(tx, _EXPERIMENT_NAMES)
+    return load_experiment(tx, names[-1]) if names else None
+
+
+def all_experiments(tx: Transaction) -> list[Experiment]:
+    return [
+        one
+        for name in documents.get(tx, _EXPERIMENT_NAMES) or ()
+        if (one := load_experiment(tx, name))
+    ]
+
+
+def load_experiment(tx: Transaction, name: str) -> Experiment | None:
+    text = documents.get_text(tx, _experiment_key(name))
+    return None if text is None else _parsed_experiment(text)
+
+
+def save_experiment(tx: Transaction, experiment: Experiment) -> None:
+    name, names = experiment.plan.name, documents.get(tx, _EXPERIMENT_NAMES) or []
+    document = experiment.model_dump(mode="json", exclude_unset=True) | {"format": 1}
+    documents.put(
+        tx,
+        {_experiment_key(name): document, _EXPERIMENT_NAMES: names + [name] * (name not in names)},
+    )
+
+
+def _experiment_key(name: str) -> str:
+    return f"experiment {plain_name(name.lower())}"  # as a history's reader tells names apart
+
+
+@lru_cache(maxsize=8)
+def _parsed_experiment(text: str) -> Experiment:
+    return Experiment.model_validate_json(text)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the actions need to know of the set-up. `waits` holds recent waits, in rising order."""
+
+    playlists: Mapping[str, Playlist] = field(default_factory=dict)
+    has_allocator: bool = False
+    waits: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    experiment: Experiment | None = None  # one that is running, or about to
+    arm: Arm | None = None
+    usual: Mapping[str, Playlist] | None = None  # the playlists without an arm
+
+    def at(self, now: float) -> Self:
+        """With the arm of that moment in its playlist's place."""
+        if not self.experiment:
+            return self
+        usual, plan, arm = (
+            self.usual or self.playlists,
+            self.experiment.plan,
+            self.experiment.arm_at(now),
+        )
+        tried = {plan.a.name: plan.version(arm)} if arm else {}
+        return replace(self, playlists={**usual, **tried}, arm=arm, usual=usual)
+
+    def trial_of(self, name: str) -> tuple[str, Arm] | tuple[None, None]:
+        """The experiment and the arm that a playlist is running, if any."""
+        if self.experiment and self.arm and self.experiment.plan.a.name == name:
+            return self.experiment.plan.name, self.arm
+        return None, None
+
+    def follows(self, name: str) -> bool:
+        """Traffic is watched through both arms, so that it is known when its arm comes."""
+        arms = (self.experiment.plan.a, self.experiment.plan.b) if self.experiment else ()
+        return any(one.patience.follow for one in (self.playlists[name], *arms) if one.name == name)
+
+    def timing(self, name: str | None) -> Queue:
+        """A match may outlive its playlist."""
+        return self.playlists[name].queue if name and name in self.playlists else Queue()
+
+    def mode_of(self, name: str) -> str:
+        """The rating that a playlist uses. One that is not served has a rating of its own."""
+        same = (one for one in self.playlists.values() if plain_name(one.name) == plain_name(name))
+        return next((playlist.mode or playlist.name for playlist in same), name)
+
+    def patience(self, names: Iterable[str]) -> float:
+        return max(self.timing(name).expire_s for name in names)
+
+    def typical_wait(self, name: str) -> float | None:
+        return waits[len(waits) // 2] if (waits := self.waits.get(name)) else None
+
+
+def load_playlists(sources: Sequence[str]) -> list[Playlist]:
+    from tossup.datasets.playlists import load_playlist, preset_files
+
+    playlists = [load_playlist(source) for source in sources or preset_files().values()]
+    check_playlists(playlists)
+    return playlists
+
+
+def lock_playlists(tx: Transaction) -> None:
+    tx.lock("playlists")
+
+
+def store_playlists(tx: Transaction, playlists: Sequence[Playlist]) -> list[str]:
+    """Gives the names of those for which an adopted arm is served."""
+    lock_playlists(tx)
+    if (experiment := latest_experiment(tx)) and experiment.is_live(tx.now):
+        raise RefusalError(
+            "wrong_state",
+            f"the playlists stay as they are while the experiment {experiment.plan.name} runs, "
+            f"until {iso(experiment.ends_at)}; wait or stop it, and then reload them",
+        )
+    documents, adopted = {one.name: _document(one) for one in playlists}, get(tx, "adopted")
+    kept = {
+        name: one for name, one in (adopted or {}).items() if one["over"] == documents.get(name)
+    }
+    documents |= {name: one["playlist"] for name, one in kept.items()}
+    put(tx, {"playlists": list(documents.values()), "adopted": kept})
+    return list(kept)
+
+
+def adopt_playlist(tx: Transaction, playlist: Playlist) -> None:
+    documents = {one["name"]: one for one in get(tx, "playlists") or ()}
+    if (name := playlist.name) not in documents:
+        raise RefusalError("wrong_state", f"the playlist {name!r} is no longer served")
+    adopted = get(tx, "adopted") or {}
+    from_file = adopted[name]["over"] if name in adopted else documents[name]
+    documents[name] = _document(playlist)
+    adopted[name] = {"over": from_file, "playlist": documents[name]}
+    put(tx, {"playlists": list(documents.values()), "adopted": adopted})
+
+
+def read_rules(tx: Transaction, has_allocator: bool) -> Rules:
+    playlists = _parsed(get_text(tx, "playlists") or "[]")
+    stored = get_many(tx, (f"waits {name}" for name in playlists))
+    waits = {name: stored.get(f"waits {name}", ()) for name in playlists}
+    latest = latest_experiment(tx)
+    live = latest if latest and latest.is_live(tx.now) else None
+    return Rules(playlists, has_allocator, waits, live).at(tx.now)
+
+
+def store_waits(tx: Transaction, waits: Mapping[str, Sequence[float]]) -> None:
+    put(tx, {f"waits {name}": sample for name, sample in waits.items()})
+
+
+def _document(playlist: Playlist) -> Any:
+    return from_json(as_json(playlist.model_dump(exclude_unset=True)))
+
+
+@lru_cache(maxsize=1)
+def _parsed(documents: str) -> dict[str, Playlist]:
+    return {document["name"]: Playlist(**document) for document in from_json(documents)}

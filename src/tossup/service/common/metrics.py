@@ -1,0 +1,75 @@
+"""What the HTTP side measures."""
+
+from collections.abc import Mapping
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+
+_REQUESTS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 60)
+
+_WAITS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600)
+_GAPS = (5, 10, 25, 50, 100, 150, 200, 300, 500, 800)
+_PASSES = (0.005, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10)
+
+
+class ApiMetrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self._requests = Counter(
+            "tossup_requests", "Requests answered", ["route", "status"], registry=registry
+        )
+        self._seconds = Histogram(
+            "tossup_request_seconds",
+            "Time to answer",
+            ["route"],
+            registry=registry,
+            buckets=_REQUESTS,
+        )
+        self._depth = Gauge(
+            "tossup_queue_depth",
+            "Searching tickets, over all replicas",
+            ["playlist"],
+            registry=registry,
+        )
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def text(self, depths: Mapping[str, int]) -> str:
+        self._depth.clear()
+        for playlist, depth in depths.items():
+            self._depth.labels(playlist).set(depth)
+        return generate_latest(self._registry).decode()
+
+
+class WorkerMetrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+
+        def histogram(name: str, text: str, buckets: tuple[float, ...], *more: str) -> Histogram:
+            labels = ["playlist", *more]
+            return Histogram(f"tossup_{name}", text, labels, registry=registry, buckets=buckets)
+
+        def counter(name: str, text: str, label: str) -> Counter:
+            return Counter(f"tossup_{name}", text, [label], registry=registry)
+
+        self.waits = histogram("wait_seconds", "How long matched tickets waited", _WAITS)
+        self.gaps = histogram("gap_points", "The widest gap in each match", _GAPS, "measure")
+        self.passes = histogram("pass_seconds", "How long each search took", _PASSES)
+        self.matches = counter("matches", "Matches formed", "playlist")
+        self.allocations = counter("allocations", "Calls for a game server", "outcome")
+        self.deliveries = counter("webhook_deliveries", "Calls to webhooks", "outcome")
+        self.matching = Gauge(
+            "tossup_matching", "1 if this replica matches it", ["playlist"], registry=registry
+        )
+
+    def text(self) -> str:
+        return generate_latest(self._registry).decode()

@@ -1,0 +1,89 @@
+"""The queues at a glance: who waits, and the latest matches, by playlist and region."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from tossup.protocol import MatchState, TicketState
+from tossup.service.common.config import Rules
+from tossup.service.common.ids import least_id
+from tossup.service.db.schema import matches, queue
+from tossup.service.db.transaction import Transaction
+from tossup.service.tickets.store import StoredTicket, load_tickets, queue_depths
+from tossup.service.tickets.views import describe_tickets
+
+RECENT_S = 600
+MOST_MATCHES = 500
+MOST_TICKETS = 1000  # of a longer queue, an even sample is read
+
+_LISTED = 10
+
+
+@dataclass
+class Lane:
+    """One playlist in one region. Waits and pings are one for each player."""
+
+    waiting: list[float] = field(default_factory=list)  # the seconds so far
+    matches: int = 0
+    waits: list[float] = field(default_factory=list)
+    gaps: list[float] = field(default_factory=list)  # in a free-for-all, the worst personal one
+    pings: list[float] = field(default_factory=list)
+
+
+class Overview(NamedTuple):
+    depths: dict[str, int]  # tickets, by playlist
+    lanes: dict[str, dict[str, Lane]]  # by playlist and region, which may be empty
+    one_in: int  # of the waiting tickets was read
+    matches: int
+    longest_waiting: list[TicketState]
+    latest: list[MatchState]
+
+
+def view_queues(tx: Transaction, rules: Rules) -> Overview:
+    lanes: defaultdict[str, defaultdict[str, Lane]] = defaultdict(lambda: defaultdict(Lane))
+    ids = tx.column(select(queue.c.id).order_by(queue.c.expires_at))
+    one_in = max(1, math.ceil(len(ids) / MOST_TICKETS))
+    sample = load_tickets(tx, ids[::one_in])
+    for ticket in sample.values():
+        waits = [max(0.0, tx.now - ticket.waiting_since)] * len(ticket.player_ids)
+        for name in ticket.playlists:
+            lanes[name][_nearest_region(ticket)].waiting += waits
+
+    recent = _recent_matches(tx)
+    for match in recent:
+        lane, measures = lanes[match.playlist or ""][match.region or ""], match.measures or {}
+        lane.matches += 1
+        lane.waits += [seat.waited_s for seat in match.players if seat.waited_s is not None]
+        lane.pings += [seat.ping for seat in match.players if seat.ping is not None]
+        lane.gaps.append(measures.get("team_gap", measures.get("personal_gap", 0.0)))
+
+    known = (sample | load_tickets(tx, ids[:_LISTED])).values()
+    longest = sorted(known, key=lambda ticket: ticket.waiting_since)[:_LISTED]
+    return Overview(
+        queue_depths(tx, rules),
+        {name: dict(sorted(regions.items())) for name, regions in lanes.items()},
+        one_in,
+        len(recent),
+        describe_tickets(tx, longest, rules),
+        recent[:_LISTED],
+    )
+
+
+def _recent_matches(tx: Transaction) -> list[MatchState]:
+    lately = matches.c.id >= least_id("m", tx.now - RECENT_S)
+    query = select(matches.c.document).where(lately, matches.c.status != "failed")
+    documents = tx.column(query.order_by(matches.c.id.desc()).limit(MOST_MATCHES))
+    return list(map(MatchState.model_validate_json, documents))
+
+
+def _nearest_region(ticket: StoredTicket) -> str:
+    """Where the party's worst ping is least."""
+    pings = [known for entry in ticket.entries() if (known := entry.get("pings"))]
+    worst = {
+        region: max(math.inf if one.get(region) is None else one[region] for one in pings)
+        for region in (pings[0] if pings else ())
+    }
+    return min(worst, key=worst.__getitem__, default="")

@@ -1,0 +1,46 @@
+"""Signing in with a key, and out."""
+
+import re
+
+from starlette.responses import RedirectResponse, Response
+
+from tossup.service.api.router import known_key
+from tossup.service.console.access import (
+    SESSION_S,
+    VIEWERS,
+    close_session,
+    cookie_name,
+    open_session,
+)
+from tossup.service.console.visits import Visit, go_to
+from tossup.service.errors import RefusalError
+
+
+async def form(visit: Visit) -> Response:
+    return visit.show("sign_in.html", next=visit.text("next"), mistake=None)
+
+
+async def sign_in(visit: Visit) -> Response:
+    request, wanted = visit.request, visit.text("next")
+    try:
+        key = known_key(visit.text("key"), visit.service)
+        if key.role not in VIEWERS:
+            raise RefusalError("forbidden", f"a {key.role} key does not open the console")
+    except RefusalError as refusal:
+        return visit.show("sign_in.html", refusal.problem.status, next=wanted, mistake=str(refusal))
+    response = RedirectResponse(wanted if re.fullmatch(r"/[a-z]+(\?.*)?", wanted) else "/", 303)
+    response.set_cookie(
+        cookie_name(request),
+        await visit.service.write(open_session, key),
+        SESSION_S,
+        httponly=True,
+        secure=request.headers.get("origin", "").startswith("https:"),
+    )
+    return response
+
+
+async def sign_out(visit: Visit) -> Response:
+    name, response = cookie_name(visit.request), go_to("/sign-in")
+    await visit.service.write(close_session, visit.request.cookies.get(name, ""))
+    response.delete_cookie(name)
+    return response

@@ -1,0 +1,1 @@
+"""The event log, and its long polls, streams and webhooks."""

@@ -1,0 +1,78 @@
+"""The event log: reading it, and pruning old events. `Transaction.emit` writes it."""
+
+from collections.abc import Sequence
+
+from pydantic_core import from_json
+from sqlalchemy import delete, func, select
+
+from tossup.protocol import Event, EventPage, event_types
+from tossup.service.common.ids import moment
+from tossup.service.db.schema import events
+from tossup.service.db.transaction import Transaction
+from tossup.service.errors import RefusalError
+from tossup.service.ratings.results import view_matches
+
+_PRUNED_AT_ONCE = 10_000
+LOOKED_AT_ONCE = 10_000
+
+
+def newest_event(tx: Transaction) -> int:
+    return tx.value(select(func.max(events.c.number))) or 0
+
+
+def oldest_event(tx: Transaction) -> int:
+    return tx.value(select(func.min(events.c.number))) or 1
+
+
+def read_events(
+    tx: Transaction, after: int | None, most: int, kinds: Sequence[str] = ()
+) -> EventPage:
+    """A kind is a type or its first word. Without `after`, start with the oldest event kept."""
+    oldest, newest = oldest_event(tx), newest_event(tx)
+    after = oldest - 1 if after is None else after
+    if not oldest - 1 <= after <= newest:
+        raise RefusalError(
+            "events_gone", f"after must be from {oldest - 1} to {newest}, not {after}"
+        )
+    last = min(newest, after + LOOKED_AT_ONCE)
+    names = ("number", "type", "at", "tickets", "match_id", "reason")
+    query = select(*(events.c[name] for name in names)).where(
+        events.c.number.between(after + 1, last)
+    )
+    if kinds:
+        query = query.where(events.c.type.in_(event_types(kinds)))
+    rows = tx.rows(query.order_by(events.c.number).limit(most))
+    matches = view_matches(tx, (row[4] for row in rows if row[4]))
+    found = [
+        Event(
+            id=number,
+            type=kind,
+            at=moment(at),
+            tickets=from_json(ids),
+            reason=reason,
+            match=matches.get(match_id),
+        )
+        for number, kind, at, ids, match_id, reason in rows
+    ]
+    return EventPage(events=found, last=found[-1].id if len(found) == most else last)
+
+
+def tickets_in_the_news(tx: Transaction, after: int, last: int) -> set[str]:
+    query = select(events.c.tickets).where(
+        events.c.number.between(after + 1, last), events.c.type != "ticket.queued"
+    )
+    return {id_ for ids in tx.column(query) for id_ in from_json(ids)}
+
+
+def stale_events(tx: Transaction, keep_s: float) -> int | None:
+    """The last of some events that are too old. The newest always stays, as it holds the count."""
+    first = oldest_event(tx)
+    some = events.c.number.between(first, min(first + _PRUNED_AT_ONCE, newest_event(tx) - 1))
+    last: int | None = tx.value(
+        select(func.max(events.c.number)).where(some, events.c.at < tx.now - keep_s)
+    )
+    return last
+
+
+def prune_events(tx: Transaction, last: int) -> None:
+    tx.run(delete(events).where(events.c.number <= last))

@@ -1,0 +1,1 @@
+"""Matches. `lifecycle` holds their state machine."""

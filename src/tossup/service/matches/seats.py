@@ -1,0 +1,124 @@
+"""The seats of a running match: players leave, and backfill replaces them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tossup.core.playlist import team_sizes
+from tossup.protocol import MatchState, Seat
+from tossup.service.common.config import Rules
+from tossup.service.common.ids import moment
+from tossup.service.db.schema import matches
+from tossup.service.db.transaction import Transaction
+from tossup.service.errors import RefusalError
+from tossup.service.matches.store import (
+    announce_match,
+    fetch_matches,
+    load_matches,
+    lock_match,
+    save_matches,
+    seats_of,
+    ticket_ids,
+    wrong_state,
+)
+from tossup.service.tickets.lifecycle import Seating, leave_queue, lock_searching, seat_tickets
+
+
+class Filling(NamedTuple):
+    """Seats for a match, which hold only if its teams are still as the pass saw them."""
+
+    match_id: str
+    teams: list[list[str]]
+    seats: list[Seat]
+
+
+def leave(tx: Transaction, match_id: str, players: Sequence[str]) -> MatchState:
+    match = _lock_running(tx, match_id, "be left")
+    _vacate(tx, match, players)
+    save_matches(tx, [match])
+    return match
+
+
+def ask_for_backfill(
+    tx: Transaction, match_id: str, left: Sequence[str], rules: Rules
+) -> MatchState:
+    match = _lock_running(tx, match_id, "take backfill")
+    _vacate(tx, match, left)
+    if match.playlist not in rules.playlists:
+        raise RefusalError("wrong_state", f"the playlist {match.playlist!r} is no longer served")
+    if not any(match.teams):
+        raise RefusalError("wrong_state", f"nobody is left in match {match.id} to play with")
+    if _open_seats(match, rules) and not match.backfill_until:
+        match.backfill_until = moment(tx.now + rules.timing(match.playlist).backfill_s)
+    save_matches(tx, [match])
+    return match
+
+
+def stop_backfill(tx: Transaction, match_id: str) -> MatchState:
+    if (match := lock_match(tx, match_id)).backfill_until:
+        match.backfill_until = None
+        save_matches(tx, [match])
+    return match
+
+
+def wanting_backfill(tx: Transaction) -> list[MatchState]:
+    return list(fetch_matches(tx, matches.c.backfill_until > tx.now).values())
+
+
+def fill(tx: Transaction, fillings: Sequence[Filling], rules: Rules) -> list[Filling]:
+    """Seat those whose match and tickets are still as the pass saw them."""
+    found = load_matches(tx, (filling.match_id for filling in fillings), lock=True)
+    free = lock_searching(tx, ticket_ids(seat for filling in fillings for seat in filling.seats))
+    done = []
+    for filling in fillings:
+        match, ids = found[filling.match_id], ticket_ids(filling.seats)
+        if match.backfill_until and match.teams == filling.teams and free.issuperset(ids):
+            for seat in filling.seats:
+                _seat(match, seat.model_copy(update={"joined_at": moment(tx.now)}))
+            if not _open_seats(match, rules):
+                match.backfill_until = None
+            tx.announce("match.backfilled", ids, match.id)
+            done.append(filling)
+    save_matches(tx, (found[filling.match_id] for filling in done))
+    leave_queue(tx, ticket_ids(seat for filling in done for seat in filling.seats))
+    seat_tickets(tx, [Seating.of(found[filling.match_id], filling.seats) for filling in done])
+    return done
+
+
+def _lock_running(tx: Transaction, match_id: str, action: str) -> MatchState:
+    if (match := lock_match(tx, match_id)).status != "running":
+        raise wrong_state(match, action)
+    return match
+
+
+def _vacate(tx: Transaction, match: MatchState, players: Sequence[str]) -> None:
+    if not (leaving := [seat for seat in seats_of(match, players) if not seat.left_at]):
+        return
+    for seat in leaving:
+        seat.left_at = moment(tx.now)
+    match.teams = [[player for player in team if player not in players] for team in match.teams]
+    tx.announce("match.left", ticket_ids(leaving), match.id)
+    if not (staying := [seat for seat in match.players if not seat.left_at]):
+        match.backfill_until = None
+    if match.host in players:
+        best = min(staying, key=_as_host, default=None)
+        match.host = best.id if best else None
+        announce_match(tx, "host_changed", match)
+
+
+def _as_host(seat: Seat) -> tuple[bool, float]:
+    return not seat.can_host, math.inf if seat.latency is None else seat.latency
+
+
+def _seat(match: MatchState, seat: Seat) -> None:
+    if seat.team not in match.team_names:  # in a free-for-all
+        match.team_names.append(seat.team)
+        match.teams.append([])
+    match.teams[match.team_names.index(seat.team)].append(seat.id)
+    match.players.append(seat)
+
+
+def _open_seats(match: MatchState, rules: Rules) -> bool:
+    playlist = rules.playlists.get(match.playlist or "")
+    seats = sum(most for _, most in team_sizes(playlist)) if playlist else 0
+    return sum(map(len, match.teams)) < seats

@@ -1,0 +1,93 @@
+"""Reading, locking and saving matches."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, select
+
+from tossup.protocol import MatchState, Seat
+from tossup.service.db.schema import matches
+from tossup.service.db.transaction import Transaction
+from tossup.service.errors import RefusalError
+
+
+class MatchRow(NamedTuple):
+    id: str
+    status: str
+    document: str
+    due_at: float | None
+    backfill_until: float | None
+
+
+_COLUMNS = ("id", "status", "document", "due_at", "backfill_until")  # in the order of the fields
+
+
+def fetch_matches(
+    tx: Transaction, *conditions: ColumnElement[bool], lock: bool = False
+) -> dict[str, MatchState]:
+    query = select(matches.c.id, matches.c.document).where(*conditions)
+    found = tx.rows(query.order_by(matches.c.id).with_for_update() if lock else query)
+    return {id_: MatchState.model_validate_json(document) for id_, document in found}
+
+
+def load_matches(
+    tx: Transaction, ids: Iterable[str], *, lock: bool = False
+) -> dict[str, MatchState]:
+    if not (wanted := set(ids)):
+        return {}
+    if lock:
+        return fetch_matches(tx, tx.among(matches.c.id, wanted), lock=True)
+    found = tx.find(matches, ("id", "document"), wanted)
+    return {id_: MatchState.model_validate_json(document) for id_, document in found}
+
+
+def lock_match(tx: Transaction, match_id: str) -> MatchState:
+    if found := load_matches(tx, [match_id], lock=True):
+        return found[match_id]
+    raise no_match(match_id)
+
+
+def no_match(match_id: str) -> RefusalError:
+    return RefusalError("not_found", f"there is no match {match_id!r}")
+
+
+def wrong_state(match: MatchState, action: str) -> RefusalError:
+    return RefusalError("wrong_state", f"match {match.id} is {match.status}, so it cannot {action}")
+
+
+def save_matches(tx: Transaction, changed: Iterable[MatchState]) -> None:
+    save_rows(tx, [as_row(match, tx.now) for match in changed])
+
+
+def save_rows(tx: Transaction, rows: Sequence[MatchRow]) -> None:
+    tx.insert(matches, _COLUMNS, rows, replace=True)
+
+
+def ticket_ids(seats: Iterable[Seat]) -> list[str]:
+    return list({seat.ticket: None for seat in seats if seat.ticket})
+
+
+def seats_of(match: MatchState, players: Sequence[str]) -> list[Seat]:
+    seats = {seat.id: seat for seat in match.players}
+    for player in players:
+        if player not in seats:
+            raise RefusalError("invalid", f"player {player!r} is not in match {match.id}")
+    return [seats[player] for player in players]
+
+
+def announce_match(
+    tx: Transaction, kind: str, match: MatchState, reason: str | None = None
+) -> None:
+    tx.announce(f"match.{kind}", ticket_ids(match.players), match.id, reason)
+
+
+def as_row(match: MatchState, now: float) -> MatchRow:
+    deadlines = (match.accept_by, match.report_by, match.backfill_until)
+    due_at = min((deadline.timestamp() for deadline in deadlines if deadline), default=None)
+    return MatchRow(
+        match.id,
+        match.status,
+        match.model_dump_json(exclude_none=True, exclude={"result"}),
+        now if match.status == "allocating" else due_at,
+        match.backfill_until.timestamp() if match.backfill_until else None,
+    )

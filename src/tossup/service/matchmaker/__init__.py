@@ -1,0 +1,1 @@
+"""The loop that runs the matching engine over the queue, in the worker process."""

@@ -1,0 +1,70 @@
+"""Works out why the tickets left over wait. That can take longer than a pass, so it runs apart."""
+
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from tossup.core.errors import InputError
+from tossup.core.playlist import Playlist
+from tossup.matching.engine.demand.traffic import Traffics
+from tossup.matching.engine.explanations.blockers import explain_waiting
+from tossup.matching.engine.results import Waiting
+from tossup.service.common.context import TURN_S, Context
+from tossup.service.db.schema import queue
+from tossup.service.db.transaction import Transaction
+from tossup.service.logs import warn
+from tossup.service.matchmaker.pool import Told, Waiter
+
+_REST = 9  # times as long as the work took, so that it takes a tenth of a core at most
+_STORED_AT_ONCE = 2000
+_SAME_TIME_S = 2
+
+
+class Explainer:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._latest: dict[tuple[str, ...], tuple[list[Playlist], list[Waiter], Traffics]] = {}
+
+    def offer(self, playlists: list[Playlist], left: list[Waiter], traffic: Traffics) -> None:
+        self._latest[tuple(playlist.name for playlist in playlists)] = playlists, left, traffic
+
+    def step(self) -> float:
+        started = time.thread_time()
+        for names in list(self._latest):
+            playlists, left, traffic = self._latest.pop(names)
+            now = time.time()
+            try:
+                if left:
+                    tickets = [waiter.as_ticket(now, names) for waiter in left]
+                    self._store(left, explain_waiting(tickets, playlists, 0, 1.0, traffic), now)
+            except InputError as error:
+                warn("Some tickets cannot be matched together", cause=str(error))
+        return max(0.05, _REST * (time.thread_time() - started))
+
+    def _store(self, left: Sequence[Waiter], reasons: Sequence[Waiting], now: float) -> None:
+        news = []
+        for waiter, why in zip(left, reasons, strict=True):
+            matches_at = None if why.matches_in_s is None else now + why.matches_in_s
+            told = Told(why.blocker, why.reason.replace("\0", ""), matches_at, int(why.never))
+            if not _same(waiter.told, told):
+                news.append((waiter, told))
+        for at in range(0, len(news), _STORED_AT_ONCE):
+            part = news[at : at + _STORED_AT_ONCE]
+            self._context.db.write(_note_reasons, {waiter.id: told for waiter, told in part})
+            for waiter, told in part:
+                waiter.told = told
+            time.sleep(TURN_S)
+
+
+def _same(old: Told | None, new: Told) -> bool:
+    if old is None or old.matches_at is None or new.matches_at is None:
+        return old == new
+    return old.blocker == new.blocker and abs(old.matches_at - new.matches_at) < _SAME_TIME_S
+
+
+def _note_reasons(tx: Transaction, reasons: dict[str, Told]) -> None:
+    # It waits for no row, so it can be part of no deadlock.
+    free = select(queue.c.id).where(tx.among(queue.c.id, reasons)).with_for_update(skip_locked=True)
+    columns = ("id", "blocker", "reason", "matches_at", "never")
+    tx.update(queue, columns, [(id_, *reasons[id_]) for id_ in tx.column(free)])

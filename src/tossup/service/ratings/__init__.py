@@ -1,0 +1,1 @@
+"""Results, and the ratings that they update."""

@@ -1,0 +1,218 @@
+"""A finished match as the history keeps it, and how a result and a roster become one."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel
+
+from tossup.core.errors import InputError, suggest
+from tossup.core.history import COUNTS, DEFAULT_MODE, STAT, History, label, stat_name
+from tossup.core.results import Played, one_match
+from tossup.protocol import MatchState, Seat
+from tossup.service.common.config import Rules
+from tossup.service.common.ids import iso, moment
+from tossup.service.ratings.bodies import NewResult, PlayerResult, TeamResult
+
+MAX_HEROES_IN_MATCH = 500
+RATING = "rating_"
+
+HistoryRow: TypeAlias = dict[str, Any]
+
+
+class Report(BaseModel):
+    """The history's columns: those of the match, and then a row of the others for each player."""
+
+    match_id: str
+    started_at: float | None = None
+    playlist: str | None = None
+    mode: str | None = None
+    map: str | None = None
+    region: str | None = None
+    experiment: str | None = None
+    arm: str | None = None
+    duration_s: float | None = None
+    rows: list[HistoryRow]
+
+    def full_rows(self) -> list[HistoryRow]:
+        head = self.model_dump(exclude={"rows"}, exclude_none=True)
+        if self.started_at is not None:
+            head["started_at"] = iso(self.started_at)
+        return [head | row for row in self.rows]
+
+    def by_team(self) -> dict[str, list[HistoryRow]]:
+        teams: dict[str, list[HistoryRow]] = {}
+        for row in self.rows:
+            teams.setdefault(row["team"], []).append(row)
+        return teams
+
+    def as_history(self) -> History:
+        """Just what reading these rows from a file gives."""
+        teams = list(self.by_team().values())
+        scores, sides = ([_first(team, key) for team in teams] for key in ("team_score", "side"))
+        history = one_match(
+            [[_as_played(row) for row in team] for team in teams],
+            match_id=self.match_id,
+            ranks=[team[0]["rank"] for team in teams],
+            scores=None if None in scores else scores,
+            mode=self.mode or self.playlist,
+            on_map=self.map,
+            sides=sides,
+            started_at=self.started_at,
+            duration_s=self.duration_s,
+        )
+        if sum(len(shares) for _, shares in history.names.heroes) > MAX_HEROES_IN_MATCH:
+            raise InputError(f"a match may name {MAX_HEROES_IN_MATCH} heroes at most")
+        return history
+
+    def as_match(self) -> MatchState:
+        """For a match that was made elsewhere."""
+        teams, known = self.by_team(), ("team", "party", "role", "skill", "ping", "waited_s")
+        return MatchState(
+            id=self.match_id,
+            status="finished",
+            playlist=self.playlist,
+            mode=self.mode or self.playlist or DEFAULT_MODE,
+            teams=[[row["player"] for row in team] for team in teams.values()],
+            team_names=list(teams),
+            region=self.region,
+            players=[
+                Seat(id=row["player"], **{k: row[k] for k in known if k in row})
+                for row in self.rows
+            ],
+            started_at=None if self.started_at is None else moment(self.started_at),
+        )
+
+
+def _first(rows: Sequence[HistoryRow], key: str) -> Any:
+    return next((row[key] for row in rows if key in row), None)
+
+
+def _as_played(row: HistoryRow) -> Played:
+    return Played(
+        row["player"],
+        party=row.get("party"),
+        hero=row.get("hero") or row.get("role"),
+        stats={name: n for name, n in row.items() if name in COUNTS or name.startswith(STAT)},
+        played_s=row.get("played_s"),
+        quit=row.get("quit", False),
+    )
+
+
+def roster_from(match_id: str, result: NewResult, rules: Rules, now: float) -> MatchState:
+    """A match made elsewhere has whatever teams its result lists."""
+    names = [team.team or str(at + 1) for at, team in enumerate(result.teams)]
+    for name, team in zip(names, result.teams, strict=True):
+        if not team.players:
+            raise InputError(f"team {name!r} has no players")
+    teams = [[player.id for player in team.players] for team in result.teams]
+    return MatchState(
+        id=match_id,
+        status="finished",
+        mode=rules.mode_of(result.playlist) if result.playlist else DEFAULT_MODE,
+        teams=teams,
+        team_names=names,
+        players=[
+            Seat(id=p, team=name) for name, team in zip(names, teams, strict=True) for p in team
+        ],
+        started_at=moment(max(0.0, now - (result.duration_s or 0))),
+    )
+
+
+def make_report(match: MatchState, result: NewResult, now: float) -> Report:
+    """Whoever the result leaves out played on their own team, with nothing else known."""
+    teams, seats = _named_teams(match, result), {seat.id: seat for seat in match.players}
+    told = {player.id: (name, player) for name, team in teams.items() for player in team.players}
+    if len(told) < sum(len(team.players) for team in teams.values()):
+        raise InputError("a player is in the result twice")
+    if strangers := told.keys() - seats.keys():
+        raise InputError(f"player {min(strangers)!r} is not in match {match.id}")
+    ranks = _ranks(match, teams)
+
+    started = match.started_at.timestamp() if match.started_at else None
+    lasted = max(1e-3, (match.ended_at.timestamp() if match.ended_at else now) - (started or now))
+    duration = result.duration_s
+    if duration is None and any(seat.joined_at or seat.left_at for seat in match.players):
+        duration = round(lasted, 3)
+    rows = []
+    for seat in match.players:
+        name, player = told.get(seat.id) or (seat.team, PlayerResult(id=seat.id))
+        team = teams.get(name) or TeamResult()
+        row = {"team": name, "side": team.side, "rank": ranks[name], "team_score": team.team_score}
+        row |= _player_row(seat, player)
+        if player.played_s is None and duration and started and (seat.joined_at or seat.left_at):
+            came = seat.joined_at.timestamp() if seat.joined_at else started
+            went = seat.left_at.timestamp() if seat.left_at else started + lasted
+            row["played_s"] = round(duration * min(1.0, max(0.0, went - came) / lasted), 3)
+        rows.append({key: value for key, value in row.items() if value is not None})
+    return Report(
+        match_id=match.id,
+        started_at=result.started_at.timestamp() if result.started_at else started,
+        playlist=match.playlist or result.playlist,
+        mode=result.mode or match.mode,
+        map=result.map,
+        region=match.region or result.region,
+        experiment=match.experiment,
+        arm=match.arm,
+        duration_s=duration,
+        rows=sorted(rows, key=lambda row: match.team_names.index(row["team"])),
+    )
+
+
+def _player_row(seat: Seat, player: PlayerResult) -> HistoryRow:
+    row = {"player": seat.id} | player.model_dump(exclude={"id", "stats", "ratings"})
+    # What was known when the match was made stays as it was.
+    row |= seat.model_dump(include={"party", "skill", "ping", "waited_s"}, exclude_none=True)
+    row["role"] = player.role or seat.role
+    if player.quit is None and seat.ticket:
+        row["quit"] = seat.left_at is not None
+    for name, count in player.stats.items():
+        plain = stat_name(name)
+        row[plain if plain in COUNTS else STAT + plain.removeprefix(STAT)] = count
+    return row | {RATING + stat_name(name): n for name, n in player.ratings.items()}
+
+
+def _named_teams(match: MatchState, result: NewResult) -> dict[str, TeamResult]:
+    names = {label(name): name for name in match.team_names}
+    team_of = {seat.id: seat.team for seat in match.players}
+    found: dict[str, TeamResult] = {}
+    for at, team in enumerate(result.teams):
+        seated = {team_of[player.id] for player in team.players if player.id in team_of}
+        if team.team:
+            if not (
+                name := team.team if team.team in match.team_names else names.get(label(team.team))
+            ):
+                raise InputError(
+                    f"there is no team {team.team!r}; {suggest(team.team, match.team_names)} "
+                    "(the game's own name for it goes in side)"
+                )
+        elif len(seated) > 1:
+            raise InputError(
+                f"teams.{at} mixes players of two teams; if they changed sides, name the team"
+            )
+        elif seated:
+            name = seated.pop()
+        elif len(result.teams) == len(match.team_names):
+            name = match.team_names[at]
+        else:
+            raise InputError(
+                f"the match has {len(match.team_names)} teams; list them all, or name them"
+            )
+        if found.setdefault(name, team) is not team:
+            raise InputError(f"team {name!r} is in the result twice")
+    return found
+
+
+def _ranks(match: MatchState, teams: dict[str, TeamResult]) -> dict[str, float]:
+    """A team that everybody left may be missing from the result, and then comes last."""
+    for name, players in zip(match.team_names, match.teams, strict=True):
+        if players and name not in teams:
+            raise InputError(f"team {name!r} is missing from the result; {players[0]!r} is in it")
+    ranks = {name: team.rank for name, team in teams.items() if team.rank is not None}
+    scores = {name: team.team_score for name, team in teams.items() if team.team_score is not None}
+    if not ranks and len(scores) == len(teams):
+        ranks = {
+            name: 1 + sum(n > score for n in scores.values()) for name, score in scores.items()
+        }
+    if len(ranks) < len(teams):
+        raise InputError("give every team a rank, or else every team a team_score")
+    return dict.fromkeys(match.team_names, max(ranks.values()) + 1) | ranks

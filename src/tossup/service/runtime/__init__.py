@@ -1,0 +1,1 @@
+"""A replica's two processes: the HTTP server, and the worker beside it."""

@@ -1,0 +1,81 @@
+"""The routes, put together."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.openapi.utils import get_openapi
+from starlette.exceptions import HTTPException
+from starlette.routing import BaseRoute
+from starlette.types import Receive, Scope, Send
+
+from tossup.protocol import Problem
+from tossup.service.admin import routes as admin
+from tossup.service.api import problems
+from tossup.service.api.router import GuardedRoute
+from tossup.service.api.service import Service
+from tossup.service.events import routes as events
+from tossup.service.matches import routes as matches
+from tossup.service.ratings import routes as ratings
+from tossup.service.tickets import routes as tickets
+
+# A request takes the first route that matches, so the busiest come first.
+_ROUTERS = (
+    tickets.router,
+    admin.unguarded,
+    matches.router,
+    ratings.router,
+    events.router,
+    admin.router,
+)
+
+
+class App(FastAPI):
+    def __init__(self, service: Service | None = None, pages: Sequence[BaseRoute] = ()) -> None:
+        super().__init__(
+            title="Tossup",
+            version=version("tossup"),
+            docs_url=None,  # these two pages load their scripts from other hosts
+            redoc_url=None,
+            exception_handlers={HTTPException: problems.no_such_route},
+        )
+        self.state.service = service
+        # One flat list is quicker to search than routers within routers.
+        self.router.routes += [route for router in _ROUTERS for route in router.routes]
+        self.router.routes += pages
+        # FastAPI's layers would be a third of what queueing a ticket costs.
+        self._shortcuts = {
+            route.path: route.shortcut()
+            for route in tickets.router.routes
+            if isinstance(route, GuardedRoute)
+            and route.endpoint in (tickets.queue, tickets.queue_many)
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and (handle := self._shortcuts.get(scope["path"])):
+            scope["app"] = self
+            await (await handle(Request(scope, receive)))(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+    def openapi(self) -> dict[str, Any]:
+        self.openapi_schema = self.openapi_schema or _with_problems(
+            get_openapi(title=self.title, version=self.version, routes=self.routes)
+        )
+        return self.openapi_schema
+
+
+def _with_problems(schema: dict[str, Any]) -> dict[str, Any]:
+    components = schema["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    components["schemas"]["Problem"] = Problem.model_json_schema()
+    content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for path in schema["paths"].values():
+        for operation in path.values():
+            operation["operationId"] = operation["summary"].lower().replace(" ", "_")
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = {"description": "A problem", "content": content}
+    return schema

@@ -1,0 +1,41 @@
+"""The worker's process. Its settings come on standard input, and it stops when that closes.
+
+Twice a second it writes its metrics to standard output, which also shows that it is ready.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+
+from tossup.parallel.watchdog import watch_parent
+from tossup.service.logs import start_logging
+from tossup.service.settings import Settings
+
+_GRACE_S = 3
+
+
+def main() -> None:
+    stopping = threading.Event()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # the replica decides what these mean
+        signal.signal(getattr(signal, name, signal.SIGINT), signal.SIG_IGN)
+    settings = Settings(**json.loads(sys.stdin.readline()))
+    start_logging(settings.log_level)
+    watch_parent(lambda: _wind_up(stopping))
+
+    from tossup.service.runtime.tasks import work
+
+    work(settings, stopping)
+    os._exit(0)  # without waiting for threads in the middle of a call
+
+
+def _wind_up(stopping: threading.Event) -> None:
+    stopping.set()
+    time.sleep(_GRACE_S)
+    os._exit(0)  # whatever is cut short was not committed
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,0 @@
-"""The database: its schema, its transactions and its locks."""

@@ -1,0 +1,1 @@
+"""Tickets. `lifecycle` holds their state machine."""

@@ -1,0 +1,118 @@
+"""A ticket as the database holds it, and the queries that read tickets."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Select, func, select
+
+from tossup.core.tickets import Player
+from tossup.service.common.config import Rules
+from tossup.service.db.schema import queue, tickets
+from tossup.service.db.transaction import Transaction, as_json
+from tossup.service.errors import RefusalError
+
+LIVE = ("searching", "proposed")
+
+
+@dataclass(slots=True)
+class StoredTicket:
+    """`request` is what the caller sent, without its id."""
+
+    id: str
+    status: Literal["searching", "proposed", "matched", "cancelled", "expired"]
+    request: dict[str, Any]
+    playlists: tuple[str, ...]
+    ratings: list[tuple[float, int]] | None
+    queued_ms: int
+    ended_at: float | None = None
+    match_id: str | None = None
+    cause: str | None = None
+    failures: int = 0
+
+    @property
+    def player_ids(self) -> list[str]:
+        return [player["id"] for player in self.request["players"]]
+
+    @property
+    def waiting_since(self) -> float:
+        earlier: float = self.request.get("waited_s", 0.0)
+        return self.queued_ms / 1000 - earlier
+
+    def entries(self) -> list[dict[str, Any]]:
+        """The players as sent, with the stored skill and games of any who came without a skill."""
+        players: list[dict[str, Any]] = self.request["players"]
+        if self.ratings is None:
+            return players
+        return [
+            player if "skill" in player else {"skill": skill, "games_played": games} | player
+            for player, (skill, games) in zip(players, self.ratings, strict=True)
+        ]
+
+    def players(self) -> list[Player]:
+        return [Player(**entry) for entry in self.entries()]
+
+
+# In the order of StoredTicket's fields.
+_COLUMNS = (
+    *("id", "status", "request", "playlists", "ratings"),
+    *("queued_ms", "ended_at", "match_id", "cause", "failures"),
+)
+
+
+@lru_cache(maxsize=4096)
+def playlists_as_text(names: tuple[str, ...]) -> str:
+    return as_json(names)
+
+
+@lru_cache(maxsize=4096)  # which also lets all tickets with the same wishes share one tuple
+def _playlists_from(text: str) -> tuple[str, ...]:
+    return tuple(from_json(text))
+
+
+def query_tickets(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return select(*(tickets.c[name] for name in _COLUMNS)).where(*conditions)
+
+
+def as_stored(rows: Iterable[Sequence[Any]]) -> dict[str, StoredTicket]:
+    return {
+        id_: StoredTicket(
+            id_,
+            status,
+            from_json(request),
+            _playlists_from(names),
+            rated and from_json(rated),
+            *rest,
+        )
+        for id_, status, request, names, rated, *rest in rows
+    }
+
+
+def load_tickets(
+    tx: Transaction, ids: Iterable[str], *, lock: bool = False
+) -> dict[str, StoredTicket]:
+    if lock:
+        query = query_tickets(tx.among(tickets.c.id, ids)).order_by(tickets.c.id)
+        return as_stored(tx.rows(query.with_for_update()))
+    return as_stored(tx.find(tickets, _COLUMNS, ids))
+
+
+def no_ticket(ticket_id: str) -> RefusalError:
+    return RefusalError("not_found", f"there is no ticket {ticket_id!r}")
+
+
+def queue_depths(tx: Transaction, rules: Rules) -> dict[str, int]:
+    """A ticket counts in each playlist that it wants."""
+    depths = dict.fromkeys(rules.playlists, 0)
+    for names, count in tx.rows(
+        select(queue.c.playlists, func.count()).group_by(queue.c.playlists)
+    ):
+        for name in from_json(names):
+            depths[name] = depths.get(name, 0) + count
+    return depths
+
+
+def queue_length(tx: Transaction) -> int:
+    return int(tx.value(select(func.count()).select_from(queue)))

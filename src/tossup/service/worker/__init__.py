@@ -1,1 +1,0 @@
-"""The process that does what nobody waits for, so that no pass can stall a request."""
