@@ -127,8 +127,8 @@ class TicketState(BaseModel):
     match: MatchState | None = None
 
 
-def has_news(ticket: TicketState) -> bool:
-    """Whether it has ended, or has a ready check to answer. That ends a long poll."""
+def needs_attention(ticket: TicketState) -> bool:
+    """Whether it has ended, or has a ready check to answer. Either ends a long poll."""
     if ticket.status == "proposed":
         seats = ticket.match.players if ticket.match and ticket.match.status == "proposed" else ()
         return any(seat.ticket == ticket.id and not seat.accepted for seat in seats)

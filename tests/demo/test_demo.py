@@ -43,7 +43,7 @@ def look_around(page, address):
 
     page.goto(address)
     expect(page.locator(".banner")).to_contain_text("Simulated")
-    expect(page.locator("#lanes")).to_contain_text("closer-teams")
+    expect(page.locator("#queues")).to_contain_text("closer-teams")
     assert "key" not in page.url
     follow("#tickets a")
     expect(page.locator("h1")).to_contain_text("Ticket of")

@@ -30,13 +30,13 @@ class Game(Client):
     def solo(self, playlist, name, data=None, **columns):
         return self.queue(playlist, self.entry(name, **columns), data=data)
 
-    def news_of(self, ticket):
+    def long_poll(self, ticket):
         return self.ticket(ticket.id, wait_s=10)
 
     def matched(self, playlist, names, **columns):
         """The tickets of solo players, once they are in one match."""
         tickets = [self.solo(playlist, name, **columns) for name in names]
-        tickets = [self.news_of(ticket) for ticket in tickets]
+        tickets = [self.long_poll(ticket) for ticket in tickets]
         assert len({ticket.match.id for ticket in tickets}) == 1
         return tickets
 

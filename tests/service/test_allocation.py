@@ -84,7 +84,7 @@ def test_players_are_not_asked_to_get_ready_for_ever(game, allocator):
     ticket, asked = game.matched("ready", "abcd")[0], 0
     while ticket.status == "proposed":
         game.accept(ticket.match.id, *map(game.id, "abcd"))
-        ticket, asked = game.news_of(ticket), asked + 1
+        ticket, asked = game.long_poll(ticket), asked + 1
     assert (ticket.status, ticket.blocker, asked) == ("expired", "no_server", 3)
 
 

@@ -41,12 +41,12 @@ def served(replica):
 
 
 def play_both_arms(game, plan):
-    seen, patience = set(), time.time() + 5
+    seen, deadline = set(), time.time() + 5
     while seen != {"A", "B"}:
         before = time.time()
         match = game.matched("duel", [f"a{before}", f"b{before}"])[0].match
         first, last = max(0, plan.block_at(before - 1)), plan.block_at(time.time())
-        if not (seen or match.arm) and time.time() < patience:
+        if not (seen or match.arm) and time.time() < deadline:
             continue  # the matchmaker has yet to hear of the start
         assert match.experiment == plan.name
         assert match.arm in plan.schedule[first : last + 1]

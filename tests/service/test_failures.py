@@ -47,7 +47,7 @@ def test_a_second_replica_takes_over_from_one_that_freezes_or_dies(new_replica, 
                     leader.signal_all(fate)
                     started = time.monotonic()
                     first_in, _ = game.solo("duel", "a"), game.solo("duel", "b")
-                    assert game.news_of(first_in).status == "matched"
+                    assert game.long_poll(first_in).status == "matched"
                     assert time.monotonic() - started < TAKEOVER_S
                 crowd.await_results(3)
                 if fate == signal.SIGSTOP:

@@ -61,7 +61,7 @@ def test_playlists_reload_with_the_queue_kept_and_a_bad_one_changes_nothing(
         assert game.ticket(ticket.id, wait_s=0.5).status == "searching"
         file.write_text(good.replace("[[0, 100], [100, 600]]", "1000"))
         replica.process.send_signal(signal.SIGHUP)
-        assert game.news_of(ticket).status == "matched"
+        assert game.long_poll(ticket).status == "matched"
 
         replica.processes()[1].kill()
         until(lambda: not replica.is_ready())

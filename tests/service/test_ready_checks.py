@@ -13,7 +13,7 @@ def test_a_match_starts_when_all_have_accepted(game):
     with pytest.raises(ServiceError, match="is proposed, so it cannot have a result"):
         game.report(match.id, [{"rank": 1}, {"rank": 2}])
     game.http.post(f"/v1/matches/{match.id}/accept", json={"ticket": tickets[3].id})
-    assert game.news_of(tickets[0]).status == "matched"
+    assert game.long_poll(tickets[0]).status == "matched"
     assert game.accept(match.id, game.id("a")).status == "running"
 
 
@@ -30,14 +30,14 @@ def test_when_one_backs_out_the_others_go_back_with_their_wait_kept(game, how):
         assert now.waited_s > ticket.waited_s >= 50
     with pytest.raises(ServiceError, match="is failed"):
         game.accept(match.id, game.id("c"))
-    second = game.news_of(game.solo("ready", "e")).match
+    second = game.long_poll(game.solo("ready", "e")).match
     assert not any(seat.accepted for seat in second.players)
 
 
 def test_a_party_goes_out_with_the_member_who_declines(game):
     party = game.queue("ready", game.entry("a"), game.entry("b"))
     others = game.queue("ready", game.entry("c"), game.entry("d"))
-    game.decline(game.news_of(party).match.id, game.id("b"))
+    game.decline(game.long_poll(party).match.id, game.id("b"))
     assert [game.ticket(one.id).status for one in (party, others)] == ["cancelled", "searching"]
     assert game.player(game.id("a")).ticket is None
 

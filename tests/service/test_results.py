@@ -37,7 +37,7 @@ def test_the_history_has_what_each_player_had_when_matched(game):
         "squads", game.entry("a", skill=1400, ping_eu=20, waited_s=12), game.entry("b", ping_eu=25)
     )
     game.queue("squads", game.entry("c", ping_eu=30), game.entry("d", ping_eu=35))
-    match = game.news_of(party).match
+    match = game.long_poll(party).match
     own = {"player": game.id("a"), "kills": 9, "stat_Flag Caps": 2, "rating_old": 31, "skill": 1}
     teams = [
         {"players": [game.id("c")], "score": 1},
@@ -129,7 +129,7 @@ def test_a_player_is_exported_and_erased_and_nobody_else_changes(game, cli, tmp_
     secret = game.id("secret")
     ticket = game.solo("duel", "secret", data={"mail": "private"}, ping_eu=20)
     game.solo("duel", "other", ping_eu=30, avoid=[secret])
-    match = game.news_of(ticket).match
+    match = game.long_poll(ticket).match
     assert refusal(game.http.delete(f"/v1/players/{secret}"))[0] == 409
     game.report(match.id, FIRST_WINS)
     captain = [{"team": secret, "rank": 1, "players": [secret, {"id": "mate", "party": secret}]}]

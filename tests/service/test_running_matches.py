@@ -9,7 +9,7 @@ from tests.service.game import refusal
 def test_when_the_host_leaves_the_next_best_is_named(game):
     entries = [("a", True, 10), ("b", False, 5), ("c", True, 40)]
     tickets = [game.solo("peers", name, can_host=can, latency=ms) for name, can, ms in entries]
-    match = game.news_of(tickets[0]).match
+    match = game.long_poll(tickets[0]).match
     assert match.host == game.id("a")
     assert sorted(seat.ping for seat in match.players) == [0, 15, 50]
     assert game.leave(match.id, game.id("a")).host == game.id("c")
@@ -20,12 +20,12 @@ def test_when_the_host_leaves_the_next_best_is_named(game):
 
 def test_backfill_fills_the_seat_and_every_ticket_keeps_its_own_data(game):
     tickets = [game.solo("squads", n, data={"of": n}, skin=n, ping_eu=20) for n in "abcd"]
-    match = game.news_of(tickets[0]).match
+    match = game.long_poll(tickets[0]).match
     team = next(seat.team for seat in match.players if seat.id == game.id("a"))
     assert game.backfill(match.id, left=[game.id("a")]).backfill_until
     game.solo("squads", "a", ping_eu=20)  # is not sent back to the match just left
     game.solo("squads", "far", ping_us=20)
-    late = game.news_of(game.solo("squads", "e", data={"of": "e"}, skin="e", ping_eu=35))
+    late = game.long_poll(game.solo("squads", "e", data={"of": "e"}, skin="e", ping_eu=35))
     assert (late.status, late.match.id, late.data) == ("matched", match.id, {"of": "e"})
     assert late.match.backfill_until is None
     assert game.id("e") in late.match.teams[match.team_names.index(team)]
@@ -41,7 +41,7 @@ def test_backfill_fills_the_seat_and_every_ticket_keeps_its_own_data(game):
 def test_backfill_in_a_free_for_all_adds_a_team(game):
     match = game.matched("peers", "abc", can_host=True, latency=20)[0].match
     game.backfill(match.id, left=[game.id("b")])
-    match = game.news_of(game.solo("peers", "d", latency=30)).match
+    match = game.long_poll(game.solo("peers", "d", latency=30)).match
     assert (match.team_names[3], match.teams[3]) == ("4", [game.id("d")])
     players = [{"id": game.id(name), "score": n} for name, n in {"a": 5, "c": 5, "d": 9}.items()]
     ended = game.http.post(f"/v1/matches/{match.id}/result", json={"players": players}).json()

@@ -18,7 +18,7 @@ from tests.conftest import ROOT
 from tests.servers import until
 from tests.service.game import PLAYLISTS
 from tossup.service.admin.keys import all_keys, digest_of
-from tossup.service.common.config import Rules, read_rules
+from tossup.service.common.config import LiveConfig, read_config
 from tossup.service.db import schema
 from tossup.service.db.database import Database
 from tossup.service.db.transaction import Transaction
@@ -26,19 +26,19 @@ from tossup.service.db.versions import migrate
 from tossup.service.errors import RefusalError
 from tossup.service.events.log import prune_events, read_events, stale_events
 from tossup.service.matches.lifecycle import claim, prepare_claim
-from tossup.service.matchmaker.pool import Pool
-from tossup.service.matchmaker.proposals import as_proposal, who_is
+from tossup.service.matchmaker.pool import TicketCache
+from tossup.service.matchmaker.proposals import as_proposal, index_players
 from tossup.service.ratings import rebuilds, results, standings
 from tossup.service.ratings.bodies import NewResult
 from tossup.service.ratings.store import load_kernels
 from tossup.service.tickets import intake, lifecycle
 from tossup.service.tickets.bodies import TICKET
-from tossup.service.tickets.intake import admit
+from tossup.service.tickets.intake import validate_tickets
 from tossup.service.tickets.store import load_tickets
 from tossup.service.tickets.views import view_tickets
 
 DUEL = tossup.load_playlist(PLAYLISTS / "duel.toml")
-RULES = Rules({"duel": DUEL})
+CONFIG = LiveConfig({"duel": DUEL})
 HISTORY = ROOT / "examples" / "history.csv"
 
 
@@ -53,14 +53,16 @@ def arrivals(db, **players):
     bodies = [
         TICKET.validate_python({"id": id_, "players": [player]}) for id_, player in players.items()
     ]
-    return [(ticket, True) for ticket in db.read(admit, bodies, RULES, 1)]
+    return [(ticket, True) for ticket in db.read(validate_tickets, bodies, CONFIG, 1)]
 
 
 def a_pass(db):
-    waiters = db.read(Pool().refresh, ("duel",), ("duel",))
-    found = tossup.match([waiter.as_ticket(0, ("duel",)) for waiter in waiters], DUEL).matches
-    proposals = (as_proposal(secrets.token_hex(), one, DUEL, who_is(waiters), 0) for one in found)
-    return [prepare_claim(proposal, RULES, time.time()) for proposal in proposals]
+    pool = db.read(TicketCache().refresh, ("duel",), ("duel",))
+    found = tossup.match([queued.as_ticket(0, ("duel",)) for queued in pool], DUEL).matches
+    proposals = (
+        as_proposal(secrets.token_hex(), one, DUEL, index_players(pool), 0) for one in found
+    )
+    return [prepare_claim(proposal, CONFIG, time.time()) for proposal in proposals]
 
 
 def statuses(db, ids):
@@ -83,15 +85,15 @@ def test_a_database_of_a_later_release_is_left_alone(db):
 
 
 def test_a_ticket_cancelled_during_a_pass_is_not_matched(db):
-    db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
+    db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), CONFIG, None)
     (proposal,) = a_pass(db)
-    db.write(intake.cancel, ["a"], RULES)
+    db.write(intake.cancel_tickets, ["a"], CONFIG)
     assert db.write(claim, [proposal]) == []
     assert statuses(db, "ab") == ["cancelled", "searching"]
 
 
 def test_of_two_passes_over_the_same_tickets_one_makes_the_match(db):
-    db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), RULES, None)
+    db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), CONFIG, None)
     one, other = a_pass(db), a_pass(db)
 
     def claim_while_the_other_does(tx):
@@ -108,8 +110,8 @@ def test_two_replicas_that_take_the_same_player_at_once_make_one_ticket(postgres
         waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
 
         def enqueue_while_the_other_does(tx):
-            lifecycle.enqueue(tx, arrivals(db, a="ada"), RULES, None)
-            other = threads.submit(db.write, lifecycle.enqueue, arrivals(db, b="ada"), RULES, None)
+            lifecycle.enqueue(tx, arrivals(db, a="ada"), CONFIG, None)
+            other = threads.submit(db.write, lifecycle.enqueue, arrivals(db, b="ada"), CONFIG, None)
             until(lambda: tx.value(waiting))
             return other
 
@@ -124,25 +126,25 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
         db.write(
             results.record,
             [results.Submission(f"m{n}", NewResult(teams=teams), True) for n in numbers],
-            RULES,
+            CONFIG,
         )
 
     load_kernels()
     record(range(120))
     db.write(results.amend, "m7", None)
-    db.write(rebuilds.take_step)
+    db.write(rebuilds.rebuild_step)
     record(range(120, 190))
     assert db.read(standings.view_player, "ada").games == 190
     while db.read(rebuilds.rebuild_is_due):
-        db.write(rebuilds.take_step)
+        db.write(rebuilds.rebuild_step)
     assert db.read(standings.view_player, "ada").games == 189
 
     def sweep_a_minute_later(tx):
         tx.now += 60
-        rebuilds.sweep_pages(tx, rebuilds.old_pages(tx))
+        rebuilds.delete_records(tx, rebuilds.stale_records(tx))
         return tx.column(select(schema.ratings.c.generation).distinct())
 
-    assert db.read(rebuilds.old_pages) == []
+    assert db.read(rebuilds.stale_records) == []
     assert db.write(sweep_a_minute_later) == [2]
 
 
@@ -151,19 +153,19 @@ def test_a_rebuild_takes_large_matches_a_few_at_a_time(db):
     load_kernels()
     for number in range(3):
         db.write(
-            results.record, [results.Submission(f"m{number}", NewResult(teams=teams), True)], RULES
+            results.record, [results.Submission(f"m{number}", NewResult(teams=teams), True)], CONFIG
         )
-    db.write(rebuilds.ask_for_rebuild)
-    db.write(rebuilds.take_step)
+    db.write(rebuilds.request_rebuild)
+    db.write(rebuilds.rebuild_step)
     assert db.read(rebuilds.ratings_status).rebuilt < 3
     while db.read(rebuilds.rebuild_is_due):
-        db.write(rebuilds.take_step)
+        db.write(rebuilds.rebuild_step)
     assert db.read(standings.view_player, teams[0]["players"][0]).games == 3
 
 
 def test_old_events_are_forgotten_and_a_reader_is_told(db):
     for name in "abc":
-        db.write(lifecycle.enqueue, arrivals(db, **{name: name}), RULES, None)
+        db.write(lifecycle.enqueue, arrivals(db, **{name: name}), CONFIG, None)
     assert db.read(stale_events, 60) is None
     db.write(prune_events, db.read(stale_events, -60))
     assert [event.id for event in db.read(read_events, None, 10).events] == [3]
@@ -241,30 +243,30 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
     load_kernels()
     with Database(address) as db:
         migrate(db)
-        rules = db.read(read_rules, False)
+        config = db.read(read_config, False)
         assert [key.digest for key in db.read(all_keys)] == [digest_of("old key")]
-        played, _, waiting, gone = db.read(view_tickets, "abcd", rules)
+        played, _, waiting, gone = db.read(view_tickets, "abcd", config)
         assert (waiting.status, gone.status, played.data) == ("searching", "cancelled", {"room": 7})
-        assert rules.playlists["duel"].queue.expire_s == 900
+        assert config.playlists["duel"].queue.expire_s == 900
         assert len(db.read(read_events, None, 100).events) == 4
         result = db.read(results.view_matches, [played.match.id])[played.match.id].result
         assert [row["kills"] for row in result.rows] == [20, 13]
 
         teams = [{"rank": 1, "players": ["ada"]}, {"rank": 2, "players": ["bo"]}]
         again = NewResult(teams=teams, mode="duel", started_at=played.match.started_at)
-        ((match, _),) = db.write(results.record, [results.Submission("new", again, True)], RULES)
+        ((match, _),) = db.write(results.record, [results.Submission("new", again, True)], CONFIG)
         assert match.result.changes[0].before == pytest.approx(result.changes[0].after)
 
 
 def test_a_frozen_replicas_transactions_do_not_hold_a_lock_one_after_another(postgres):
     db = Database(postgres.new_database())
-    with db, db.engine.connect() as holder, db.engine.connect() as next_in_line:
-        for connection in (holder, next_in_line):
+    with db, db.engine.connect() as active_ticket, db.engine.connect() as next_in_line:
+        for connection in (active_ticket, next_in_line):
             connection.exec_driver_sql("BEGIN")
-        Transaction(holder).lock("events")
+        Transaction(active_ticket).lock("events")
         with ThreadPoolExecutor() as pool:
             living = pool.submit(db.write, Transaction.lock, "events")
             with pytest.raises(OperationalError, match="lock timeout"):
                 Transaction(next_in_line).lock("events")
             living.result()  # it asks again until PostgreSQL ends the silent holder
-        holder.invalidate()
+        active_ticket.invalidate()

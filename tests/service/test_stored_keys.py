@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tossup.service.admin.analyses import Analysis
-from tossup.service.common.config import Experiment
-from tossup.service.console.pages.night import Evening
+from tossup.service.admin.analyses import StoredAnalysis
+from tossup.service.common.config import StoredExperiment
+from tossup.service.console.pages.night import NightForm
 from tossup.service.db.transaction import as_json
-from tossup.service.ratings.reports import Report
-from tossup.service.ratings.store import Ledger
+from tossup.service.ratings.reports import ResultReport
+from tossup.service.ratings.store import RatingsMeta
 
 # No value is a default, which a key that was not read would fall back to.
 NAMES = {"modes": ["duel"], "columns": ["stat_caps"]}
@@ -23,7 +23,8 @@ ANALYSIS = {"at": 1.5, "html": "h", "error": "e"}
 
 
 @pytest.mark.parametrize(
-    ("model", "stored"), [(Ledger, RATINGS), (Report, REPORT), (Analysis, ANALYSIS)]
+    ("model", "stored"),
+    [(RatingsMeta, RATINGS), (ResultReport, REPORT), (StoredAnalysis, ANALYSIS)],
 )
 def test_a_stored_document_is_written_back_byte_for_byte(model, stored):
     text = json.dumps(stored, separators=(",", ":"))
@@ -31,7 +32,7 @@ def test_a_stored_document_is_written_back_byte_for_byte(model, stored):
 
 
 def test_an_experiment_and_a_game_night_keep_their_keys():
-    keys = [field.alias for field in Experiment.model_fields.values()]
+    keys = [field.alias for field in StoredExperiment.model_fields.values()]
     assert keys == ["format", "plan", "begins_at", "stopped_at", "adopted"]
     night = {"present": ["ada"], "teams": 2, "team_size": 3, "mode": "club"}
-    assert Evening(*night.values()).as_query() == night
+    assert NightForm(*night.values()).as_query() == night

@@ -20,7 +20,7 @@ def test_two_tickets_become_a_match_in_a_region_that_both_reach(game):
     ada = game.solo("duel", "ada", skill=1510, pings={"eu": 30, "us": 20})
     assert (ada.status, ada.players[0].skill, ada.match) == ("searching", 1510, None)
     game.solo("DUEL", "bo", waited_s=0, ping_eu=45, ping_us=None)
-    found = game.news_of(ada)
+    found = game.long_poll(ada)
     assert (found.status, found.match.status, found.match.region) == ("matched", "running", "eu")
     assert sorted(found.match.teams) == [[game.id("ada")], [game.id("bo")]]
     assert {seat.ping for seat in found.match.players} == {30, 45}
@@ -52,11 +52,13 @@ def test_a_player_who_is_submitted_many_times_at_once_gets_one_ticket(game):
 
 
 def test_each_ticket_of_a_batch_is_taken_or_refused_on_its_own(game):
-    wishes = [("duel", "ada"), ("duel", "ada"), ("dual", "bo"), ("duel", "cy")]
-    results = game.queue_many({"playlist": p, "players": [game.entry(name)]} for p, name in wishes)
+    requested = [("duel", "ada"), ("duel", "ada"), ("dual", "bo"), ("duel", "cy")]
+    results = game.queue_many(
+        {"playlist": p, "players": [game.entry(name)]} for p, name in requested
+    )
     assert [one.status for one in results] == [201, 409, 422, 201]
     assert "did you mean 'duel'" in results[2].problem.detail
-    assert game.news_of(results[0].ticket).status == "matched"
+    assert game.long_poll(results[0].ticket).status == "matched"
 
 
 def test_cancelling_a_party_frees_every_member(game):
@@ -71,7 +73,7 @@ def test_a_ticket_may_want_several_playlists_or_a_mode(game):
     either = game.queue(["flag", "duel"], game.entry("ada"))
     assert either.playlists == ["duel", "squads"]
     game.solo("duel", "bo")
-    assert game.news_of(either).match.playlist == "duel"
+    assert game.long_poll(either).match.playlist == "duel"
 
 
 def test_a_searching_ticket_says_what_blocks_it_and_for_how_long(game):
@@ -111,7 +113,7 @@ def test_time_waited_elsewhere_counts(game):
         game.solo("picky", name, skill=skill, waited_s=90)
         for name, skill in [("a", 1500), ("b", 1900)]
     ]
-    assert all(seat.waited_s >= 90 for seat in game.news_of(ticket).match.players)
+    assert all(seat.waited_s >= 90 for seat in game.long_poll(ticket).match.players)
 
 
 def test_a_caller_that_vanishes_leaves_a_ticket_that_expires_and_is_logged(game, replica):
@@ -126,7 +128,7 @@ def test_a_caller_that_vanishes_leaves_a_ticket_that_expires_and_is_logged(game,
         with socket.create_connection(("127.0.0.1", replica.http.base_url.port)) as line:
             line.sendall(request.encode())
             time.sleep(0.1)
-    assert (game.news_of(lonely).status, game.player(game.id("ada")).ticket) == ("expired", None)
+    assert (game.long_poll(lonely).status, game.player(game.id("ada")).ticket) == ("expired", None)
     ada, bo = game.logged("/v1/history/tickets")
     assert (ada["status"], ada["ping_eu"], bo["status"]) == ("expired", 30, "cancelled")
     assert ada["waited_s"] == pytest.approx(3, abs=1)
@@ -142,7 +144,7 @@ def test_a_long_poll_without_news_lasts_as_long_as_asked(game):
 def test_a_party_queues_again_together_with_its_new_ratings(game):
     party = game.queue("squads", game.entry("ada"), game.entry("bo"), data={"voice": 7})
     game.queue("squads", game.entry("cy"), game.entry("di"))
-    match = game.news_of(party).match
+    match = game.long_poll(party).match
     game.report(match.id, [{"rank": 1 if game.id("ada") in team else 2} for team in match.teams])
     again = game.requeue(party.id)
     assert (again.status, again.data) == ("searching", {"voice": 7})
@@ -180,7 +182,7 @@ def test_a_ticket_with_a_hundred_regions_does_not_part_the_others(game):
     ada = game.solo("duel", "ada", ping_eu=20)
     odd = game.solo("duel", "odd", pings={f"r{at}": 9 for at in range(100)})
     game.solo("duel", "bo", ping_eu=20)
-    assert game.news_of(ada).match.region == "eu"
+    assert game.long_poll(ada).match.region == "eu"
     until(lambda: game.ticket(odd.id).blocker != "pass")
     game.cancel(odd.id)
 

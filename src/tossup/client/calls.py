@@ -11,7 +11,15 @@ from pydantic_core import to_json
 
 from tossup.client.transport import Transport
 from tossup.core.errors import InputError
-from tossup.protocol import Event, EventPage, MatchState, PlayerState, Queued, TicketState, has_news
+from tossup.protocol import (
+    Event,
+    EventPage,
+    MatchState,
+    PlayerState,
+    Queued,
+    TicketState,
+    needs_attention,
+)
 
 _POLL_S = 30
 _BATCH, _BATCH_BYTES = 500, 256 << 10
@@ -83,7 +91,7 @@ class Client:
             found = TicketState(
                 **self._transport.send("GET", _path("tickets", ticket_id), None, query)
             )
-            if has_news(found) or time.monotonic() > until - 0.01:
+            if needs_attention(found) or time.monotonic() > until - 0.01:
                 return found
 
     def cancel(self, ticket_id: str) -> TicketState:
@@ -93,16 +101,16 @@ class Client:
         return MatchState(**self._transport.send("GET", _path("matches", match_id)))
 
     def accept(self, match_id: str, *players: str) -> MatchState:
-        return self._tell(match_id, "accept", {"players": players})
+        return self._post_to_match(match_id, "accept", {"players": players})
 
     def decline(self, match_id: str, *players: str) -> MatchState:
-        return self._tell(match_id, "decline", {"players": players})
+        return self._post_to_match(match_id, "decline", {"players": players})
 
     def leave(self, match_id: str, *players: str) -> MatchState:
-        return self._tell(match_id, "leave", {"players": players})
+        return self._post_to_match(match_id, "leave", {"players": players})
 
     def backfill(self, match_id: str, *, left: Sequence[str] = ()) -> MatchState:
-        return self._tell(match_id, "backfill", {"left": left})
+        return self._post_to_match(match_id, "backfill", {"left": left})
 
     def handicaps(
         self, match_id: str, players: Sequence[Mapping[str, Any]] = (), **keys: Any
@@ -120,7 +128,7 @@ class Client:
         self, match_id: str, teams: Sequence[Mapping[str, Any]], **columns: Any
     ) -> MatchState:
         """End a match. `columns` are the match's own, such as map and duration_s."""
-        return self._tell(match_id, "result", {"teams": teams, **columns})
+        return self._post_to_match(match_id, "result", {"teams": teams, **columns})
 
     def record(
         self, teams: Sequence[Mapping[str, Any]], *, id: str | None = None, **columns: Any
@@ -149,7 +157,7 @@ class Client:
     def _events(self, query: Mapping[str, Any]) -> EventPage:
         return EventPage(**self._transport.send("GET", "/v1/events", None, query))
 
-    def _tell(self, match_id: str, what: str, body: Mapping[str, Any]) -> MatchState:
+    def _post_to_match(self, match_id: str, what: str, body: Mapping[str, Any]) -> MatchState:
         return MatchState(**self._transport.send("POST", _path("matches", match_id, what), body))
 
 

@@ -13,7 +13,7 @@ from tossup.core.errors import TossupError
 from tossup.protocol import Problem
 
 _TIMEOUT_S = 20  # longer than the service itself waits for its database
-_PASSING = (429, 502, 503, 504)
+_RETRYABLE = (429, 502, 503, 504)
 
 
 class ServiceError(TossupError):
@@ -43,7 +43,7 @@ class Transport:
                 if response.is_success:
                     return response.json()
                 error = _as_error(response)
-                if response.status_code not in _PASSING:
+                if response.status_code not in _RETRYABLE:
                     raise error
             except httpx.TransportError as cause:
                 error = ServiceError(f"no answer from {self.http.base_url}: {cause}")

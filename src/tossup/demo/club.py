@@ -14,22 +14,22 @@ from tossup.teams.engine.rotation import Round, fresh_splits, sitting_out
 _SKILLS = {"Ada": 1750, "Bo": 1400, "Cy": 1600, "Di": 1300, "Eli": 1550, "Fay": 1450, "Gus": 1650}
 _ROUNDS, _ROUND_S = 5, 900
 
-EVENING = {"present": list(_SKILLS), "mode": "club"}
+NIGHT_FORM = {"present": list(_SKILLS), "mode": "club"}
 
 
 def play_rounds(client: Client, seed: int) -> None:
-    dice, rounds = np.random.default_rng(seed), list[Round]()
+    rng, rounds = np.random.default_rng(seed), list[Round]()
     for ago in range(_ROUNDS, 0, -1):
         resting = sitting_out(list(_SKILLS), len(_SKILLS) - 1, rounds)
         players = [Player(one, client.player(one).skill) for one in _SKILLS if one not in resting]
         teams = fresh_splits(players, 2, rounds)[0].teams
-        first, second = (sum(dice.normal(_SKILLS[one], LUCK) for one in team) for team in teams)
+        first, second = (sum(rng.normal(_SKILLS[one], LUCK) for one in team) for team in teams)
         ranks = (1, 2) if first > second else (2, 1)
         started = time.time() - ago * _ROUND_S
         client.record(
             [{"rank": rank, "players": team} for rank, team in zip(ranks, teams, strict=True)],
             id=next(new_ids(NIGHT, started)),
-            mode=EVENING["mode"],
+            mode=NIGHT_FORM["mode"],
             started_at=started,
         )
         rounds.insert(0, teams)

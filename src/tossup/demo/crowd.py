@@ -21,9 +21,9 @@ _QUITS = 0.03
 
 class Crowd:
     def __init__(self, client: Client, people: Population, seed: int) -> None:
-        self._client, self._people, self._dice = client, people, np.random.default_rng(seed)
+        self._client, self._people, self._rng = client, people, np.random.default_rng(seed)
         self._skill_of = dict(zip(people.ids, people.skill, strict=True))
-        self._resting = list(self._dice.permutation(np.unique(people.circle)))
+        self._resting = list(self._rng.permutation(np.unique(people.circle)))
         self._playing: dict[str, float] = {}  # when each match ends
         self._searching: dict[str, int] = {}  # each ticket's circle of friends
         self._in_match: dict[str, list[int]] = {}
@@ -36,7 +36,7 @@ class Crowd:
             del self._playing[match_id]
             self._resting += self._in_match.pop(match_id)
         online = len(self._searching) + sum(map(len, self._in_match.values()))
-        for _ in range(self._dice.poisson(max(0, _ONLINE - online) / 8)):
+        for _ in range(self._rng.poisson(max(0, _ONLINE - online) / 8)):
             self._queue(self._resting.pop(0))
 
     def _queue(self, circle: int) -> None:
@@ -45,7 +45,7 @@ class Crowd:
             {"id": people.ids[n], "pings": dict(zip(people.servers, people.pings[n], strict=True))}
             for n in np.flatnonzero(people.circle == circle)[:4]
         ]
-        playlist = PLAYLISTS[len(players) == 1 and self._dice.random() < _DUELS]
+        playlist = PLAYLISTS[len(players) == 1 and self._rng.random() < _DUELS]
         try:
             self._searching[self._client.queue(playlist, *players).id] = circle
         except ServiceError:  # the user has queued one of them
@@ -54,7 +54,7 @@ class Crowd:
     def _find_matches(self) -> None:
         for ticket in map(self._client.ticket, list(self._searching)):
             if ticket.match:
-                ends = time.time() + _MATCH_S * self._dice.uniform(0.5, 1.5)
+                ends = time.time() + _MATCH_S * self._rng.uniform(0.5, 1.5)
                 self._playing.setdefault(ticket.match.id, ends)
                 self._in_match.setdefault(ticket.match.id, []).append(
                     self._searching.pop(ticket.id)
@@ -65,10 +65,10 @@ class Crowd:
     def _result(self, match: MatchState) -> list[dict[str, Any]]:
         names = [name for team in match.teams for name in team]
         lineups = Lineups(np.array([len(match.teams)]), np.array(list(map(len, match.teams))))
-        quits = self._dice.random(len(names)) < _QUITS
+        quits = self._rng.random(len(names)) < _QUITS
         visitors = self._people.skill.mean()  # the user may queue players too
         skills = np.array([self._skill_of.get(name, visitors) for name in names])
-        result = play(lineups, skills, np.where(quits, 0.5, 1.0), 0.0, _MATCH_S, self._dice)
+        result = play(lineups, skills, np.where(quits, 0.5, 1.0), 0.0, _MATCH_S, self._rng)
         counts = zip(
             names, result.kills.tolist(), result.deaths.tolist(), quits.tolist(), strict=True
         )

@@ -23,13 +23,13 @@ def scenario_until(now: float) -> Scenario:
     return scenario.model_copy(update={"start": start})
 
 
-def trial_for(scenario: Scenario, seed: int) -> Plan:
+def plan_for(scenario: Scenario, seed: int) -> Plan:
     """A takes any team gap. B is the preset, which makes players wait for a fairer match."""
     careful = load_playlist(PLAYLISTS[0])
     keys = careful.model_dump(exclude_unset=True)
     keys["limits"] |= {"team_gap": 400, "personal_gap": 1000}
     keys["costs"] |= {"team_gap": [[0, 0], [400, 0.001]]}
-    wish = Wish(
+    request = Wish(
         name="closer-teams",
         a=Playlist(**keys),
         b=careful,
@@ -41,4 +41,4 @@ def trial_for(scenario: Scenario, seed: int) -> Plan:
         seed=seed,
         days=_PLANNED_DAYS,
     )
-    return plan_experiment(wish, None, lambda _: None).plan
+    return plan_experiment(request, None, lambda _: None).plan

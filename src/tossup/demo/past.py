@@ -6,12 +6,12 @@ import numpy as np
 
 from tossup.core.ticket_log import SEARCHING, STATUSES
 from tossup.datasets.histories.whole import read_history_table
-from tossup.demo.club import EVENING
+from tossup.demo.club import NIGHT_FORM
 from tossup.demo.game import PLAYLISTS
 from tossup.service.admin.imports import import_history
 from tossup.service.admin.keys import create_key
 from tossup.service.common.config import (
-    Experiment,
+    StoredExperiment,
     load_playlists,
     save_experiment,
     store_playlists,
@@ -46,13 +46,13 @@ def rate_past(database: Path) -> None:
     """The service would do this too, but at a pace that spares its other work."""
     with Database(str(database)) as db:
         while db.read(rebuilds.ratings_status).rebuilding:
-            db.write(rebuilds.take_step)
+            db.write(rebuilds.rebuild_step)
 
 
 def _add_tickets_and_experiment(tx: Transaction, run: Run) -> None:
     assert run.plan
-    documents.put(tx, {documents.SIMULATED: True, documents.EVENING: EVENING})
-    save_experiment(tx, Experiment(plan=run.plan, begins_at=run.plan.starts_at))
+    documents.put(tx, {documents.SIMULATED: True, documents.LAST_NIGHT: NIGHT_FORM})
+    save_experiment(tx, StoredExperiment(plan=run.plan, begins_at=run.plan.starts_at))
     log, rows = run.tickets, []
     firsts = np.unique(log.ticket, return_index=True)[1].tolist()
     for first, end in zip(firsts, [*firsts[1:], len(log)], strict=True):

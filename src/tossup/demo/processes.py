@@ -9,7 +9,7 @@ from pathlib import Path
 
 _STOP_WITHIN_S = 20
 
-_WATCHFUL = """
+_LAUNCHER = """
 import os, runpy, signal, sys
 from tossup.parallel.watchdog import watch_parent
 watch_parent(lambda: os.kill(os.getpid(), signal.SIGTERM))
@@ -18,7 +18,7 @@ runpy.run_module(sys.argv.pop(1), run_name="__main__")
 
 
 @contextmanager
-def beside(folder: Path, module: str, *words: str) -> Iterator[subprocess.Popen[bytes]]:
+def child_process(folder: Path, module: str, *words: str) -> Iterator[subprocess.Popen[bytes]]:
     """Runs a module. The user's settings are for a real service, so few are kept."""
     kept = {
         name: text
@@ -28,7 +28,7 @@ def beside(folder: Path, module: str, *words: str) -> Iterator[subprocess.Popen[
     with (
         (folder / "log").open("ab") as log,
         subprocess.Popen(
-            [sys.executable, "-P", "-c", _WATCHFUL, module, *words],
+            [sys.executable, "-P", "-c", _LAUNCHER, module, *words],
             env=kept | {"TMPDIR": str(folder)},
             stdin=subprocess.PIPE,
             stdout=log,

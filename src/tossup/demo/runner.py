@@ -14,9 +14,9 @@ from tossup.client import Client
 from tossup.core.errors import TossupError
 from tossup.demo.club import play_rounds
 from tossup.demo.crowd import Crowd
-from tossup.demo.game import PLAYLISTS, scenario_until, trial_for
+from tossup.demo.game import PLAYLISTS, plan_for, scenario_until
 from tossup.demo.past import rate_past, store_past
-from tossup.demo.processes import beside
+from tossup.demo.processes import child_process
 from tossup.service.runtime.process import listen
 from tossup.simulation.engine.event_loop import simulate
 from tossup.simulation.engine.players.world import World
@@ -31,20 +31,20 @@ def run_demo(
     """`show` gets the address that signs in, and the key."""
     os.environ["no_proxy"] = _HOST
     scenario = scenario_until(time.time())
-    plan = trial_for(scenario, seed)
+    plan = plan_for(scenario, seed)
     with tempfile.TemporaryDirectory(prefix="tossup-demo-") as name:
         folder, database = Path(name), Path(name) / "demo.db"
         with listen(_HOST, port) as held:  # so that a port in use shows before the wait
             port = held.getsockname()[1]
             tell(f"Simulating {scenario.days:.1f} days of {scenario.players:,} players.")
             # On a first run, another core compiles the kernels that the simulation needs last.
-            with beside(folder, "tossup.service.runtime.warmup") as warming:
+            with child_process(folder, "tossup.service.runtime.warmup") as warming:
                 key = store_past(simulate(scenario, plan, seed), database)
                 warming.wait()
         url, words = f"http://{_HOST}:{port}", ["serve", f"--db={database}", f"--port={port}"]
         words += [f"--playlist={name}" for name in PLAYLISTS]
         tell("Rating them, and starting the service.")
-        with beside(folder, "tossup", *words) as service, Client(url, key) as client:
+        with child_process(folder, "tossup", *words) as service, Client(url, key) as client:
             rate_past(database)
             _start_analyses(url, key, plan.name, service, folder)
             play_rounds(client, seed)

@@ -1,4 +1,4 @@
-"""The ways in which the service says no."""
+"""The service's errors, each with its problem code and HTTP status."""
 
 from tossup.core.errors import TossupError
 from tossup.protocol import Problem

@@ -32,13 +32,13 @@ def start_logging(level: str) -> None:
     log.setLevel(level.upper())
 
 
-def note(message: str, level: int = logging.INFO, **facts: object) -> None:
+def log_message(message: str, level: int = logging.INFO, **facts: object) -> None:
     log.log(level, message, extra={"facts": facts})
 
 
 def warn(message: str, **facts: object) -> None:
-    """For trouble that tends to last: the same message is logged once in ten seconds at most."""
+    """For faults that tend to last: the same message is logged once in ten seconds at most."""
     now = time.monotonic()
     if now - _last_warned.get(message, -_REPEAT_AFTER_S) >= _REPEAT_AFTER_S:
         _last_warned[message] = now
-        note(message, logging.WARNING, **facts)
+        log_message(message, logging.WARNING, **facts)

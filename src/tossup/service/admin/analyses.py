@@ -12,10 +12,10 @@ from tossup.service.db.transaction import Transaction
 
 STUDIED_DAYS = 90  # up to the last match
 
-_PREFIX, _FORGOTTEN_AT = "analysis ", "analyses forgotten at"
+_PREFIX, _DELETED_AT = "analysis ", "analyses forgotten at"
 
 
-class Analysis(StoredModel):
+class StoredAnalysis(StoredModel):
     """Either a report's HTML, or why there is none."""
 
     at: Annotated[float, Field(alias="at")]
@@ -23,18 +23,18 @@ class Analysis(StoredModel):
     error: Annotated[str | None, Field(alias="error")] = None
 
 
-def load_analysis(tx: Transaction, experiment: str | None) -> Analysis | None:
+def load_analysis(tx: Transaction, experiment: str | None) -> StoredAnalysis | None:
     """Without an experiment's name, the study."""
     text = documents.get_text(tx, _PREFIX + (experiment or ""))
-    return Analysis.model_validate_json(text) if text else None
+    return StoredAnalysis.model_validate_json(text) if text else None
 
 
-def save_analysis(tx: Transaction, experiment: str | None, analysis: Analysis) -> None:
-    if analysis.at < (documents.get(tx, _FORGOTTEN_AT) or 0):  # it may name somebody who is erased
-        analysis = Analysis(at=analysis.at, error="a player was erased while it ran")
+def save_analysis(tx: Transaction, experiment: str | None, analysis: StoredAnalysis) -> None:
+    if analysis.at < (documents.get(tx, _DELETED_AT) or 0):  # it may name somebody who is erased
+        analysis = StoredAnalysis(at=analysis.at, error="a player was erased while it ran")
     documents.put(tx, {_PREFIX + (experiment or ""): analysis})
 
 
-def forget_analyses(tx: Transaction) -> None:
+def delete_analyses(tx: Transaction) -> None:
     tx.run(delete(state).where(state.c.name.startswith(_PREFIX)))
-    documents.put(tx, {_FORGOTTEN_AT: tx.now})
+    documents.put(tx, {_DELETED_AT: tx.now})

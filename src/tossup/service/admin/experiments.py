@@ -1,6 +1,6 @@
 """Starts, stops and adopts switchback experiments.
 
-The arm follows from the plan and the clock, so replicas agree on it without a word.
+The arm follows from the plan and the clock, so replicas agree on it without coordination.
 """
 
 import math
@@ -12,20 +12,20 @@ from pydantic import BaseModel
 from tossup.core.errors import suggest
 from tossup.experiments.engine.plan import FEWEST_BLOCKS, Arm, Outcome, Plan
 from tossup.service.common.config import (
-    Experiment,
+    StoredExperiment,
     adopt_playlist,
     all_experiments,
     latest_experiment,
     load_experiment,
     lock_playlists,
-    read_rules,
+    read_config,
     save_experiment,
 )
-from tossup.service.common.ids import iso, moment
+from tossup.service.common.ids import iso, to_datetime
 from tossup.service.db.transaction import Transaction
 from tossup.service.errors import RefusalError
 
-_NOTICE_S = 1.0  # in which every replica hears of a start
+_PROPAGATION_S = 1.0  # in which every replica learns of a start
 
 
 class ExperimentState(BaseModel):
@@ -44,7 +44,7 @@ class ExperimentState(BaseModel):
     plan: dict[str, Any]
 
     @classmethod
-    def of(cls, experiment: Experiment, now: float) -> Self:
+    def of(cls, experiment: StoredExperiment, now: float) -> Self:
         plan = experiment.plan
         arm = experiment.arm_at(now) if experiment.is_live(now) else None
         return cls(
@@ -55,8 +55,8 @@ class ExperimentState(BaseModel):
             arm=arm,
             block=plan.block_at(now) + 1 if arm else None,
             blocks=len(plan.schedule),
-            begins_at=moment(min(experiment.begins_at, experiment.ends_at)),
-            ends_at=moment(experiment.ends_at),
+            begins_at=to_datetime(min(experiment.begins_at, experiment.ends_at)),
+            ends_at=to_datetime(experiment.ends_at),
             adopted=experiment.adopted,
             plan=plan.model_dump(mode="json", exclude_unset=True),
         )
@@ -79,7 +79,7 @@ def start(tx: Transaction, plan: Plan) -> tuple[ExperimentState, bool]:
         detail = f"there has been an experiment called {plan.name}; plan again with another --name"
         raise RefusalError("id_taken", detail)
     _refuse_while_live(tx, "start another")
-    if plan.a.name not in (served := read_rules(tx, False).playlists):
+    if plan.a.name not in (served := read_config(tx, False).playlists):
         hint = suggest(plan.a.name, served) if served else "run tossup serve on this database first"
         raise RefusalError("invalid", f"the playlist {plan.a.name!r} is not served; {hint}")
     if (mode := plan.a.mode or plan.a.name) != (usual := served[plan.a.name].mode or plan.a.name):
@@ -87,11 +87,11 @@ def start(tx: Transaction, plan: Plan) -> tuple[ExperimentState, bool]:
             f"the plan would rate players in the mode {mode!r}, but they are rated in {usual!r}"
         )
         raise RefusalError("invalid", f"{detail}; plan again with the playlist that is served as A")
-    missed = max(0, math.ceil((tx.now + _NOTICE_S - plan.starts_at) / plan.block_s))
+    missed = max(0, math.ceil((tx.now + _PROPAGATION_S - plan.starts_at) / plan.block_s))
     if len(plan.schedule) - missed < FEWEST_BLOCKS:
         detail = f"the plan ends at {iso(plan.ends_at)}, which leaves too few blocks; plan again"
         raise RefusalError("wrong_state", detail)
-    experiment = Experiment(plan=plan, begins_at=plan.starts_at + missed * plan.block_s)
+    experiment = StoredExperiment(plan=plan, begins_at=plan.starts_at + missed * plan.block_s)
     save_experiment(tx, experiment)
     return ExperimentState.of(experiment, tx.now), True
 
@@ -114,16 +114,16 @@ def adopt(tx: Transaction, name: str, arm: Arm) -> ExperimentState:
     return ExperimentState.of(experiment, tx.now)
 
 
-def _refuse_while_live(tx: Transaction, wish: str) -> None:
+def _refuse_while_live(tx: Transaction, action: str) -> None:
     if (latest := latest_experiment(tx)) and latest.is_live(tx.now):
         raise RefusalError(
             "wrong_state",
             f"the experiment {latest.plan.name} runs until {iso(latest.ends_at)}; "
-            f"wait or stop it, and then {wish}",
+            f"wait or stop it, and then {action}",
         )
 
 
-def _named(tx: Transaction, name: str) -> Experiment:
+def _named(tx: Transaction, name: str) -> StoredExperiment:
     if found := load_experiment(tx, name):
         return found
     names = [one.plan.name for one in all_experiments(tx)]
@@ -132,7 +132,7 @@ def _named(tx: Transaction, name: str) -> Experiment:
 
 
 def _status(
-    experiment: Experiment, now: float
+    experiment: StoredExperiment, now: float
 ) -> Literal["scheduled", "running", "finished", "stopped"]:
     if experiment.is_live(now):
         return "scheduled" if now < experiment.begins_at else "running"

@@ -15,14 +15,14 @@ from typing import IO, Any, TypeAlias
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Select, func, select, tuple_
 
-from tossup.service.common.config import Experiment, all_experiments
+from tossup.service.common.config import StoredExperiment, all_experiments
 from tossup.service.common.ids import iso
 from tossup.service.db.database import Database
 from tossup.service.db.schema import results, tickets
 from tossup.service.db.transaction import Transaction
 from tossup.service.errors import RefusalError
-from tossup.service.ratings.reports import Report
-from tossup.service.tickets.store import StoredTicket, as_stored, query_tickets
+from tossup.service.ratings.reports import ResultReport
+from tossup.service.tickets.store import StoredTicket, parse_tickets, query_tickets
 from tossup.storage.outputs import guarded_text
 from tossup.storage.tables.headers import MAX_COLUMNS
 
@@ -49,7 +49,11 @@ def history_pages(db: Database, since_ms: int, until_ms: int) -> Iterator[Rows]:
     query = select(*order, results.c.document).where(results.c.voided == 0)
     after = (since_ms, 0)
     while page := db.read(Transaction.rows, _page(query, order, after, until_ms)):
-        yield [row for *_, report in page for row in Report.model_validate_json(report).full_rows()]
+        yield [
+            row
+            for *_, report in page
+            for row in ResultReport.model_validate_json(report).full_rows()
+        ]
         after = page[-1][0], page[-1][1]
 
 
@@ -57,7 +61,7 @@ def ticket_pages(db: Database, since_ms: int, until_ms: int, status: str | None)
     order, after = (tickets.c.queued_ms, tickets.c.id), (since_ms, "")
     query = query_tickets(tickets.c.status == status) if status else query_tickets()
     experiments = db.read(all_experiments)
-    while found := as_stored(db.read(Transaction.rows, _page(query, order, after, until_ms))):
+    while found := parse_tickets(db.read(Transaction.rows, _page(query, order, after, until_ms))):
         page = list(found.values())
         yield [row for ticket in page for row in ticket_rows(ticket, experiments)]
         after = page[-1].queued_ms, page[-1].id
@@ -72,7 +76,7 @@ def _page(
     return query.where(tuple_(*order) > after, order[0] < until_ms).order_by(*order).limit(_PAGE)
 
 
-def ticket_rows(ticket: StoredTicket, experiments: Sequence[Experiment] = ()) -> Rows:
+def ticket_rows(ticket: StoredTicket, experiments: Sequence[StoredExperiment] = ()) -> Rows:
     entries = ticket.entries()
     head: dict[str, Any] = {
         "ticket": ticket.id,

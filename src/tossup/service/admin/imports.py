@@ -13,12 +13,12 @@ from tossup.service.common.fields import MAX_NAME, NAME_PATTERN
 from tossup.service.common.ids import ERASED
 from tossup.service.db.database import Database
 from tossup.service.db.transaction import Transaction
-from tossup.service.ratings.reports import Report
+from tossup.service.ratings.reports import ResultReport
 from tossup.service.ratings.results import StoredResult, last_number, load_results, save_results
-from tossup.service.ratings.store import read_ledger, save_ledger
+from tossup.service.ratings.store import read_meta, save_meta
 
 _MATCHES_AT_ONCE = 200
-_QUIET_S = 2  # a rebuild waits for this long after the last part of an import
+_DEBOUNCE_S = 2  # a rebuild waits for this long after the last part of an import
 _NAME = re.compile(NAME_PATTERN)
 
 
@@ -29,13 +29,13 @@ def import_history(
 
     Everything is checked before anything is added. If it is cut short, running it again ends it.
     """
-    ledger, total, seen, added = db.read(read_ledger), table["match_id"].n_unique(), 0, 0
+    meta, total, seen, added = db.read(read_meta), table["match_id"].n_unique(), 0, 0
     for part in _parts(table):
         for report in db.read(_not_yet_stored, part):
             try:
                 _check_names(report)
                 report.as_history()
-                ledger.admit(report)
+                meta.register_names(report)
             except InputError as error:
                 raise InputError(f"match {report.match_id!r:.60}: {error}") from None
         progress((seen := seen + len(part)) / total / 2)
@@ -46,13 +46,13 @@ def import_history(
     return added, total - added
 
 
-def _parts(table: pl.DataFrame) -> Iterator[list[Report]]:
+def _parts(table: pl.DataFrame) -> Iterator[list[ResultReport]]:
     reports = _reports(table)
     while part := list(itertools.islice(reports, _MATCHES_AT_ONCE)):
         yield part
 
 
-def _reports(table: pl.DataFrame) -> Iterator[Report]:
+def _reports(table: pl.DataFrame) -> Iterator[ResultReport]:
     if "started_at" in table.columns:  # a match without a time follows the one above it
         table = table.with_columns(pl.col("started_at").forward_fill())
     for _, group in itertools.groupby(table.iter_rows(named=True), lambda row: row["match_id"]):
@@ -60,12 +60,12 @@ def _reports(table: pl.DataFrame) -> Iterator[Report]:
         rows = []
         for cells in group:
             known = {key: value for key, value in cells.items() if value is not None}
-            head |= {key: known.pop(key) for key in Report.model_fields.keys() & known.keys()}
+            head |= {key: known.pop(key) for key in ResultReport.model_fields.keys() & known.keys()}
             rows.append(known)
-        yield Report(**head, rows=rows)
+        yield ResultReport(**head, rows=rows)
 
 
-def _check_names(report: Report) -> None:
+def _check_names(report: ResultReport) -> None:
     for name in (report.match_id, *(row["player"] for row in report.rows)):
         if len(name) > MAX_NAME or not _NAME.fullmatch(name):
             raise InputError(
@@ -73,7 +73,7 @@ def _check_names(report: Report) -> None:
             )
 
 
-def _not_yet_stored(tx: Transaction, reports: Sequence[Report]) -> list[Report]:
+def _not_yet_stored(tx: Transaction, reports: Sequence[ResultReport]) -> list[ResultReport]:
     stored = load_results(tx, (report.match_id for report in reports))
     for report in reports:
         if (other := stored.get(report.match_id)) and not _same_match(report, other.report):
@@ -83,21 +83,21 @@ def _not_yet_stored(tx: Transaction, reports: Sequence[Report]) -> list[Report]:
     return [report for report in reports if report.match_id not in stored]
 
 
-def _same_match(one: Report, other: Report) -> bool:
+def _same_match(one: ResultReport, other: ResultReport) -> bool:
     ours, theirs = ({row["player"] for row in report.rows} for report in (one, other))
     erased = sum(player.startswith(ERASED) for player in theirs - ours)
     same_time = abs((one.started_at or 0) - (other.started_at or 0)) < 1
     return same_time and len(ours - theirs) == len(theirs - ours) == erased
 
 
-def _add(tx: Transaction, reports: Sequence[Report]) -> int:
-    tx.take_time()
-    ledger = read_ledger(tx, lock=True)
+def _add(tx: Transaction, reports: Sequence[ResultReport]) -> int:
+    tx.lift_timeouts()
+    meta = read_meta(tx, lock=True)
     if new := _not_yet_stored(tx, reports):
         for report in new:
-            ledger.admit(report)
+            meta.register_names(report)
         numbered = enumerate(new, last_number(tx) + 1)
         save_results(tx, [StoredResult(n, report, "", []) for n, report in numbered], new=True)
-        ledger.asked, ledger.not_before = ledger.asked + 1, tx.now + _QUIET_S
-        save_ledger(tx, ledger)
+        meta.requested_version, meta.not_before = meta.requested_version + 1, tx.now + _DEBOUNCE_S
+        save_meta(tx, meta)
     return len(new)

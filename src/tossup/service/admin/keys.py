@@ -15,7 +15,7 @@ Role: TypeAlias = Literal["backend", "game-server", "read-only", "admin"]
 FROM_ENVIRONMENT = "TOSSUP_API_KEY"
 
 
-class Key(NamedTuple):
+class ApiKey(NamedTuple):
     name: str
     digest: str
     role: Role
@@ -30,9 +30,9 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def all_keys(tx: Transaction) -> list[Key]:
+def all_keys(tx: Transaction) -> list[ApiKey]:
     query = select(*(keys.c[name] for name in _COLUMNS)).order_by(keys.c.created_at)
-    return [Key(*row) for row in tx.rows(query)]
+    return [ApiKey(*row) for row in tx.rows(query)]
 
 
 def create_key(tx: Transaction, name: str, role: Role) -> str:
@@ -64,4 +64,4 @@ def ensure_admin(tx: Transaction, from_environment: str | None) -> str | None:
 
 
 def _store(tx: Transaction, name: str, secret: str, role: Role) -> None:
-    tx.insert(keys, _COLUMNS, [Key(name, digest_of(secret), role, tx.now, None)], replace=True)
+    tx.insert(keys, _COLUMNS, [ApiKey(name, digest_of(secret), role, tx.now, None)], replace=True)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy import select, update
 
 from tossup.protocol import MatchState, PlayerState
-from tossup.service.admin.analyses import forget_analyses
+from tossup.service.admin.analyses import delete_analyses
 from tossup.service.admin.exports import ticket_rows
 from tossup.service.common.ids import ERASED
 from tossup.service.db import documents
@@ -20,8 +20,8 @@ from tossup.service.errors import RefusalError
 from tossup.service.matches.store import load_matches, save_matches
 from tossup.service.ratings.results import StoredResult, load_results, save_results
 from tossup.service.ratings.standings import view_player
-from tossup.service.ratings.store import read_ledger
-from tossup.service.tickets.store import LIVE, StoredTicket, load_tickets
+from tossup.service.ratings.store import read_meta
+from tossup.service.tickets.store import ACTIVE, StoredTicket, load_tickets
 
 
 class PlayerData(BaseModel):
@@ -43,7 +43,7 @@ class Mentions(NamedTuple):
 
 
 def find_mentions(tx: Transaction, player: str) -> Mentions:
-    """Perhaps too many. It reads both tables through, which spares each ticket an index."""
+    """It may find too many. It scans both tables, which spares each ticket an index."""
     name = as_json(player)
     own, request = f'"id":{name}', tickets.c.request
     avoided = request.contains('"avoid":[') & request.contains(name, autoescape=True)
@@ -74,14 +74,14 @@ def export_player(tx: Transaction, player: str, mentions: Mentions) -> PlayerDat
 
 
 def erase_player(tx: Transaction, player: str, mentions: Mentions) -> Erased:
-    tx.take_time()
-    ledger, alias = read_ledger(tx, lock=True), ERASED + secrets.token_hex(8)
+    tx.lift_timeouts()
+    meta, alias = read_meta(tx, lock=True), ERASED + secrets.token_hex(8)
     found = load_matches(tx, mentions.matches, lock=True).values()
     seated = [match for match in found if any(seat.id == player for seat in match.players)]
     queued = list(load_tickets(tx, mentions.tickets, lock=True).values())
     own = [ticket for ticket in queued if player in ticket.player_ids]
     for ticket in own:
-        if ticket.status in LIVE:
+        if ticket.status in ACTIVE:
             detail = f"the player is in ticket {ticket.id!r}; cancel that first"
             raise RefusalError("player_busy", detail, ticket=ticket.id)
     for match in seated:
@@ -101,13 +101,13 @@ def erase_player(tx: Transaction, player: str, mentions: Mentions) -> Erased:
     save_results(tx, played, new=False)
     tx.run(update(appearances).where(appearances.c.player == player).values(player=alias))
     oldest = tx.value(select(ratings.c.generation).order_by(ratings.c.generation).limit(1)) or 1
-    kept = ratings.c.generation.in_(range(oldest, ledger.current.number + 2))
-    page, renamed = (as_json(["player", name]) for name in (player, alias))
-    tx.run(update(ratings).where(kept, ratings.c.name == page).values(name=renamed))
-    forget_analyses(tx)  # a study names the players of stacked parties
-    if (evening := documents.get(tx, documents.EVENING)) and player in evening["present"]:
-        evening["present"].remove(player)
-        documents.put(tx, {documents.EVENING: evening})
+    kept = ratings.c.generation.in_(range(oldest, meta.current.number + 2))
+    record, renamed = (as_json(["player", name]) for name in (player, alias))
+    tx.run(update(ratings).where(kept, ratings.c.name == record).values(name=renamed))
+    delete_analyses(tx)  # a study names the players of stacked parties
+    if (form := documents.get(tx, documents.LAST_NIGHT)) and player in form["present"]:
+        form["present"].remove(player)
+        documents.put(tx, {documents.LAST_NIGHT: form})
     return Erased(tickets=len(own), matches=len(ours | {r.report.match_id for r in played}))
 
 

@@ -16,7 +16,7 @@ from tossup.service.admin.experiments import ExperimentState
 from tossup.service.admin.exports import spool
 from tossup.service.api.problems import as_response
 from tossup.service.api.router import ADMINS, READERS, Id, new_router
-from tossup.service.api.service import Service, Serving
+from tossup.service.api.service import CurrentService, Service
 from tossup.service.common import fields
 from tossup.service.db.database import Database
 from tossup.service.errors import RefusalError
@@ -54,33 +54,33 @@ class Playlists(BaseModel):
 
 
 @router.get("/v1/playlists", **READERS)
-async def playlists(service: Serving) -> Playlists:
+async def playlists(service: CurrentService) -> Playlists:
     """The playlists in use, with their queues."""
-    rules = service.rules
-    depths = await service.read(queue_depths, rules)
+    config = service.config
+    depths = await service.read(queue_depths, config)
     served = [
         ServedPlaylist(
             name=name,
             searching=depths[name],
-            typical_wait_s=rules.typical_wait(name),
+            typical_wait_s=config.typical_wait(name),
             settings=playlist.model_dump(exclude_unset=True),
         )
-        for name, playlist in rules.playlists.items()
+        for name, playlist in config.playlists.items()
     ]
     return Playlists(playlists=served)
 
 
 @router.post("/v1/playlists/reload", **ADMINS)
-async def reload(service: Serving) -> Playlists:
+async def reload(service: CurrentService) -> Playlists:
     """Read this replica's playlist files again, for all replicas. A bad one changes nothing."""
     await service.reload_playlists()
     return await playlists(service)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, **READERS)
-async def metrics(service: Serving) -> str:
+async def metrics(service: CurrentService) -> str:
     """For Prometheus."""
-    depths = await service.read(queue_depths, service.rules)
+    depths = await service.read(queue_depths, service.config)
     return service.metrics.text(depths) + (service.worker_metrics or "")
 
 
@@ -88,10 +88,10 @@ async def metrics(service: Serving) -> str:
 async def ready(request: Request) -> Health | Response:
     """200 once the kernels are compiled, and for as long as the database and the worker run."""
     service: Service = request.app.state.service
-    trouble = "the service is stopping" if service.stopping else service.why_not_serving()
-    if not trouble and service.worker_metrics is None:
-        trouble = "the worker is starting"
-    return as_response(RefusalError("unavailable", trouble)) if trouble else Health()
+    reason = "the service is stopping" if service.stopping else service.unavailable_reason()
+    if not reason and service.worker_metrics is None:
+        reason = "the worker is starting"
+    return as_response(RefusalError("unavailable", reason)) if reason else Health()
 
 
 @unguarded.get("/livez")
@@ -110,7 +110,7 @@ class Adoption(fields.Body):
 
 @router.post("/v1/experiments", **_STARTS_ONE, **ADMINS)
 async def start_experiment(
-    plan: Annotated[dict[str, Any], Body()], service: Serving, response: Response
+    plan: Annotated[dict[str, Any], Body()], service: CurrentService, response: Response
 ) -> ExperimentState:
     """Start a switchback. The body is the `plan` that `tossup experiment plan --json` prints."""
     state, new = await service.write(experiments.start, Plan(**plan))
@@ -119,19 +119,19 @@ async def start_experiment(
 
 
 @router.get("/v1/experiments", **READERS)
-async def all_experiments(service: Serving) -> Experiments:
+async def all_experiments(service: CurrentService) -> Experiments:
     """In the order started."""
     return Experiments(experiments=await service.read(experiments.view_all))
 
 
 @router.get("/v1/experiments/{id}", **READERS)
-async def experiment(id_: Id, service: Serving) -> ExperimentState:
+async def experiment(id_: Id, service: CurrentService) -> ExperimentState:
     """One experiment by its name, with the arm that is in use."""
     return await service.read(experiments.view, id_)
 
 
 @router.post("/v1/experiments/{id}/stop", **ADMINS)
-async def stop_experiment(id_: Id, service: Serving) -> ExperimentState:
+async def stop_experiment(id_: Id, service: CurrentService) -> ExperimentState:
     """End it early, and serve the playlist as it was before."""
     state = await service.write(experiments.stop, id_)
     await service.refresh()
@@ -139,7 +139,7 @@ async def stop_experiment(id_: Id, service: Serving) -> ExperimentState:
 
 
 @router.post("/v1/experiments/{id}/adopt", **ADMINS)
-async def adopt_arm(id_: Id, adoption: Adoption, service: Serving) -> ExperimentState:
+async def adopt_arm(id_: Id, adoption: Adoption, service: CurrentService) -> ExperimentState:
     """Serve one arm of an experiment that has ended, until the playlist's file changes."""
     state = await service.write(experiments.adopt, id_, adoption.arm)
     await service.refresh()
@@ -159,13 +159,15 @@ class TicketExtract(Extract):
 
 
 @router.get("/v1/history", **_A_TABLE, **READERS)
-async def history(service: Serving, extract: Annotated[Extract, Query()]) -> Response:
+async def history(service: CurrentService, extract: Annotated[Extract, Query()]) -> Response:
     """A row for each player in each finished match, in the order played."""
     return await _table(service, extract, exports.history_pages, exports.HISTORY_COLUMNS)
 
 
 @router.get("/v1/history/tickets", **_A_TABLE, **READERS)
-async def ticket_log(service: Serving, extract: Annotated[TicketExtract, Query()]) -> Response:
+async def ticket_log(
+    service: CurrentService, extract: Annotated[TicketExtract, Query()]
+) -> Response:
     """A row for each player in each ticket, in the order queued."""
     pages = partial(exports.ticket_pages, status=extract.status)
     return await _table(service, extract, pages, exports.TICKET_COLUMNS)
@@ -178,7 +180,7 @@ async def _table(
     columns: Sequence[str],
 ) -> Response:
     pages = read(service.db, _in_ms(extract.since, 0), _in_ms(extract.until, 2**62))
-    chunks = await service.at_leisure(lambda: spool(pages, columns, extract.format))
+    chunks = await service.run_unbounded(lambda: spool(pages, columns, extract.format))
     return StreamingResponse(chunks, media_type=_MEDIA_TYPES[extract.format])
 
 
@@ -187,20 +189,22 @@ def _in_ms(moment: datetime | None, otherwise: int) -> int:
 
 
 @router.get("/v1/exports/players/{id:path}", **ADMINS)
-async def export(id_: Id, service: Serving) -> privacy.PlayerData:
+async def export(id_: Id, service: CurrentService) -> privacy.PlayerData:
     """Everything that is stored about a player."""
     mentions = await _mentions(service, id_)
-    return await service.at_leisure(lambda: service.db.read(privacy.export_player, id_, mentions))
+    return await service.run_unbounded(
+        lambda: service.db.read(privacy.export_player, id_, mentions)
+    )
 
 
 @router.delete("/v1/players/{id:path}", **ADMINS)
-async def erase(id_: Id, service: Serving) -> privacy.Erased:
+async def erase(id_: Id, service: CurrentService) -> privacy.Erased:
     """Erase a player. Their matches stay under a random name, so no other rating changes."""
     mentions = await _mentions(service, id_)
-    erased = await service.at_leisure(
+    erased = await service.run_unbounded(
         partial(service.db.write, privacy.erase_player, id_, mentions)
     )
-    await service.at_leisure(service.db.drop_old_pages)
+    await service.run_unbounded(service.db.truncate_wal)
     return erased
 
 
@@ -209,4 +213,4 @@ async def _mentions(service: Service, player: str) -> privacy.Mentions:
         with service.db.snapshot() as tx:
             return privacy.find_mentions(tx, player)
 
-    return await service.at_leisure(search)
+    return await service.run_unbounded(search)

@@ -11,7 +11,7 @@ from tossup.service.errors import UnavailableError
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-ANSWER_WITHIN_S = 10
+_TIMEOUT_S = 10
 
 
 class Batcher(Generic[Item, Outcome]):
@@ -20,10 +20,10 @@ class Batcher(Generic[Item, Outcome]):
     def __init__(
         self,
         work: Callable[[list[Item]], Sequence[Outcome | Exception]],
-        most: int,
+        limit: int,
         weigh: Callable[[Item], int] = lambda _: 1,
     ) -> None:
-        self._work, self._most, self._weigh = work, most, weigh
+        self._work, self._limit, self._weigh = work, limit, weigh
         self._waiting: deque[tuple[Item, asyncio.Future[Outcome]]] = deque()
         self._thread = ThreadPoolExecutor(1)
         self._running: asyncio.Task[None] | None = None
@@ -36,12 +36,12 @@ class Batcher(Generic[Item, Outcome]):
     async def _run(self) -> None:
         while self._waiting:
             batch, weight = [], 0
-            while self._waiting and weight < self._most:
+            while self._waiting and weight < self._limit:
                 batch.append(self._waiting.popleft())
                 weight += self._weigh(batch[-1][0])
             try:
                 work = self._thread.submit(self._work_through, [item for item, _ in batch])
-                outcomes = await in_time(asyncio.wrap_future(work))
+                outcomes = await with_timeout(asyncio.wrap_future(work))
             except UnavailableError as error:  # those behind would only wait to hear the same
                 batch += self._waiting
                 self._waiting.clear()
@@ -64,9 +64,9 @@ class Batcher(Generic[Item, Outcome]):
             return [fault] if len(items) == 1 else [self._work_through([item])[0] for item in items]
 
 
-async def in_time(work: Awaitable[Outcome]) -> Outcome:
+async def with_timeout(work: Awaitable[Outcome]) -> Outcome:
     try:
-        async with asyncio.timeout(ANSWER_WITHIN_S):
+        async with asyncio.timeout(_TIMEOUT_S):
             return await work
     except TimeoutError:
-        raise UnavailableError(f"the database did not answer in {ANSWER_WITHIN_S} s") from None
+        raise UnavailableError(f"the database did not answer in {_TIMEOUT_S} s") from None

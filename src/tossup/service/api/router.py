@@ -12,14 +12,14 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from tossup.service.admin.keys import Key, Role, digest_of
+from tossup.service.admin.keys import ApiKey, Role, digest_of
 from tossup.service.api.problems import as_response
 from tossup.service.api.service import Service
 from tossup.service.common.fields import MAX_NAME, NAME_PATTERN
 from tossup.service.errors import RefusalError
-from tossup.service.logs import log, note
+from tossup.service.logs import log, log_message
 
-LONGEST_POLL_S = 60
+MAX_POLL_S = 60
 
 Id: TypeAlias = Annotated[
     str, Path(alias="id", min_length=1, max_length=MAX_NAME, pattern=NAME_PATTERN)
@@ -29,7 +29,7 @@ Wait: TypeAlias = Annotated[
     Query(
         ge=0,
         allow_inf_nan=False,
-        description=f"Seconds to wait for news; {LONGEST_POLL_S} at most count.",
+        description=f"Seconds to wait for news; {MAX_POLL_S} at most count.",
     ),
 ]
 
@@ -87,8 +87,8 @@ class GuardedRoute(APIRoute):
                     raise RefusalError(
                         "forbidden", f"this takes a key of the role {' or '.join(roles)}"
                     )
-                if wait_s := service.throttle.wait_s(key.name):
-                    response = _too_fast(service, wait_s)
+                if wait_s := service.rate_limiter.wait_s(key.name):
+                    response = _rate_limited(service, wait_s)
                 else:
                     response = await handle(
                         await _with_json(request, service) if self.body_field else request
@@ -98,7 +98,7 @@ class GuardedRoute(APIRoute):
             took = time.perf_counter() - started
             service.metrics.count_request(route, response.status_code, took)
             if log.isEnabledFor(logging.DEBUG):
-                note(
+                log_message(
                     "Request",
                     logging.DEBUG,
                     route=route,
@@ -110,22 +110,22 @@ class GuardedRoute(APIRoute):
         return guarded
 
 
-def key_of(request: Request, service: Service) -> Key:
+def key_of(request: Request, service: Service) -> ApiKey:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise RefusalError("unauthorized", "send a key in the header Authorization: Bearer KEY")
     return known_key(secret, service)
 
 
-def known_key(secret: str, service: Service) -> Key:
-    if trouble := service.why_not_serving():
-        raise RefusalError("unavailable", trouble)
+def known_key(secret: str, service: Service) -> ApiKey:
+    if reason := service.unavailable_reason():
+        raise RefusalError("unavailable", reason)
     if not (key := service.keys.get(digest_of(secret.strip()))):
         raise RefusalError("unauthorized", "this key is unknown, or has been revoked")
     return key
 
 
-def _too_fast(service: Service, wait_s: float) -> Response:
+def _rate_limited(service: Service, wait_s: float) -> Response:
     detail = f"a key may send {service.settings.max_requests_per_s:g} requests a second"
     return as_response(RefusalError("too_fast", detail), {"retry-after": str(math.ceil(wait_s))})
 

@@ -31,11 +31,11 @@ def start(
     """
     from tossup.experiments.files import load_plan
     from tossup.service.admin import experiments
-    from tossup.service.common.config import read_rules
+    from tossup.service.common.config import read_config
 
     planned = load_plan(plan)
     with open_database(db, settings) as database:
-        served = database.read(read_rules, False).playlists.get(planned.a.name)
+        served = database.read(read_config, False).playlists.get(planned.a.name)
         state, new = database.write(experiments.start, planned)
     if new and served != planned.a:
         tell(f"A differs from the {planned.a.name} that is served now, so both arms are a change.")

@@ -9,14 +9,14 @@ import httpx
 
 from tossup.service.settings import signing_key
 
-_MOST_ANSWER_BYTES = 64 << 10
+_MAX_RESPONSE_BYTES = 64 << 10
 
 
-class CallError(Exception):
+class CallbackError(Exception):
     """The endpoint did not answer in time with a status from 200 to 299."""
 
 
-async def call(
+async def post_signed(
     http: httpx.AsyncClient, url: str, id_: str, body: bytes, secret: str | None, timeout_s: float
 ) -> bytes:
     """A call that is repeated has the same id."""
@@ -31,13 +31,13 @@ async def call(
             http.stream("POST", url, content=body, headers=headers) as response,
         ):
             if not response.is_success:
-                raise CallError(f"it answered {response.status_code}")
+                raise CallbackError(f"it answered {response.status_code}")
             answer = b""
             async for chunk in response.aiter_bytes():
-                if len(answer := answer + chunk) > _MOST_ANSWER_BYTES:
+                if len(answer := answer + chunk) > _MAX_RESPONSE_BYTES:
                     break
             return answer
     except TimeoutError:
-        raise CallError(f"it did not answer in {timeout_s:g} s") from None
+        raise CallbackError(f"it did not answer in {timeout_s:g} s") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise CallError(str(error) or type(error).__name__) from None
+        raise CallbackError(str(error) or type(error).__name__) from None

@@ -18,14 +18,14 @@ from tossup.experiments.engine.plan import Arm, Plan
 from tossup.matching.engine.matchmaker import check_playlists
 from tossup.service.common.ids import iso
 from tossup.service.db import documents
-from tossup.service.db.documents import StoredModel, get, get_many, get_text, put
+from tossup.service.db.documents import StoredModel
 from tossup.service.db.transaction import Transaction, as_json
 from tossup.service.errors import RefusalError
 
 _EXPERIMENT_NAMES = "experiments"
 
 
-class Experiment(StoredModel):
+class StoredExperiment(StoredModel):
     """It begins with a whole block, so later than its plan if it was started late."""
 
     model_config = ConfigDict(frozen=True)
@@ -48,12 +48,12 @@ class Experiment(StoredModel):
         return self.plan.arm_at(time) if self.begins_at <= time < self.ends_at else None
 
 
-def latest_experiment(tx: Transaction) -> Experiment | None:
+def latest_experiment(tx: Transaction) -> StoredExperiment | None:
     names = documents.get(tx, _EXPERIMENT_NAMES)
     return load_experiment(tx, names[-1]) if names else None
 
 
-def all_experiments(tx: Transaction) -> list[Experiment]:
+def all_experiments(tx: Transaction) -> list[StoredExperiment]:
     return [
         one
         for name in documents.get(tx, _EXPERIMENT_NAMES) or ()
@@ -61,12 +61,12 @@ def all_experiments(tx: Transaction) -> list[Experiment]:
     ]
 
 
-def load_experiment(tx: Transaction, name: str) -> Experiment | None:
+def load_experiment(tx: Transaction, name: str) -> StoredExperiment | None:
     text = documents.get_text(tx, _experiment_key(name))
     return None if text is None else _parsed_experiment(text)
 
 
-def save_experiment(tx: Transaction, experiment: Experiment) -> None:
+def save_experiment(tx: Transaction, experiment: StoredExperiment) -> None:
     name, names = experiment.plan.name, documents.get(tx, _EXPERIMENT_NAMES) or []
     document = experiment.model_dump(mode="json", exclude_unset=True) | {"format": 1}
     documents.put(
@@ -80,45 +80,45 @@ def _experiment_key(name: str) -> str:
 
 
 @lru_cache(maxsize=8)
-def _parsed_experiment(text: str) -> Experiment:
-    return Experiment.model_validate_json(text)
+def _parsed_experiment(text: str) -> StoredExperiment:
+    return StoredExperiment.model_validate_json(text)
 
 
 @dataclass(frozen=True)
-class Rules:
-    """What the actions need to know of the set-up. `waits` holds recent waits, in rising order."""
+class LiveConfig:
+    """What transactions need to know of the set-up. `waits` holds recent waits, in rising order."""
 
     playlists: Mapping[str, Playlist] = field(default_factory=dict)
     has_allocator: bool = False
     waits: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    experiment: Experiment | None = None  # one that is running, or about to
+    experiment: StoredExperiment | None = None  # one that is running, or about to
     arm: Arm | None = None
-    usual: Mapping[str, Playlist] | None = None  # the playlists without an arm
+    base_playlists: Mapping[str, Playlist] | None = None  # the playlists without an arm
 
     def at(self, now: float) -> Self:
         """With the arm of that moment in its playlist's place."""
         if not self.experiment:
             return self
         usual, plan, arm = (
-            self.usual or self.playlists,
+            self.base_playlists or self.playlists,
             self.experiment.plan,
             self.experiment.arm_at(now),
         )
         tried = {plan.a.name: plan.version(arm)} if arm else {}
-        return replace(self, playlists={**usual, **tried}, arm=arm, usual=usual)
+        return replace(self, playlists={**usual, **tried}, arm=arm, base_playlists=usual)
 
-    def trial_of(self, name: str) -> tuple[str, Arm] | tuple[None, None]:
+    def experiment_arm(self, name: str) -> tuple[str, Arm] | tuple[None, None]:
         """The experiment and the arm that a playlist is running, if any."""
         if self.experiment and self.arm and self.experiment.plan.a.name == name:
             return self.experiment.plan.name, self.arm
         return None, None
 
-    def follows(self, name: str) -> bool:
-        """Traffic is watched through both arms, so that it is known when its arm comes."""
+    def tracks_traffic(self, name: str) -> bool:
+        """Traffic is measured during both arms, so that it is ready for the one that needs it."""
         arms = (self.experiment.plan.a, self.experiment.plan.b) if self.experiment else ()
         return any(one.patience.follow for one in (self.playlists[name], *arms) if one.name == name)
 
-    def timing(self, name: str | None) -> Queue:
+    def queue_settings(self, name: str | None) -> Queue:
         """A match may outlive its playlist."""
         return self.playlists[name].queue if name and name in self.playlists else Queue()
 
@@ -127,8 +127,8 @@ class Rules:
         same = (one for one in self.playlists.values() if plain_name(one.name) == plain_name(name))
         return next((playlist.mode or playlist.name for playlist in same), name)
 
-    def patience(self, names: Iterable[str]) -> float:
-        return max(self.timing(name).expire_s for name in names)
+    def expire_s(self, names: Iterable[str]) -> float:
+        return max(self.queue_settings(name).expire_s for name in names)
 
     def typical_wait(self, name: str) -> float | None:
         return waits[len(waits) // 2] if (waits := self.waits.get(name)) else None
@@ -155,37 +155,35 @@ def store_playlists(tx: Transaction, playlists: Sequence[Playlist]) -> list[str]
             f"the playlists stay as they are while the experiment {experiment.plan.name} runs, "
             f"until {iso(experiment.ends_at)}; wait or stop it, and then reload them",
         )
-    documents, adopted = {one.name: _document(one) for one in playlists}, get(tx, "adopted")
-    kept = {
-        name: one for name, one in (adopted or {}).items() if one["over"] == documents.get(name)
-    }
-    documents |= {name: one["playlist"] for name, one in kept.items()}
-    put(tx, {"playlists": list(documents.values()), "adopted": kept})
+    by_name, adopted = {one.name: _document(one) for one in playlists}, documents.get(tx, "adopted")
+    kept = {name: one for name, one in (adopted or {}).items() if one["over"] == by_name.get(name)}
+    by_name |= {name: one["playlist"] for name, one in kept.items()}
+    documents.put(tx, {"playlists": list(by_name.values()), "adopted": kept})
     return list(kept)
 
 
 def adopt_playlist(tx: Transaction, playlist: Playlist) -> None:
-    documents = {one["name"]: one for one in get(tx, "playlists") or ()}
-    if (name := playlist.name) not in documents:
+    by_name = {one["name"]: one for one in documents.get(tx, "playlists") or ()}
+    if (name := playlist.name) not in by_name:
         raise RefusalError("wrong_state", f"the playlist {name!r} is no longer served")
-    adopted = get(tx, "adopted") or {}
-    from_file = adopted[name]["over"] if name in adopted else documents[name]
-    documents[name] = _document(playlist)
-    adopted[name] = {"over": from_file, "playlist": documents[name]}
-    put(tx, {"playlists": list(documents.values()), "adopted": adopted})
+    adopted = documents.get(tx, "adopted") or {}
+    from_file = adopted[name]["over"] if name in adopted else by_name[name]
+    by_name[name] = _document(playlist)
+    adopted[name] = {"over": from_file, "playlist": by_name[name]}
+    documents.put(tx, {"playlists": list(by_name.values()), "adopted": adopted})
 
 
-def read_rules(tx: Transaction, has_allocator: bool) -> Rules:
-    playlists = _parsed(get_text(tx, "playlists") or "[]")
-    stored = get_many(tx, (f"waits {name}" for name in playlists))
+def read_config(tx: Transaction, has_allocator: bool) -> LiveConfig:
+    playlists = _parsed(documents.get_text(tx, "playlists") or "[]")
+    stored = documents.get_many(tx, (f"waits {name}" for name in playlists))
     waits = {name: stored.get(f"waits {name}", ()) for name in playlists}
     latest = latest_experiment(tx)
     live = latest if latest and latest.is_live(tx.now) else None
-    return Rules(playlists, has_allocator, waits, live).at(tx.now)
+    return LiveConfig(playlists, has_allocator, waits, live).at(tx.now)
 
 
 def store_waits(tx: Transaction, waits: Mapping[str, Sequence[float]]) -> None:
-    put(tx, {f"waits {name}": sample for name, sample in waits.items()})
+    documents.put(tx, {f"waits {name}": sample for name, sample in waits.items()})
 
 
 def _document(playlist: Playlist) -> Any:
@@ -193,5 +191,5 @@ def _document(playlist: Playlist) -> Any:
 
 
 @lru_cache(maxsize=1)
-def _parsed(documents: str) -> dict[str, Playlist]:
-    return {document["name"]: Playlist(**document) for document in from_json(documents)}
+def _parsed(text: str) -> dict[str, Playlist]:
+    return {document["name"]: Playlist(**document) for document in from_json(text)}

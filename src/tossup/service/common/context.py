@@ -3,37 +3,37 @@
 import threading
 from collections.abc import Callable
 
-from tossup.service.common.config import Rules, read_rules
+from tossup.service.common.config import LiveConfig, read_config
 from tossup.service.common.metrics import WorkerMetrics
 from tossup.service.db.database import Database
-from tossup.service.db.leases import Duties
+from tossup.service.db.leases import Leases
 from tossup.service.errors import UnavailableError
 from tossup.service.logs import log, warn
 from tossup.service.settings import Settings
 
-WEBHOOKS = "webhooks"
-TURN_S = 0.003  # between two writes in a row, so that requests get their turn at a SQLite file
-_AFTER_TROUBLE_S = 0.5
+WEBHOOK_LEASE = "webhooks"
+YIELD_S = 0.003  # between two writes in a row, so that requests get their turn at a SQLite file
+_RETRY_AFTER_S = 0.5
 
 
-def matching_duty(playlist: str) -> str:
+def playlist_lease(playlist: str) -> str:
     return f"playlist {playlist}"
 
 
-class Context:
+class WorkerContext:
     def __init__(self, settings: Settings, stopping: threading.Event) -> None:
         self.settings, self.stopping = settings, stopping
         self.db = Database(settings.db)
-        self.duties, self.metrics, self.rules = Duties(self.db), WorkerMetrics(), Rules()
+        self.leases, self.metrics, self.config = Leases(self.db), WorkerMetrics(), LiveConfig()
 
     def matches(self, playlist: str) -> bool:
-        return matching_duty(playlist) in self.duties.held
+        return playlist_lease(playlist) in self.leases.held
 
-    def keep_up(self) -> float:
-        self.rules = self.db.read(read_rules, bool(self.settings.allocator_url))
-        duties = [matching_duty(name) for name in self.rules.playlists]
-        self.duties.renew(duties + [WEBHOOKS] * bool(self.settings.webhook_urls))
-        for name in self.rules.playlists:
+    def refresh(self) -> float:
+        self.config = self.db.read(read_config, bool(self.settings.allocator_url))
+        leases = [playlist_lease(name) for name in self.config.playlists]
+        self.leases.renew(leases + [WEBHOOK_LEASE] * bool(self.settings.webhook_urls))
+        for name in self.config.playlists:
             self.metrics.matching.labels(name).set(self.matches(name))
         return 0.25
 
@@ -44,13 +44,13 @@ class Context:
             try:
                 pause_s = step()
             except Exception as error:
-                pause_s = report_trouble(error)
+                pause_s = log_failure(error)
 
 
-def report_trouble(error: Exception) -> float:
+def log_failure(error: Exception) -> float:
     """Gives how long to wait before trying again."""
     if isinstance(error, UnavailableError):
         warn("The database is unavailable", cause=str(error))
     else:
         log.exception("The worker has a fault")
-    return _AFTER_TROUBLE_S
+    return _RETRY_AFTER_S

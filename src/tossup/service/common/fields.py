@@ -46,7 +46,7 @@ Data: TypeAlias = Annotated[Any, AfterValidator(check_data)]
 LENIENT = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-def known_keys(
+def normalize_keys(
     given: Any,
     keys: AbstractSet[str],
     spellings: Mapping[str, str],
@@ -80,16 +80,16 @@ class Body(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, given: Any) -> Any:
+    def _normalize(cls, given: Any) -> Any:
         if isinstance(given, str | int) and cls.bare_key:
             return {cls.bare_key: given}
-        return known_keys(given, cls.__pydantic_fields__.keys(), cls.spellings, cls.place)
+        return normalize_keys(given, cls.__pydantic_fields__.keys(), cls.spellings, cls.place)
 
     @classmethod
     def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
         refuse_key(key, cls.model_fields.keys())
 
 
-def file_under(known: dict[str, Any], table: str, key: str, value: Any) -> None:
+def put_in_table(known: dict[str, Any], table: str, key: str, value: Any) -> None:
     if isinstance(inner := known.get(table) or {}, dict) and value is not None:
         known[table] = inner | {key: value}

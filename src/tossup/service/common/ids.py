@@ -10,20 +10,20 @@ ERASED = "erased-"
 
 def new_ids(prefix: str, now: float) -> Iterator[str]:
     """Ids rise with time, so that each is added at the end of its index."""
-    start = least_id(prefix, now) + secrets.token_hex(5)
+    start = id_lower_bound(prefix, now) + secrets.token_hex(5)
     return (f"{start}{number:04x}" for number in itertools.count())
 
 
-def least_id(prefix: str, time: float) -> str:
+def id_lower_bound(prefix: str, time: float) -> str:
     """It sorts before the ids of that time and later ones."""
     return f"{prefix}{int(time * 1000):011x}"
 
 
-def moment(seconds: float) -> datetime:
+def to_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(round(seconds, 3), UTC)
 
 
 def iso(seconds: float | None) -> str | None:
     if seconds is None:
         return None
-    return moment(seconds).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return to_datetime(seconds).isoformat(timespec="milliseconds").replace("+00:00", "Z")

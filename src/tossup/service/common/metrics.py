@@ -11,11 +11,11 @@ from prometheus_client import (
     generate_latest,
 )
 
-_REQUESTS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 60)
+_REQUEST_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 60)
 
-_WAITS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600)
-_GAPS = (5, 10, 25, 50, 100, 150, 200, 300, 500, 800)
-_PASSES = (0.005, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10)
+_WAIT_BUCKETS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600)
+_GAP_BUCKETS = (5, 10, 25, 50, 100, 150, 200, 300, 500, 800)
+_PASS_BUCKETS = (0.005, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10)
 
 
 class ApiMetrics:
@@ -30,7 +30,7 @@ class ApiMetrics:
             "Time to answer",
             ["route"],
             registry=registry,
-            buckets=_REQUESTS,
+            buckets=_REQUEST_BUCKETS,
         )
         self._depth = Gauge(
             "tossup_queue_depth",
@@ -61,9 +61,9 @@ class WorkerMetrics:
         def counter(name: str, text: str, label: str) -> Counter:
             return Counter(f"tossup_{name}", text, [label], registry=registry)
 
-        self.waits = histogram("wait_seconds", "How long matched tickets waited", _WAITS)
-        self.gaps = histogram("gap_points", "The widest gap in each match", _GAPS, "measure")
-        self.passes = histogram("pass_seconds", "How long each search took", _PASSES)
+        self.waits = histogram("wait_seconds", "How long matched tickets waited", _WAIT_BUCKETS)
+        self.gaps = histogram("gap_points", "The widest gap in each match", _GAP_BUCKETS, "measure")
+        self.passes = histogram("pass_seconds", "How long each search took", _PASS_BUCKETS)
         self.matches = counter("matches", "Matches formed", "playlist")
         self.allocations = counter("allocations", "Calls for a game server", "outcome")
         self.deliveries = counter("webhook_deliveries", "Calls to webhooks", "outcome")

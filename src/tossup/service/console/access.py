@@ -7,10 +7,10 @@ from urllib.parse import parse_qs, urlsplit
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tossup.service.admin.keys import Key, digest_of
+from tossup.service.admin.keys import ApiKey, digest_of
 from tossup.service.api.problems import as_refusal
 from tossup.service.api.router import key_of, read_body
-from tossup.service.console.visits import Console, Visit, go_to
+from tossup.service.console.visits import Console, Visit, redirect
 from tossup.service.db import documents
 from tossup.service.db.transaction import Transaction
 from tossup.service.errors import RefusalError
@@ -20,7 +20,7 @@ VIEWERS = ("read-only", "backend", "admin")
 SCOREKEEPERS = ("backend", "admin")
 OPERATORS = ("admin",)
 
-_MOST_FIELDS = 1000
+_MAX_FIELDS = 1000
 _HEADERS = {
     # Plotly styles its charts inline.
     "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -33,10 +33,10 @@ _HEADERS = {
 SESSION_S = 7 * 86_400
 
 _SESSIONS = "sessions"
-_MOST_FOR_A_KEY = 100
+_MAX_SESSIONS_PER_KEY = 100
 
 
-async def admit(
+async def serve_page(
     console: Console,
     page: Callable[[Visit], Awaitable[Response]],
     roles: Collection[str],
@@ -44,7 +44,7 @@ async def admit(
 ) -> Response:
     visit = Visit(console, request)
     try:
-        response = await _turn_away(visit, roles) or await page(visit)
+        response = await _check_access(visit, roles) or await page(visit)
     except Exception as error:
         problem = as_refusal(error).problem
         response = visit.show("problem.html", problem.status, problem=problem)
@@ -57,10 +57,10 @@ def cookie_name(request: Request) -> str:
     return f"tossup-{request.url.port or 0}"
 
 
-async def _turn_away(visit: Visit, roles: Collection[str]) -> Response | None:
+async def _check_access(visit: Visit, roles: Collection[str]) -> Response | None:
     service, request = visit.service, visit.request
-    if trouble := service.why_not_serving():
-        raise RefusalError("unavailable", trouble)
+    if reason := service.unavailable_reason():
+        raise RefusalError("unavailable", reason)
     visit.simulated = await service.read(documents.is_simulated)
     visit.key = key = await _key(visit)
     posted = request.method == "POST"
@@ -68,19 +68,19 @@ async def _turn_away(visit: Visit, roles: Collection[str]) -> Response | None:
         raise RefusalError("forbidden", "this form was sent from another site")
     if roles and not key:
         wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
-        return go_to("/sign-in", next=None if posted or wanted == "/" else wanted)
+        return redirect("/sign-in", next=None if posted or wanted == "/" else wanted)
     if key and roles and key.role not in roles:
         raise RefusalError("forbidden", f"this takes a key of the role {' or '.join(roles)}")
-    if service.throttle.wait_s(key.name if key else ""):
+    if service.rate_limiter.wait_s(key.name if key else ""):
         raise RefusalError("too_fast", "this key has sent too many requests; try again")
     sent = (await read_body(request, service)).decode("latin-1") if posted else request.url.query
-    if sent.count("&") >= _MOST_FIELDS:
-        raise RefusalError("too_large", f"a form may have {_MOST_FIELDS:,} fields at most")
+    if sent.count("&") >= _MAX_FIELDS:
+        raise RefusalError("too_large", f"a form may have {_MAX_FIELDS:,} fields at most")
     visit.given = parse_qs(sent)
     return None
 
 
-async def _key(visit: Visit) -> Key | None:
+async def _key(visit: Visit) -> ApiKey | None:
     request, service = visit.request, visit.service
     if token := request.cookies.get(cookie_name(request)):
         digest = await service.read(key_digest_of, token)
@@ -98,12 +98,12 @@ def _from_our_own_page(request: Request) -> bool:
     return "origin" not in headers or urlsplit(headers["origin"]).netloc in hosts
 
 
-def open_session(tx: Transaction, key: Key) -> str:
+def open_session(tx: Transaction, key: ApiKey) -> str:
     """Gives its token."""
     tx.lock(_SESSIONS)
     token, sessions = secrets.token_urlsafe(32), _live_sessions(tx)
     own = [name for name, (digest, _) in sessions.items() if digest == key.digest]
-    if len(own) >= _MOST_FOR_A_KEY:
+    if len(own) >= _MAX_SESSIONS_PER_KEY:
         del sessions[own[0]]
     documents.put(tx, {_SESSIONS: sessions | {digest_of(token): (key.digest, tx.now + SESSION_S)}})
     return token

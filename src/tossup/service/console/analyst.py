@@ -1,4 +1,4 @@
-"""One background job's process. Its order comes on standard input, and it ends when that closes.
+"""One background job's process. The job comes on standard input, and it ends when that closes.
 
 Each line that it writes is JSON: the share done, and at last the analysis.
 """
@@ -15,7 +15,7 @@ from tossup.experiments.report.page import experiment_page
 from tossup.experiments.workflow import analyze_experiment
 from tossup.parallel.watchdog import watch_parent
 from tossup.service.admin import exports
-from tossup.service.admin.analyses import STUDIED_DAYS, Analysis
+from tossup.service.admin.analyses import STUDIED_DAYS, StoredAnalysis
 from tossup.service.admin.exports import spool
 from tossup.service.common.config import load_experiment
 from tossup.service.db.database import Database
@@ -29,16 +29,16 @@ _EXPORTING = 0.5  # of the time
 
 
 def main() -> None:
-    order, started = json.loads(sys.stdin.readline()), time.time()
+    job, started = json.loads(sys.stdin.readline()), time.time()
     watch_parent(lambda: os._exit(0))
     start_logging("warning")
     try:
-        with Database(order["db"], create=False) as db:
-            html = _report(db, order["experiment"], Path(order["folder"]), _say)
-        _say(Analysis(at=started, html=html).model_dump())
+        with Database(job["db"], create=False) as db:
+            html = _report(db, job["experiment"], Path(job["folder"]), _send)
+        _send(StoredAnalysis(at=started, html=html).model_dump())
     except TossupError as error:
-        cause = str(error).replace(order["folder"] + os.sep, "")
-        _say(Analysis(at=started, error=cause).model_dump())
+        cause = str(error).replace(job["folder"] + os.sep, "")
+        _send(StoredAnalysis(at=started, error=cause).model_dump())
 
 
 def _report(db: Database, name: str | None, folder: Path, progress: Callable[[float], None]) -> str:
@@ -72,8 +72,8 @@ def _saved(pages: Iterable[exports.Rows], columns: Sequence[str], file: Path) ->
         return file if table.tell() > header else None
 
 
-def _say(news: object) -> None:
-    print(json.dumps(news), flush=True)
+def _send(message: object) -> None:
+    print(json.dumps(message), flush=True)
 
 
 if __name__ == "__main__":

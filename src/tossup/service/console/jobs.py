@@ -8,7 +8,7 @@ import time
 from asyncio.subprocess import PIPE
 from contextlib import suppress
 
-from tossup.service.admin.analyses import Analysis, save_analysis
+from tossup.service.admin.analyses import StoredAnalysis, save_analysis
 from tossup.service.api.service import Service
 from tossup.service.errors import UnavailableError
 from tossup.service.logs import warn
@@ -32,28 +32,28 @@ class Jobs:
         try:
             async with self._turn:
                 with tempfile.TemporaryDirectory(prefix="tossup-") as folder:
-                    analysis = await self._ask_analyst(experiment, folder)
+                    analysis = await self._run_analyst(experiment, folder)
             await self._service.write(save_analysis, experiment, analysis)
         except (OSError, UnavailableError) as error:
             warn("An analysis was lost", cause=str(error))
         finally:
             del self.progress[experiment]
 
-    async def _ask_analyst(self, experiment: str | None, folder: str) -> Analysis:
+    async def _run_analyst(self, experiment: str | None, folder: str) -> StoredAnalysis:
         command = (sys.executable, "-P", "-m", "tossup.service.console.analyst")
         analyst = await asyncio.create_subprocess_exec(
             *command, stdin=PIPE, stdout=PIPE, limit=1 << 26, start_new_session=True
         )
         assert analyst.stdin and analyst.stdout
         try:
-            order = {"db": self._service.settings.db, "experiment": experiment, "folder": folder}
-            analyst.stdin.write(json.dumps(order).encode() + b"\n")
+            job = {"db": self._service.settings.db, "experiment": experiment, "folder": folder}
+            analyst.stdin.write(json.dumps(job).encode() + b"\n")
             while (line := await analyst.stdout.readline()).endswith(b"\n"):
                 if isinstance(said := json.loads(line), dict):
-                    return Analysis(**said)
+                    return StoredAnalysis.model_validate(said)
                 self.progress[experiment] = said
         finally:
             with suppress(ProcessLookupError):
                 analyst.kill()
             await analyst.wait()
-        return Analysis(at=time.time(), error="its process died, perhaps for lack of memory")
+        return StoredAnalysis(at=time.time(), error="its process died, perhaps for lack of memory")

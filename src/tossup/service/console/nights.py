@@ -7,11 +7,11 @@ from sqlalchemy import ColumnElement, select
 
 from tossup.core.results import Played
 from tossup.core.tickets import Player
-from tossup.service.common.ids import ERASED, least_id
+from tossup.service.common.ids import ERASED, id_lower_bound
 from tossup.service.db.schema import results
 from tossup.service.db.transaction import Transaction
 from tossup.service.ratings.results import StoredResult, load_results
-from tossup.service.ratings.standings import chances
+from tossup.service.ratings.standings import win_probabilities
 from tossup.service.ratings.store import look_up_skills
 from tossup.teams.engine.rotation import fresh_splits, sitting_out
 
@@ -28,16 +28,18 @@ class Club(NamedTuple):
     usual_mode: str | None
 
 
-class Lineup(NamedTuple):
+class RoundTeams(NamedTuple):
     teams: Sequence[Sequence[str]]
     skills: dict[str, float]
-    chances: list[float]
+    win_probabilities: list[float]
     resting: list[str]
 
 
 def read_club(tx: Transaction) -> Club:
     """Whoever played in other matches is a regular too, unless they are a crowd."""
-    at_night = (results.c.match_id > NIGHT) & (results.c.match_id < least_id(NIGHT, 2 * tx.now))
+    at_night = (results.c.match_id > NIGHT) & (
+        results.c.match_id < id_lower_bound(NIGHT, 2 * tx.now)
+    )
     ours = _latest(tx, results.c.match_id, at_night)
     lately = _latest(tx, results.c.number)
     everyone = _players(lately)
@@ -67,7 +69,7 @@ def line_up(
     mode: str,
     rounds: Sequence[StoredResult],
     choice: int,
-) -> Lineup:
+) -> RoundTeams:
     """`shape` is the number of teams and their size. Each `choice` from 0 up is the next best."""
     past = list(map(teams_of, rounds))
     resting = sitting_out(present, shape[0] * shape[1], past)
@@ -79,12 +81,12 @@ def line_up(
 
 def lineup_of(
     tx: Transaction, teams: Sequence[Sequence[str]], present: Sequence[str], mode: str
-) -> Lineup:
+) -> RoundTeams:
     playing = [player for team in teams for player in team]
-    return Lineup(
+    return RoundTeams(
         teams,
         {name: skill for name, (skill, _) in look_up_skills(tx, playing, mode).items()},
-        chances(tx, [list(map(Played, team)) for team in teams], mode, {}),
+        win_probabilities(tx, [list(map(Played, team)) for team in teams], mode, {}),
         [player for player in present if player not in playing],
     )
 

@@ -8,22 +8,22 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from tossup.protocol import MatchState, TicketState
-from tossup.service.common.config import Rules
-from tossup.service.common.ids import least_id
+from tossup.service.common.config import LiveConfig
+from tossup.service.common.ids import id_lower_bound
 from tossup.service.db.schema import matches, queue
 from tossup.service.db.transaction import Transaction
 from tossup.service.tickets.store import StoredTicket, load_tickets, queue_depths
 from tossup.service.tickets.views import describe_tickets
 
 RECENT_S = 600
-MOST_MATCHES = 500
-MOST_TICKETS = 1000  # of a longer queue, an even sample is read
+MAX_MATCHES = 500
+MAX_TICKETS = 1000  # of a longer queue, an even sample is read
 
 _LISTED = 10
 
 
 @dataclass
-class Lane:
+class QueueStats:
     """One playlist in one region. Waits and pings are one for each player."""
 
     waiting: list[float] = field(default_factory=list)  # the seconds so far
@@ -35,47 +35,49 @@ class Lane:
 
 class Overview(NamedTuple):
     depths: dict[str, int]  # tickets, by playlist
-    lanes: dict[str, dict[str, Lane]]  # by playlist and region, which may be empty
+    queues: dict[str, dict[str, QueueStats]]  # by playlist and region, which may be empty
     one_in: int  # of the waiting tickets was read
     matches: int
     longest_waiting: list[TicketState]
     latest: list[MatchState]
 
 
-def view_queues(tx: Transaction, rules: Rules) -> Overview:
-    lanes: defaultdict[str, defaultdict[str, Lane]] = defaultdict(lambda: defaultdict(Lane))
+def view_queues(tx: Transaction, config: LiveConfig) -> Overview:
+    queues: defaultdict[str, defaultdict[str, QueueStats]] = defaultdict(
+        lambda: defaultdict(QueueStats)
+    )
     ids = tx.column(select(queue.c.id).order_by(queue.c.expires_at))
-    one_in = max(1, math.ceil(len(ids) / MOST_TICKETS))
+    one_in = max(1, math.ceil(len(ids) / MAX_TICKETS))
     sample = load_tickets(tx, ids[::one_in])
     for ticket in sample.values():
         waits = [max(0.0, tx.now - ticket.waiting_since)] * len(ticket.player_ids)
         for name in ticket.playlists:
-            lanes[name][_nearest_region(ticket)].waiting += waits
+            queues[name][_nearest_region(ticket)].waiting += waits
 
     recent = _recent_matches(tx)
     for match in recent:
-        lane, measures = lanes[match.playlist or ""][match.region or ""], match.measures or {}
-        lane.matches += 1
-        lane.waits += [seat.waited_s for seat in match.players if seat.waited_s is not None]
-        lane.pings += [seat.ping for seat in match.players if seat.ping is not None]
-        lane.gaps.append(measures.get("team_gap", measures.get("personal_gap", 0.0)))
+        stats, measures = queues[match.playlist or ""][match.region or ""], match.measures or {}
+        stats.matches += 1
+        stats.waits += [seat.waited_s for seat in match.players if seat.waited_s is not None]
+        stats.pings += [seat.ping for seat in match.players if seat.ping is not None]
+        stats.gaps.append(measures.get("team_gap", measures.get("personal_gap", 0.0)))
 
     known = (sample | load_tickets(tx, ids[:_LISTED])).values()
     longest = sorted(known, key=lambda ticket: ticket.waiting_since)[:_LISTED]
     return Overview(
-        queue_depths(tx, rules),
-        {name: dict(sorted(regions.items())) for name, regions in lanes.items()},
+        queue_depths(tx, config),
+        {name: dict(sorted(regions.items())) for name, regions in queues.items()},
         one_in,
         len(recent),
-        describe_tickets(tx, longest, rules),
+        describe_tickets(tx, longest, config),
         recent[:_LISTED],
     )
 
 
 def _recent_matches(tx: Transaction) -> list[MatchState]:
-    lately = matches.c.id >= least_id("m", tx.now - RECENT_S)
+    lately = matches.c.id >= id_lower_bound("m", tx.now - RECENT_S)
     query = select(matches.c.document).where(lately, matches.c.status != "failed")
-    documents = tx.column(query.order_by(matches.c.id.desc()).limit(MOST_MATCHES))
+    documents = tx.column(query.order_by(matches.c.id.desc()).limit(MAX_MATCHES))
     return list(map(MatchState.model_validate_json, documents))
 
 

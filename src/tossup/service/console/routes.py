@@ -6,7 +6,7 @@ from starlette.routing import Route
 
 from tossup.service.api.service import Service
 from tossup.service.console import assets
-from tossup.service.console.access import ANYONE, OPERATORS, SCOREKEEPERS, VIEWERS, admit
+from tossup.service.console.access import ANYONE, OPERATORS, SCOREKEEPERS, VIEWERS, serve_page
 from tossup.service.console.pages import analyses, matches, night, players, queues, search, sign_in
 from tossup.service.console.visits import Console
 
@@ -35,7 +35,7 @@ PAGES = (
 def console_routes(service: Service) -> list[Route]:
     console = Console(service)
     routes = [
-        Route(path, partial(admit, console, page, roles), methods=[method])
+        Route(path, partial(serve_page, console, page, roles), methods=[method])
         for method, path, page, roles in PAGES
     ]
     return [*routes, Route("/static/{name}", assets.send)]

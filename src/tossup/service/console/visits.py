@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from tossup.core.errors import InputError
-from tossup.service.admin.keys import Key
+from tossup.service.admin.keys import ApiKey
 from tossup.service.api.service import Service
 from tossup.service.common.fields import MAX_NAME, Name
 from tossup.service.console.jobs import Jobs
-from tossup.service.console.leaderboards import Boards
+from tossup.service.console.leaderboards import LeaderboardCache
 from tossup.service.console.rendering import address, render
 
 Default = TypeVar("Default", int, None)
@@ -25,7 +25,11 @@ class Console:
     """What a replica keeps between visits."""
 
     def __init__(self, service: Service) -> None:
-        self.service, self.jobs, self.boards = service, Jobs(service), Boards(service)
+        self.service, self.jobs, self.leaderboards = (
+            service,
+            Jobs(service),
+            LeaderboardCache(service),
+        )
 
 
 @dataclass
@@ -34,7 +38,7 @@ class Visit:
 
     console: Console
     request: Request
-    key: Key | None = None
+    key: ApiKey | None = None
     simulated: bool = False
     given: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
@@ -63,7 +67,7 @@ class Visit:
         return HTMLResponse(render(template, **frame, **values), status)
 
 
-def go_to(path: str, **query: Any) -> Response:
+def redirect(path: str, **query: Any) -> Response:
     return RedirectResponse(address(path, **query), 303)
 
 

@@ -1,7 +1,7 @@
 """SQL that takes many rows in one statement, as each database does that best.
 
-A statement for each row would be a round trip to PostgreSQL. And SQLite's driver gives up the
-interpreter at every row, which a busy thread is slow to give back.
+A statement for each row would be a round trip to PostgreSQL. And SQLite's driver releases the
+GIL at every row, which a busy thread is slow to give back.
 """
 
 import itertools

@@ -57,7 +57,7 @@ def parse_address(address: str) -> URL:
     return URL.create("sqlite", database=url.database)
 
 
-def shown(url: URL) -> str:
+def redacted(url: URL) -> str:
     """The address without its password."""
     if url.drivername == "sqlite":
         return str(url.database)

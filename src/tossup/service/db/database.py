@@ -1,4 +1,4 @@
-"""Runs actions in transactions, again where they met another, and says when the store is down."""
+"""Runs actions in transactions, retries those that conflict, and reports an outage."""
 
 import sqlite3
 import threading
@@ -11,28 +11,28 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 from sqlalchemy import Connection, exc
 
 from tossup.core.errors import InputError
-from tossup.service.db.connections import open_engine, parse_address, shown
+from tossup.service.db.connections import open_engine, parse_address, redacted
 from tossup.service.db.transaction import RetryError, Transaction
 from tossup.service.errors import UnavailableError
 
-PATIENCE_S = 5
-_TRIES = 10
+_LOCK_TIMEOUT_S = 5  # for SQLite's write lock; half of the time that a request may take
+_MAX_ATTEMPTS = 10  # with quadratic backoff, 0.6 s of pauses in all
 # The same key twice, a serialisation failure, a deadlock, and a long wait for a lock.
-_CLASHES = ("23505", "40001", "40P01", "55P03")
+_CONFLICTS = ("23505", "40001", "40P01", "55P03")
 
 Arguments = ParamSpec("Arguments")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 
 class Database:
     def __init__(self, address: str, *, create: bool = True) -> None:
         url = parse_address(address)
-        self.name = shown(url)
+        self.name = redacted(url)
         self.on_postgres = url.drivername != "sqlite"
         if not (create or self.on_postgres or Path(self.name).exists()):
             raise InputError(f"there is no database {self.name}; name yours with --db")
         self.engine = open_engine(url)
-        self._turn = nullcontext() if self.on_postgres else threading.Lock()
+        self._write_lock = nullcontext() if self.on_postgres else threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -42,13 +42,13 @@ class Database:
 
     def read(
         self,
-        action: Callable[Concatenate[Transaction, Arguments], Outcome],
+        action: Callable[Concatenate[Transaction, Arguments], Returned],
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
-    ) -> Outcome:
+    ) -> Returned:
         """Each statement sees all that was committed before it."""
 
-        def attempt() -> Outcome:
+        def attempt() -> Returned:
             with self.engine.connect() as connection:
                 return action(Transaction(connection), *args, **kwargs)
 
@@ -56,20 +56,20 @@ class Database:
 
     def write(
         self,
-        action: Callable[Concatenate[Transaction, Arguments], Outcome],
+        action: Callable[Concatenate[Transaction, Arguments], Returned],
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
-    ) -> Outcome:
+    ) -> Returned:
         """When this returns, the action's changes are on disk. It may run more than once."""
         committing = False
 
-        def attempt() -> Outcome:
+        def attempt() -> Returned:
             nonlocal committing
-            with self._turn, self.engine.connect() as connection:
+            with self._write_lock, self.engine.connect() as connection:
                 self._begin(connection)
                 transaction = Transaction(connection)
                 outcome = action(transaction, *args, **kwargs)
-                committing = True  # if the line drops now, nobody knows whether it took effect
+                committing = True  # if the connection drops now, the outcome is unknown
                 transaction.commit()
                 return outcome
 
@@ -83,14 +83,14 @@ class Database:
                 isolation = " ISOLATION LEVEL REPEATABLE READ READ ONLY" * self.on_postgres
                 connection.exec_driver_sql("BEGIN" + isolation)
                 transaction = Transaction(connection)
-                transaction.take_time()
+                transaction.lift_timeouts()
                 yield transaction
         except exc.DBAPIError as error:
             raise self._unavailable(error.orig) from error
 
-    def drop_old_pages(self) -> None:
-        """SQLite's log holds rows as they were before, until they happen to be overwritten."""
-        until = time.monotonic() + PATIENCE_S
+    def truncate_wal(self) -> None:
+        """SQLite's write-ahead log holds erased rows until they happen to be overwritten."""
+        until = time.monotonic() + _LOCK_TIMEOUT_S
         while not self.on_postgres and self.read(_log_is_busy) and time.monotonic() < until:
             time.sleep(0.005)
 
@@ -98,7 +98,7 @@ class Database:
         if self.on_postgres:
             connection.exec_driver_sql("BEGIN")
             return
-        driver, until = connection.connection.driver_connection, time.monotonic() + PATIENCE_S
+        driver, until = connection.connection.driver_connection, time.monotonic() + _LOCK_TIMEOUT_S
         assert driver is not None
         while True:
             try:
@@ -109,8 +109,8 @@ class Database:
                     raise self._unavailable(error) from error
                 time.sleep(0.001)
 
-    def _retrying(self, attempt: Callable[[], Outcome], undone: Callable[[], bool]) -> Outcome:
-        for tries in range(_TRIES):
+    def _retrying(self, attempt: Callable[[], Returned], undone: Callable[[], bool]) -> Returned:
+        for tries in range(_MAX_ATTEMPTS):
             try:
                 return attempt()
             except RetryError:
@@ -118,8 +118,10 @@ class Database:
             except exc.TimeoutError as error:
                 raise self._unavailable("every connection is in use") from error
             except exc.DBAPIError as error:
-                clashed = getattr(error.orig, "sqlstate", None) in _CLASHES or _is_busy(error.orig)
-                if not (clashed or (error.connection_invalidated and undone())):
+                conflicted = getattr(error.orig, "sqlstate", None) in _CONFLICTS or _is_busy(
+                    error.orig
+                )
+                if not (conflicted or (error.connection_invalidated and undone())):
                     if isinstance(error, exc.IntegrityError | exc.DataError):
                         raise
                     raise self._unavailable(error.orig) from error

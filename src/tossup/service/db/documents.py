@@ -10,7 +10,7 @@ from tossup.service.db.schema import state
 from tossup.service.db.transaction import Transaction, as_json
 
 SIMULATED = "simulated"
-EVENING = "evening"  # who was present for the last round of a game night
+LAST_NIGHT = "evening"  # who was present for the last round of a game night
 
 
 class StoredModel(BaseModel, validate_by_name=True, serialize_by_alias=True):

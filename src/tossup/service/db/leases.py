@@ -1,7 +1,7 @@
-"""Shares the duties, such as matching a playlist, among the replicas.
+"""Leader election: each job, such as matching a playlist, is leased to one replica.
 
-Each duty is an advisory lock of one PostgreSQL session, which ends when its replica dies or falls
-silent. The locks only spare the replicas from doing work twice; nothing is wrong if two overlap.
+A lease is an advisory lock of one PostgreSQL session, which ends when its replica dies or falls
+silent. Leases only prevent duplicate work; nothing goes wrong if two holders overlap.
 """
 
 import math
@@ -13,31 +13,33 @@ from tossup.service.db.connections import FROZEN_AFTER_MS
 from tossup.service.db.database import Database
 from tossup.service.db.transaction import lock_number
 
-_PRESENT = lock_number("replica")  # every replica shares this lock, so that they can be counted
+_PRESENCE_LOCK = lock_number(
+    "replica"
+)  # every replica shares this lock, so that they can be counted
 _COUNT_REPLICAS = text(
     "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = 0 AND objid = :lock "
     "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 )
 
 
-class Duties:
+class Leases:
     def __init__(self, db: Database) -> None:
         self.held: frozenset[str] = frozenset()
         self._db = db
         self._session: Connection | None = None
 
-    def renew(self, duties: Sequence[str]) -> None:
-        """Take or give up duties until this replica has its share. Call it twice a second."""
+    def renew(self, leases: Sequence[str]) -> None:
+        """Take or give up leases until this replica has its share. Call it twice a second."""
         if not self._db.on_postgres:
-            self.held = frozenset(duties)
+            self.held = frozenset(leases)
             return
         try:
             self._session = self._session or self._join()
-            self.held = self._share(self._session, duties)
+            self.held = self._share(self._session, leases)
         except (exc.DBAPIError, exc.TimeoutError):
-            self.resign()
+            self.release_all()
 
-    def resign(self) -> None:
+    def release_all(self) -> None:
         self.held = frozenset()
         if self._session:
             self._session.invalidate()
@@ -47,17 +49,17 @@ class Duties:
     def _join(self) -> Connection:
         self._session = session = self._db.engine.connect()
         session.exec_driver_sql(f"SET idle_session_timeout = {FROZEN_AFTER_MS}")
-        session.execute(select(func.pg_advisory_lock_shared(_PRESENT)))
+        session.execute(select(func.pg_advisory_lock_shared(_PRESENCE_LOCK)))
         return session
 
-    def _share(self, session: Connection, duties: Sequence[str]) -> frozenset[str]:
-        replicas = session.scalar(_COUNT_REPLICAS, {"lock": _PRESENT})
-        share = math.ceil(len(duties) / replicas)
-        kept = [duty for duty in duties if duty in self.held][:share]
-        for duty in self.held.difference(kept):
-            session.execute(select(func.pg_advisory_unlock(lock_number(duty))))
-        for duty in duties:
-            if len(kept) < share and duty not in kept:
-                taken = session.scalar(select(func.pg_try_advisory_lock(lock_number(duty))))
-                kept += [duty] * taken
+    def _share(self, session: Connection, leases: Sequence[str]) -> frozenset[str]:
+        replicas = session.scalar(_COUNT_REPLICAS, {"lock": _PRESENCE_LOCK})
+        share = math.ceil(len(leases) / replicas)
+        kept = [lease for lease in leases if lease in self.held][:share]
+        for lease in self.held.difference(kept):
+            session.execute(select(func.pg_advisory_unlock(lock_number(lease))))
+        for lease in leases:
+            if len(kept) < share and lease not in kept:
+                taken = session.scalar(select(func.pg_try_advisory_lock(lock_number(lease))))
+                kept += [lease] * taken
         return frozenset(kept)

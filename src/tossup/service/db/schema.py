@@ -58,8 +58,8 @@ queue = Table(
     sqlite_with_rowid=False,
 )
 
-# The primary key is what keeps a player in one live ticket at most.
-holds = Table(
+# The primary key is what keeps a player in one active ticket at most.
+active_tickets = Table(
     "holds",
     metadata,
     Column("player", Name, primary_key=True),
@@ -102,7 +102,7 @@ appearances = Table(
     sqlite_with_rowid=False,
 )
 
-# The pages of rating/pages.py. A rebuild writes a new generation beside the one in use.
+# The stored records of the ratings. A rebuild writes a new generation beside the one in use.
 ratings = Table(
     "ratings",
     metadata,

@@ -30,7 +30,7 @@ class Transaction:
         self.connection = connection
         self.on_postgres = connection.dialect.name == "postgresql"
         self.now = time.time()
-        self._news: list[tuple[str, float, str, str | None, str | None]] = []
+        self._outbox: list[tuple[str, float, str, str | None, str | None]] = []
 
     def run(self, statement: Executable) -> int:
         """The number of rows changed."""
@@ -89,27 +89,28 @@ class Transaction:
         if self.on_postgres:
             self.connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({lock_number(name)})")
 
-    def take_time(self) -> None:
+    def lift_timeouts(self) -> None:
         """Lift the limits that otherwise end a transaction whose client seems frozen."""
         if self.on_postgres:
             for limit in ("idle_in_transaction_session", "lock", "statement"):
                 self.connection.exec_driver_sql(f"SET LOCAL {limit}_timeout = 0")
 
-    def announce(
+    def emit(
         self,
         kind: str,
         tickets: Sequence[str],
         match_id: str | None = None,
         reason: str | None = None,
     ) -> None:
-        self._news.append((kind, self.now, as_json(tickets), match_id, reason))
+        """Add an event to the transactional outbox: it is stored only if this commits."""
+        self._outbox.append((kind, self.now, as_json(tickets), match_id, reason))
 
     def commit(self) -> None:
-        if self._news:
+        if self._outbox:
             # The lock lasts until the commit, so events appear in order and without a gap.
             self.lock("events")
             last = self.connection.exec_driver_sql("SELECT max(number) FROM events").scalar() or 0
-            rows = [(number, *event) for number, event in enumerate(self._news, last + 1)]
+            rows = [(number, *event) for number, event in enumerate(self._outbox, last + 1)]
             self.insert(events, ("number", "type", "at", "tickets", "match_id", "reason"), rows)
         self.connection.exec_driver_sql("COMMIT")
 

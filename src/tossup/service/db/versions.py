@@ -22,7 +22,7 @@ def migrate(db: Database) -> None:
 
 
 def upgrade(tx: Transaction, name: str, target: str) -> None:
-    tx.take_time()
+    tx.lift_timeouts()
     from alembic import command
     from alembic.config import Config
 

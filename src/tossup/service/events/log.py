@@ -6,14 +6,14 @@ from pydantic_core import from_json
 from sqlalchemy import delete, func, select
 
 from tossup.protocol import Event, EventPage, event_types
-from tossup.service.common.ids import moment
+from tossup.service.common.ids import to_datetime
 from tossup.service.db.schema import events
 from tossup.service.db.transaction import Transaction
 from tossup.service.errors import RefusalError
 from tossup.service.ratings.results import view_matches
 
 _PRUNED_AT_ONCE = 10_000
-LOOKED_AT_ONCE = 10_000
+SCANNED_AT_ONCE = 10_000
 
 
 def newest_event(tx: Transaction) -> int:
@@ -25,7 +25,7 @@ def oldest_event(tx: Transaction) -> int:
 
 
 def read_events(
-    tx: Transaction, after: int | None, most: int, kinds: Sequence[str] = ()
+    tx: Transaction, after: int | None, limit: int, kinds: Sequence[str] = ()
 ) -> EventPage:
     """A kind is a type or its first word. Without `after`, start with the oldest event kept."""
     oldest, newest = oldest_event(tx), newest_event(tx)
@@ -34,30 +34,30 @@ def read_events(
         raise RefusalError(
             "events_gone", f"after must be from {oldest - 1} to {newest}, not {after}"
         )
-    last = min(newest, after + LOOKED_AT_ONCE)
+    last = min(newest, after + SCANNED_AT_ONCE)
     names = ("number", "type", "at", "tickets", "match_id", "reason")
     query = select(*(events.c[name] for name in names)).where(
         events.c.number.between(after + 1, last)
     )
     if kinds:
         query = query.where(events.c.type.in_(event_types(kinds)))
-    rows = tx.rows(query.order_by(events.c.number).limit(most))
+    rows = tx.rows(query.order_by(events.c.number).limit(limit))
     matches = view_matches(tx, (row[4] for row in rows if row[4]))
     found = [
         Event(
             id=number,
             type=kind,
-            at=moment(at),
+            at=to_datetime(at),
             tickets=from_json(ids),
             reason=reason,
             match=matches.get(match_id),
         )
         for number, kind, at, ids, match_id, reason in rows
     ]
-    return EventPage(events=found, last=found[-1].id if len(found) == most else last)
+    return EventPage(events=found, last=found[-1].id if len(found) == limit else last)
 
 
-def tickets_in_the_news(tx: Transaction, after: int, last: int) -> set[str]:
+def changed_tickets(tx: Transaction, after: int, last: int) -> set[str]:
     query = select(events.c.tickets).where(
         events.c.number.between(after + 1, last), events.c.type != "ticket.queued"
     )

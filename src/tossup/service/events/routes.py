@@ -10,11 +10,11 @@ from pydantic import Field
 
 from tossup.core.text import split_list
 from tossup.protocol import EventPage, event_types
-from tossup.service.api.router import LONGEST_POLL_S, READERS, Wait, key_of, new_router
-from tossup.service.api.service import Service, Serving
+from tossup.service.api.router import MAX_POLL_S, READERS, Wait, key_of, new_router
+from tossup.service.api.service import CurrentService, Service
 from tossup.service.errors import RefusalError, UnavailableError
-from tossup.service.events.log import LOOKED_AT_ONCE, newest_event, read_events
-from tossup.service.events.notifier import ANYTHING
+from tossup.service.events.log import SCANNED_AT_ONCE, newest_event, read_events
+from tossup.service.events.notifier import ANY_EVENT
 
 router = new_router()
 
@@ -29,7 +29,7 @@ EventId = Annotated[int, Field(ge=0, lt=2**62)]
 )
 async def events(
     request: Request,
-    service: Serving,
+    service: CurrentService,
     after: Annotated[
         EventId | Literal["now"] | None, Query(description="An event's id, or now.")
     ] = None,
@@ -45,7 +45,7 @@ async def events(
     start = after if last_event_id is None else last_event_id
     first = await service.read(newest_event) if start == "now" else start
     if STREAM not in request.headers.get("accept", ""):
-        return await _next_page(service, first, limit, kinds, min(wait, LONGEST_POLL_S))
+        return await _next_page(service, first, limit, kinds, min(wait, MAX_POLL_S))
     page = await service.read(read_events, first, limit, kinds)
     headers = {"cache-control": "no-cache", "x-accel-buffering": "no"}
     return StreamingResponse(_stream(request, service, page, limit, kinds), 200, headers, STREAM)
@@ -55,15 +55,15 @@ async def _next_page(
     service: Service, after: int | None, limit: int, kinds: Sequence[str], wait_s: float
 ) -> EventPage:
     until = time.monotonic() + wait_s
-    with service.news.about(ANYTHING) as bell:
+    with service.notifier.subscribe(ANY_EVENT) as wakeup:
         while True:
             page = await service.read(read_events, after, limit, kinds)
             if page.events or service.stopping:
                 return page
-            if after is not None and page.last - after < LOOKED_AT_ONCE:  # it has caught up
+            if after is not None and page.last - after < SCANNED_AT_ONCE:  # it has caught up
                 if (left_s := until - time.monotonic()) <= 0.001:
                     return page
-                await service.news.wait(bell, left_s)
+                await service.notifier.wait(wakeup, left_s)
             after = page.last
 
 

@@ -1,4 +1,4 @@
-"""Delivers the events to one webhook: in order, at least once, and again until it takes them."""
+"""Delivers the events to one webhook: in order and at least once, with exponential backoff."""
 
 import asyncio
 import hashlib
@@ -8,40 +8,44 @@ from urllib.parse import urlsplit
 import httpx
 
 from tossup.protocol import EventPage
-from tossup.service.common.callbacks import CallError, call
-from tossup.service.common.context import WEBHOOKS, Context
+from tossup.service.common.callbacks import CallbackError, post_signed
+from tossup.service.common.context import WEBHOOK_LEASE, WorkerContext
 from tossup.service.db import documents
 from tossup.service.db.transaction import Transaction
 from tossup.service.events.log import newest_event, oldest_event, read_events
 from tossup.service.logs import warn
 
-_AT_ONCE = 100
+_EVENTS_PER_CALL = 100
 _TIMEOUT_S = 10
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 60
+_FIRST_BACKOFF_S, _MAX_BACKOFF_S = 0.25, 60
 
 
 class Webhook:
-    def __init__(self, context: Context, http: httpx.AsyncClient, url: str) -> None:
+    def __init__(self, context: WorkerContext, http: httpx.AsyncClient, url: str) -> None:
         self._context, self._http, self._url = context, http, url
         self._refused = 0  # how many events the call that is to be repeated had
-        self._pause_s = _FIRST_PAUSE_S
+        self._backoff_s = _FIRST_BACKOFF_S
 
     async def step(self) -> float:
         db, settings = self._context.db, self._context.settings
-        if WEBHOOKS not in self._context.duties.held:
+        if WEBHOOK_LEASE not in self._context.leases.held:
             self._refused = 0
             return 0.25
         # Read afresh each time, as a player may have been erased meanwhile.
         page = await asyncio.to_thread(
-            db.read, undelivered, self._url, settings.webhook_events, self._refused or _AT_ONCE
+            db.read,
+            undelivered,
+            self._url,
+            settings.webhook_events,
+            self._refused or _EVENTS_PER_CALL,
         )
         if page is None:
             return 0.05
         if page.events and not await self._deliver(page):
             self._refused = len(page.events)
-            self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
-            return self._pause_s
-        self._refused, self._pause_s = 0, _FIRST_PAUSE_S
+            self._backoff_s = min(2 * self._backoff_s, _MAX_BACKOFF_S)
+            return self._backoff_s
+        self._refused, self._backoff_s = 0, _FIRST_BACKOFF_S
         await asyncio.to_thread(db.write, mark_delivered, self._url, page.last)
         return 0.0 if page.events else 0.05
 
@@ -52,10 +56,10 @@ class Webhook:
         )
         deliveries = self._context.metrics.deliveries
         try:
-            await call(
+            await post_signed(
                 self._http, self._url, id_, body, self._context.settings.webhook_secret, _TIMEOUT_S
             )
-        except CallError as error:
+        except CallbackError as error:
             # The rest of the address may hold a token.
             warn("A webhook failed", host=urlsplit(self._url).hostname, cause=str(error))
             deliveries.labels("failed").inc()
@@ -65,17 +69,17 @@ class Webhook:
 
 
 def start_webhooks(tx: Transaction, urls: Sequence[str]) -> None:
-    """A new webhook hears what happens from now on."""
+    """A new webhook gets the events from now on."""
     known = documents.get_many(tx, map(_cursor, urls))
     documents.put(tx, {_cursor(url): newest_event(tx) for url in urls if _cursor(url) not in known})
 
 
-def undelivered(tx: Transaction, url: str, kinds: Sequence[str], most: int) -> EventPage | None:
+def undelivered(tx: Transaction, url: str, kinds: Sequence[str], limit: int) -> EventPage | None:
     if (after := documents.get(tx, _cursor(url)) or 0) >= newest_event(tx):
         return None
     if lost := max(0, oldest_event(tx) - 1 - after):
         warn("A webhook failed for longer than events are kept", lost=lost)
-    return read_events(tx, after + lost, most, kinds)
+    return read_events(tx, after + lost, limit, kinds)
 
 
 def mark_delivered(tx: Transaction, url: str, last: int) -> None:

@@ -8,22 +8,22 @@ import httpx
 from pydantic_core import from_json
 
 from tossup.protocol import MatchState
-from tossup.service.common.callbacks import CallError, call
-from tossup.service.common.context import Context
+from tossup.service.common.callbacks import CallbackError, post_signed
+from tossup.service.common.context import WorkerContext
 from tossup.service.common.fields import check_data
 from tossup.service.logs import warn
 from tossup.service.matches.lifecycle import (
-    LEASE_S,
-    awaiting_servers,
+    ALLOCATION_LEASE_S,
+    due_allocations,
     lease_allocations,
     settle_allocations,
 )
 
-MOST_AT_ONCE = 100
+MAX_CONCURRENT_CALLS = 100
 
 
 class Allocator:
-    def __init__(self, context: Context, http: httpx.AsyncClient, url: str) -> None:
+    def __init__(self, context: WorkerContext, http: httpx.AsyncClient, url: str) -> None:
         self._context, self._http, self._url = context, http, url
         self._calls: dict[str, asyncio.Task[Any]] = {}
         self._renewed = 0.0
@@ -31,11 +31,11 @@ class Allocator:
     async def step(self) -> float:
         db = self._context.db
         if answers := {id_: task.result() for id_, task in self._calls.items() if task.done()}:
-            await asyncio.to_thread(db.write, settle_allocations, answers, self._context.rules)
+            await asyncio.to_thread(db.write, settle_allocations, answers, self._context.config)
             self._calls = {id_: task for id_, task in self._calls.items() if id_ not in answers}
-        room = MOST_AT_ONCE - len(self._calls)
-        lapsing = self._calls and time.monotonic() > self._renewed + LEASE_S / 3
-        awaiting = await asyncio.to_thread(db.read, awaiting_servers, min(room, 1))
+        room = MAX_CONCURRENT_CALLS - len(self._calls)
+        lapsing = self._calls and time.monotonic() > self._renewed + ALLOCATION_LEASE_S / 3
+        awaiting = await asyncio.to_thread(db.read, due_allocations, min(room, 1))
         if lapsing or awaiting:
             self._renewed = time.monotonic()
             for match in await asyncio.to_thread(
@@ -48,7 +48,7 @@ class Allocator:
         """The connection, or None."""
         settings, body = self._context.settings, match.model_dump_json().encode()
         try:
-            answer = await call(
+            answer = await post_signed(
                 self._http,
                 self._url,
                 match.id,
@@ -57,7 +57,7 @@ class Allocator:
                 settings.allocator_timeout_s,
             )
             connection = _connection(answer)
-        except CallError as error:
+        except CallbackError as error:
             warn("An allocation failed", match=match.id, cause=str(error))
             connection = None
         self._context.metrics.allocations.labels("failed" if connection is None else "ok").inc()
@@ -68,8 +68,8 @@ def _connection(answer: bytes) -> Any:
     try:
         given = check_data(from_json(answer, allow_inf_nan=False))
     except ValueError as error:
-        raise CallError(f"its answer is not a small JSON value: {error}") from None
+        raise CallbackError(f"its answer is not a small JSON value: {error}") from None
     connection = given.get("connection", given) if isinstance(given, dict) else given
     if not connection or (connection is given and isinstance(given, dict) and given.get("error")):
-        raise CallError("its answer holds no connection")
+        raise CallbackError("its answer holds no connection")
     return connection

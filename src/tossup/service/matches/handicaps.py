@@ -53,8 +53,8 @@ def scales_for(tx: Transaction, match_id: str, board: Scoreboard) -> Scales:
     handicaps, scores = Handicaps(HandicapRule(**keys)), {one.id: one for one in board.players}
     if len(scores) < len(board.players):
         raise InputError("a player is on the scoreboard twice")
-    if strangers := scores.keys() - {seat.id for seat in match.players}:
-        raise InputError(f"player {min(strangers)!r} is not in match {match.id}")
+    if unknown := scores.keys() - {seat.id for seat in match.players}:
+        raise InputError(f"player {min(unknown)!r} is not in match {match.id}")
     playing = {player for team in match.teams for player in team}
     seats = [seat for seat in match.players if seat.id in playing]
     for seat in seats:

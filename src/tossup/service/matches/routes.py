@@ -4,7 +4,7 @@ from fastapi import Response
 
 from tossup.protocol import MatchState
 from tossup.service.api.router import ADMINS, BACKENDS, EVERY_ROLE, REPORTERS, Id, new_router
-from tossup.service.api.service import Serving
+from tossup.service.api.service import CurrentService
 from tossup.service.errors import RefusalError
 from tossup.service.matches import lifecycle, seats
 from tossup.service.matches.bodies import Answer, BackfillRequest, Leavers
@@ -17,59 +17,65 @@ router = new_router()
 
 
 @router.post("/v1/matches/{id:path}/accept", **BACKENDS)
-async def accept(id_: Id, answer: Answer, service: Serving) -> MatchState:
+async def accept(id_: Id, answer: Answer, service: CurrentService) -> MatchState:
     """Say that players are ready. When all are, the match goes ahead."""
-    return await service.write(lifecycle.answer, id_, answer, service.rules, ready=True)
+    return await service.write(
+        lifecycle.answer_ready_check, id_, answer, service.config, ready=True
+    )
 
 
 @router.post("/v1/matches/{id:path}/decline", **BACKENDS)
-async def decline(id_: Id, answer: Answer, service: Serving) -> MatchState:
+async def decline(id_: Id, answer: Answer, service: CurrentService) -> MatchState:
     """Cancel these players' tickets. The others go back to the queue with their wait kept."""
-    return await service.write(lifecycle.answer, id_, answer, service.rules, ready=False)
+    return await service.write(
+        lifecycle.answer_ready_check, id_, answer, service.config, ready=False
+    )
 
 
 @router.post("/v1/matches/{id:path}/leave", **REPORTERS)
-async def leave(id_: Id, leavers: Leavers, service: Serving) -> MatchState:
+async def leave(id_: Id, leavers: Leavers, service: CurrentService) -> MatchState:
     """Say that players have left. If one was the host, the answer names the next."""
     return await service.write(seats.leave, id_, leavers.players)
 
 
 @router.post("/v1/matches/{id:path}/backfill", **REPORTERS)
-async def backfill(id_: Id, service: Serving, wish: BackfillRequest | None = None) -> MatchState:
+async def backfill(
+    id_: Id, service: CurrentService, wish: BackfillRequest | None = None
+) -> MatchState:
     """Ask for players for the open seats, and for those of the players who `left`."""
     return await service.write(
-        seats.ask_for_backfill, id_, wish.left if wish else [], service.rules
+        seats.request_backfill, id_, wish.left if wish else [], service.config
     )
 
 
 @router.delete("/v1/matches/{id:path}/backfill", **REPORTERS)
-async def stop_backfill(id_: Id, service: Serving) -> MatchState:
+async def stop_backfill(id_: Id, service: CurrentService) -> MatchState:
     """Stop asking for players."""
     return await service.write(seats.stop_backfill, id_)
 
 
 @router.post("/v1/matches/{id:path}/result", **REPORTERS)
-async def report(id_: Id, result: NewResult, service: Serving) -> MatchState:
+async def report(id_: Id, result: NewResult, service: CurrentService) -> MatchState:
     """End a match and rate it. The same result again changes nothing, and another gets 409."""
     match, _ = await service.record(results.Submission(id_, result, elsewhere=False))
     return match
 
 
 @router.post("/v1/matches/{id:path}/handicaps", **REPORTERS)
-async def handicaps(id_: Id, service: Serving, board: Scoreboard | None = None) -> Scales:
+async def handicaps(id_: Id, service: CurrentService, board: Scoreboard | None = None) -> Scales:
     """The damage scales for this scoreboard. Ask again whenever it changes."""
     return await service.read(scales_for, id_, board or Scoreboard())
 
 
 @router.put("/v1/matches/{id:path}/result", **ADMINS)
-async def correct(id_: Id, result: NewResult, service: Serving) -> MatchState:
+async def correct(id_: Id, result: NewResult, service: CurrentService) -> MatchState:
     """Replace a result, and rebuild the ratings."""
     await service.await_rebuild(await service.write(results.amend, id_, result))
     return await match(id_, service)
 
 
 @router.delete("/v1/matches/{id:path}/result", **ADMINS)
-async def void(id_: Id, service: Serving) -> MatchState:
+async def void(id_: Id, service: CurrentService) -> MatchState:
     """Take a match out of the history, and rebuild the ratings."""
     await service.await_rebuild(await service.write(results.amend, id_, None))
     return await match(id_, service)
@@ -81,7 +87,7 @@ async def void(id_: Id, service: Serving) -> MatchState:
     responses={200: {"model": MatchState, "description": "The same request was made before"}},
     **REPORTERS,
 )
-async def record(result: NewResult, service: Serving, response: Response) -> MatchState:
+async def record(result: NewResult, service: CurrentService, response: Response) -> MatchState:
     """Record and rate a match that was made elsewhere."""
     if not result.id:
         raise RefusalError(
@@ -93,7 +99,7 @@ async def record(result: NewResult, service: Serving, response: Response) -> Mat
 
 
 @router.get("/v1/matches/{id:path}", **EVERY_ROLE)
-async def match(id_: Id, service: Serving) -> MatchState:
+async def match(id_: Id, service: CurrentService) -> MatchState:
     """A match, with its result once it has one."""
     if found := await service.read(results.view_matches, [id_]):
         return found[id_]
@@ -101,6 +107,6 @@ async def match(id_: Id, service: Serving) -> MatchState:
 
 
 @router.delete("/v1/matches/{id:path}", **REPORTERS)
-async def abort(id_: Id, service: Serving) -> MatchState:
+async def abort(id_: Id, service: CurrentService) -> MatchState:
     """Close a running match without a result."""
     return await service.write(lifecycle.abort, id_)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from tossup.core.playlist import team_sizes
 from tossup.protocol import MatchState, Seat
-from tossup.service.common.config import Rules
-from tossup.service.common.ids import moment
+from tossup.service.common.config import LiveConfig
+from tossup.service.common.ids import to_datetime
 from tossup.service.db.schema import matches
 from tossup.service.db.transaction import Transaction
 from tossup.service.errors import RefusalError
 from tossup.service.matches.store import (
-    announce_match,
+    emit_match_event,
     fetch_matches,
     load_matches,
     lock_match,
@@ -21,10 +21,10 @@ from tossup.service.matches.store import (
     ticket_ids,
     wrong_state,
 )
-from tossup.service.tickets.lifecycle import Seating, leave_queue, lock_searching, seat_tickets
+from tossup.service.tickets.lifecycle import Assignment, assign_tickets, leave_queue, lock_searching
 
 
-class Filling(NamedTuple):
+class BackfillClaim(NamedTuple):
     """Seats for a match, which hold only if its teams are still as the pass saw them."""
 
     match_id: str
@@ -39,17 +39,19 @@ def leave(tx: Transaction, match_id: str, players: Sequence[str]) -> MatchState:
     return match
 
 
-def ask_for_backfill(
-    tx: Transaction, match_id: str, left: Sequence[str], rules: Rules
+def request_backfill(
+    tx: Transaction, match_id: str, left: Sequence[str], config: LiveConfig
 ) -> MatchState:
     match = _lock_running(tx, match_id, "take backfill")
     _vacate(tx, match, left)
-    if match.playlist not in rules.playlists:
+    if match.playlist not in config.playlists:
         raise RefusalError("wrong_state", f"the playlist {match.playlist!r} is no longer served")
     if not any(match.teams):
         raise RefusalError("wrong_state", f"nobody is left in match {match.id} to play with")
-    if _open_seats(match, rules) and not match.backfill_until:
-        match.backfill_until = moment(tx.now + rules.timing(match.playlist).backfill_s)
+    if _has_open_seats(match, config) and not match.backfill_until:
+        match.backfill_until = to_datetime(
+            tx.now + config.queue_settings(match.playlist).backfill_s
+        )
     save_matches(tx, [match])
     return match
 
@@ -61,27 +63,29 @@ def stop_backfill(tx: Transaction, match_id: str) -> MatchState:
     return match
 
 
-def wanting_backfill(tx: Transaction) -> list[MatchState]:
+def open_backfills(tx: Transaction) -> list[MatchState]:
     return list(fetch_matches(tx, matches.c.backfill_until > tx.now).values())
 
 
-def fill(tx: Transaction, fillings: Sequence[Filling], rules: Rules) -> list[Filling]:
+def claim_backfills(
+    tx: Transaction, claims: Sequence[BackfillClaim], config: LiveConfig
+) -> list[BackfillClaim]:
     """Seat those whose match and tickets are still as the pass saw them."""
-    found = load_matches(tx, (filling.match_id for filling in fillings), lock=True)
-    free = lock_searching(tx, ticket_ids(seat for filling in fillings for seat in filling.seats))
+    found = load_matches(tx, (claim.match_id for claim in claims), lock=True)
+    free = lock_searching(tx, ticket_ids(seat for claim in claims for seat in claim.seats))
     done = []
-    for filling in fillings:
-        match, ids = found[filling.match_id], ticket_ids(filling.seats)
-        if match.backfill_until and match.teams == filling.teams and free.issuperset(ids):
-            for seat in filling.seats:
-                _seat(match, seat.model_copy(update={"joined_at": moment(tx.now)}))
-            if not _open_seats(match, rules):
+    for claim in claims:
+        match, ids = found[claim.match_id], ticket_ids(claim.seats)
+        if match.backfill_until and match.teams == claim.teams and free.issuperset(ids):
+            for seat in claim.seats:
+                _seat(match, seat.model_copy(update={"joined_at": to_datetime(tx.now)}))
+            if not _has_open_seats(match, config):
                 match.backfill_until = None
-            tx.announce("match.backfilled", ids, match.id)
-            done.append(filling)
-    save_matches(tx, (found[filling.match_id] for filling in done))
-    leave_queue(tx, ticket_ids(seat for filling in done for seat in filling.seats))
-    seat_tickets(tx, [Seating.of(found[filling.match_id], filling.seats) for filling in done])
+            tx.emit("match.backfilled", ids, match.id)
+            done.append(claim)
+    save_matches(tx, (found[claim.match_id] for claim in done))
+    leave_queue(tx, ticket_ids(seat for claim in done for seat in claim.seats))
+    assign_tickets(tx, [Assignment.of(found[claim.match_id], claim.seats) for claim in done])
     return done
 
 
@@ -95,18 +99,18 @@ def _vacate(tx: Transaction, match: MatchState, players: Sequence[str]) -> None:
     if not (leaving := [seat for seat in seats_of(match, players) if not seat.left_at]):
         return
     for seat in leaving:
-        seat.left_at = moment(tx.now)
+        seat.left_at = to_datetime(tx.now)
     match.teams = [[player for player in team if player not in players] for team in match.teams]
-    tx.announce("match.left", ticket_ids(leaving), match.id)
+    tx.emit("match.left", ticket_ids(leaving), match.id)
     if not (staying := [seat for seat in match.players if not seat.left_at]):
         match.backfill_until = None
     if match.host in players:
-        best = min(staying, key=_as_host, default=None)
+        best = min(staying, key=_host_order, default=None)
         match.host = best.id if best else None
-        announce_match(tx, "host_changed", match)
+        emit_match_event(tx, "host_changed", match)
 
 
-def _as_host(seat: Seat) -> tuple[bool, float]:
+def _host_order(seat: Seat) -> tuple[bool, float]:
     return not seat.can_host, math.inf if seat.latency is None else seat.latency
 
 
@@ -118,7 +122,7 @@ def _seat(match: MatchState, seat: Seat) -> None:
     match.players.append(seat)
 
 
-def _open_seats(match: MatchState, rules: Rules) -> bool:
-    playlist = rules.playlists.get(match.playlist or "")
+def _has_open_seats(match: MatchState, config: LiveConfig) -> bool:
+    playlist = config.playlists.get(match.playlist or "")
     seats = sum(most for _, most in team_sizes(playlist)) if playlist else 0
     return sum(map(len, match.teams)) < seats

@@ -75,10 +75,10 @@ def seats_of(match: MatchState, players: Sequence[str]) -> list[Seat]:
     return [seats[player] for player in players]
 
 
-def announce_match(
+def emit_match_event(
     tx: Transaction, kind: str, match: MatchState, reason: str | None = None
 ) -> None:
-    tx.announce(f"match.{kind}", ticket_ids(match.players), match.id, reason)
+    tx.emit(f"match.{kind}", ticket_ids(match.players), match.id, reason)
 
 
 def as_row(match: MatchState, now: float) -> MatchRow:

@@ -10,34 +10,36 @@ from tossup.matching.engine.results import Backfill
 from tossup.protocol import MatchState, Seat
 from tossup.service.db.transaction import Transaction
 from tossup.service.logs import warn
-from tossup.service.matches.seats import Filling
+from tossup.service.matches.seats import BackfillClaim
 from tossup.service.matches.store import ticket_ids
-from tossup.service.matchmaker.pool import Waiter, in_common_regions
-from tossup.service.matchmaker.proposals import Who, as_seat, who_is
+from tossup.service.matchmaker.pool import QueuedTicket, in_common_regions
+from tossup.service.matchmaker.proposals import PlayerIndex, as_seat, index_players
 from tossup.service.tickets.store import load_tickets
 
 
-def find_fillings(
-    tx: Transaction, asking: Sequence[MatchState], playlist: Playlist, waiters: Sequence[Waiter]
-) -> list[Filling]:
+def find_backfills(
+    tx: Transaction, asking: Sequence[MatchState], playlist: Playlist, pool: Sequence[QueuedTicket]
+) -> list[BackfillClaim]:
     seats = [seat for match in asking for seat in match.players]
-    playing = {id_: Waiter.of(one) for id_, one in load_tickets(tx, ticket_ids(seats)).items()}
+    playing = {
+        id_: QueuedTicket.of(one) for id_, one in load_tickets(tx, ticket_ids(seats)).items()
+    }
     been_there = {seat.id for seat in seats}  # nobody is sent back to a match that they left
     free = [
-        waiter
-        for waiter in waiters
-        if playlist.name in waiter.playlists and been_there.isdisjoint(p.id for p in waiter.players)
+        queued
+        for queued in pool
+        if playlist.name in queued.playlists and been_there.isdisjoint(p.id for p in queued.players)
     ]
     if not free:
         return []
     regions = [match.region for match in asking if match.region]
     everyone = in_common_regions([*playing.values(), *free], regions)
     playing, free = {one.id: one for one in everyone[: len(playing)]}, everyone[len(playing) :]
-    who, by_id = who_is(everyone), {match.id: match for match in asking}
-    tickets = [waiter.as_ticket(tx.now, (playlist.name,)) for waiter in free]
+    by_player, by_id = index_players(everyone), {match.id: match for match in asking}
+    tickets = [queued.as_ticket(tx.now, (playlist.name,)) for queued in free]
     running = [_as_running(match, playing, playlist, tx.now) for match in asking]
     return [
-        _as_filling(by_id[backfill.match_id], backfill, playlist, who, tx.now)
+        _as_claim(by_id[backfill.match_id], backfill, playlist, by_player, tx.now)
         for backfill in _backfills(tickets, playlist, running)
         if backfill.joined
     ]
@@ -76,7 +78,7 @@ def _fill(
 
 
 def _as_running(
-    match: MatchState, playing: Mapping[str, Waiter], playlist: Playlist, now: float
+    match: MatchState, playing: Mapping[str, QueuedTicket], playlist: Playlist, now: float
 ) -> RunningMatch:
     teams = []
     for team in match.teams:
@@ -87,17 +89,17 @@ def _as_running(
     return RunningMatch(match.id, teams, region=match.region, host=match.host, waited_s=open_for)
 
 
-def _as_filling(
-    match: MatchState, backfill: Backfill, playlist: Playlist, who: Who, now: float
-) -> Filling:
+def _as_claim(
+    match: MatchState, backfill: Backfill, playlist: Playlist, by_player: PlayerIndex, now: float
+) -> BackfillClaim:
     made = backfill.match
     if playlist.teams == "ffa":
         teams = {id_: str(at) for at, id_ in enumerate(backfill.joined, len(match.teams) + 1)}
     else:
         named = zip(match.team_names, made.teams, strict=True)
         teams = {id_: name for name, team in named for id_ in team}
-    return Filling(
+    return BackfillClaim(
         match.id,
         match.teams,
-        [Seat(**as_seat(id_, teams[id_], made, who, now)) for id_ in backfill.joined],
+        [Seat(**as_seat(id_, teams[id_], made, by_player, now)) for id_ in backfill.joined],
     )

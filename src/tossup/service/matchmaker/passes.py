@@ -16,121 +16,140 @@ from tossup.core.tickets import Ticket
 from tossup.matching.engine.matchmaker import match
 from tossup.matching.engine.results import Match, Pass
 from tossup.protocol import MatchState
-from tossup.service.common.config import Rules, store_waits
-from tossup.service.common.context import Context
+from tossup.service.common.config import LiveConfig, store_waits
+from tossup.service.common.context import WorkerContext
 from tossup.service.common.ids import new_ids
-from tossup.service.logs import note, warn
+from tossup.service.logs import log_message, warn
 from tossup.service.matches.lifecycle import claim, prepare_claim
-from tossup.service.matches.seats import fill, wanting_backfill
+from tossup.service.matches.seats import claim_backfills, open_backfills
 from tossup.service.matches.store import ticket_ids
-from tossup.service.matchmaker.backfill import find_fillings
+from tossup.service.matchmaker.backfill import find_backfills
 from tossup.service.matchmaker.explainer import Explainer
-from tossup.service.matchmaker.pool import Pool, Waiter, in_common_regions, linked_queues
-from tossup.service.matchmaker.proposals import as_proposal, who_is
-from tossup.service.matchmaker.traffic import Watcher
+from tossup.service.matchmaker.pool import (
+    QueuedTicket,
+    TicketCache,
+    in_common_regions,
+    linked_queues,
+)
+from tossup.service.matchmaker.proposals import as_proposal, index_players
+from tossup.service.matchmaker.traffic import TrafficMonitor
 
-_PLAYERS_PER_CLAIM = 1000
-_RECENT_WAITS = 1000
-_WAITS_SHARED = 40
-_LEAST_HASTE = 0.03
+_PLAYERS_PER_CLAIM = 1000  # keeps each transaction short
+_RECENT_WAITS = 1000  # that estimates are made from
+_WAITS_SHARED = 40  # quantiles of those, which are stored for the other replicas
+_MIN_EFFORT_SCALE = 0.03
+_TARGET_LOAD = (
+    0.7  # the share of its time that a search aims to use, as the next pool may be larger
+)
 _STEPS_PER_FULL_COLLECTION = 200
 
 
-class Matchmaker:
-    def __init__(self, context: Context, explainer: Explainer) -> None:
-        self._context, self._explainer, self._pool = context, explainer, Pool()
-        self._watcher = Watcher(context.db)
+class PassScheduler:
+    def __init__(self, context: WorkerContext, explainer: Explainer) -> None:
+        self._context, self._explainer, self._cache = context, explainer, TicketCache()
+        self._monitor = TrafficMonitor(context.db)
         self._last_tick: dict[str, int] = {}
         self._began, self._steps = 0.0, itertools.count(1)
         # The share of the effort that fits the deadline, for each group of playlists.
-        self._haste: dict[tuple[str, ...], float] = {}
+        self._effort_scale: dict[tuple[str, ...], float] = {}
         self._waits: defaultdict[str, deque[float]] = defaultdict(
             lambda: deque(maxlen=_RECENT_WAITS)
         )
 
     def step(self) -> float:
         now = time.time()
-        rules = self._context.rules.at(now)
-        ours = {n: rules.timing(n).interval_s for n in rules.playlists if self._context.matches(n)}
+        config = self._context.config.at(now)
+        ours = {
+            n: config.queue_settings(n).interval_s
+            for n in config.playlists
+            if self._context.matches(n)
+        }
         # Ticks follow the clock, so playlists with the same interval are due together.
         ticks = {name: math.floor(now / interval) for name, interval in ours.items()}
         due = tuple(name for name in ours if ticks[name] != self._last_tick.get(name))
         self._last_tick, self._began = ticks, now
-        self._watcher.keep_to(ours, rules, now)
+        self._monitor.track(ours, config, now)
         if not ours:
-            self._pool.clear()
+            self._cache.clear()
         if due:
-            self._run(due, tuple(ours), rules)
+            self._run(due, tuple(ours), config)
         # Between passes few objects are alive, so collecting is far cheaper than within one.
         gc.collect(2 if next(self._steps) % _STEPS_PER_FULL_COLLECTION == 0 else 0)
         next_due = min(((ticks[name] + 1) * ours[name] for name in ours), default=math.inf)
         return min(0.25, max(0.0, next_due - time.time()))
 
-    def _run(self, due: tuple[str, ...], served: tuple[str, ...], rules: Rules) -> None:
-        waiters = self._context.db.read(self._pool.refresh, due, served)
-        self._watcher.see(waiters, due, rules, self._began)
-        for names, theirs in linked_queues(self._backfill(waiters, due, rules), due):
-            self._pass(names, in_common_regions(theirs), rules)
+    def _run(self, due: tuple[str, ...], served: tuple[str, ...], config: LiveConfig) -> None:
+        pool = self._context.db.read(self._cache.refresh, due, served)
+        self._monitor.count_arrivals(pool, due, config, self._began)
+        for names, theirs in linked_queues(self._backfill(pool, due, config), due):
+            self._pass(names, in_common_regions(theirs), config)
 
-    def _backfill(self, waiters: list[Waiter], due: Sequence[str], rules: Rules) -> list[Waiter]:
+    def _backfill(
+        self, pool: list[QueuedTicket], due: Sequence[str], config: LiveConfig
+    ) -> list[QueuedTicket]:
         db = self._context.db
-        asking = db.read(wanting_backfill) if waiters else []
+        asking = db.read(open_backfills) if pool else []
         for name in due:
             theirs = [one for one in asking if one.playlist == name]
-            if theirs and (found := db.read(find_fillings, theirs, rules.playlists[name], waiters)):
+            if theirs and (found := db.read(find_backfills, theirs, config.playlists[name], pool)):
                 gone = set(
-                    ticket_ids(s for done in db.write(fill, found, rules) for s in done.seats)
+                    ticket_ids(
+                        s for done in db.write(claim_backfills, found, config) for s in done.seats
+                    )
                 )
-                waiters = [waiter for waiter in waiters if waiter.id not in gone]
-        return waiters
+                pool = [queued for queued in pool if queued.id not in gone]
+        return pool
 
-    def _pass(self, names: tuple[str, ...], waiters: list[Waiter], rules: Rules) -> None:
-        playlists, now = [rules.playlists[name] for name in names], time.time()
-        tickets = [waiter.as_ticket(now, names) for waiter in waiters]
+    def _pass(self, names: tuple[str, ...], pool: list[QueuedTicket], config: LiveConfig) -> None:
+        playlists, now = [config.playlists[name] for name in names], time.time()
+        tickets = [queued.as_ticket(now, names) for queued in pool]
         found, search_s = self._search(names, tickets, playlists)
-        who, made = who_is(waiters) if found else {}, []
+        by_player, made = index_players(pool) if found else {}, []
         seated: set[str] = set()
         ids = new_ids("m", now)
         for part in _in_parts(found):
             proposals = [
-                as_proposal(next(ids), one, rules.playlists[one.playlist], who, now) for one in part
+                as_proposal(next(ids), one, config.playlists[one.playlist], by_player, now)
+                for one in part
             ]
-            for proposal in proposals if rules.arm else ():
-                proposal.experiment, proposal.arm = rules.trial_of(proposal.playlist or "")
-            claims = [prepare_claim(proposal, rules, time.time()) for proposal in proposals]
-            seated.update(*(one.seating.tickets for one in claims))
+            for proposal in proposals if config.arm else ():
+                proposal.experiment, proposal.arm = config.experiment_arm(proposal.playlist or "")
+            claims = [prepare_claim(proposal, config, time.time()) for proposal in proposals]
+            seated.update(*(one.assignment.tickets for one in claims))
             made += self._context.db.write(claim, claims)
-        for waiter in waiters:
-            if waiter.told and waiter.id in seated:
-                waiter.told = None  # if it comes back, its row in the queue is a new one
-        left = [waiter for waiter in waiters if waiter.id not in seated]
-        self._explainer.offer(playlists, left, self._watcher.traffic)
-        self._watcher.seated(made, who, now)
-        self._pace(names, playlists, search_s, time.time() - self._began - search_s)
+        for queued in pool:
+            if queued.wait_reason and queued.id in seated:
+                queued.wait_reason = None  # if it comes back, its row in the queue is a new one
+        left = [queued for queued in pool if queued.id not in seated]
+        self._explainer.offer(playlists, left, self._monitor.traffic)
+        self._monitor.count_matches(made, by_player, now)
+        self._adapt_effort(names, playlists, search_s, time.time() - self._began - search_s)
         if made:
             self._measure(made)
-            note("Pass", logging.DEBUG, playlists=names, tickets=len(waiters), matches=len(made))
+            log_message(
+                "Pass", logging.DEBUG, playlists=names, tickets=len(pool), matches=len(made)
+            )
 
     def _search(
         self, names: tuple[str, ...], tickets: list[Ticket], playlists: list[Playlist]
     ) -> tuple[list[Match], float]:
         deadline_s = min(playlist.queue.deadline_s for playlist in playlists)
-        haste, started = self._haste.get(names, 1.0), time.monotonic()
-        effort = haste * max(playlist.queue.effort for playlist in playlists)
+        effort_scale, started = self._effort_scale.get(names, 1.0), time.monotonic()
+        effort = effort_scale * max(playlist.queue.effort for playlist in playlists)
         search = partial(
             match,
             playlists=playlists,
             effort=effort,
             stop=lambda: time.monotonic() > started + deadline_s,
-            traffic=self._watcher.traffic,
+            traffic=self._monitor.traffic,
         )
-        found = _match_around_faults(tickets, search)
+        found = _match_by_bisection(tickets, search)
         took = time.monotonic() - started
         for name in names:
             self._context.metrics.passes.labels(name).observe(took)
         return found, took
 
-    def _pace(
+    def _adapt_effort(
         self, names: tuple[str, ...], playlists: list[Playlist], search_s: float, rest_s: float
     ) -> None:
         """Choose the next search's effort, so that it fits the deadline and the interval.
@@ -138,9 +157,11 @@ class Matchmaker:
         A smaller search that runs its course finds more than a larger one that is cut short.
         """
         allowed = min(min(one.queue.deadline_s, one.queue.interval_s - rest_s) for one in playlists)
-        haste = self._haste.get(names, 1.0)
-        self._haste[names] = min(
-            1.0, 2 * haste, max(_LEAST_HASTE, haste * 0.7 * allowed / search_s)
+        effort_scale = self._effort_scale.get(names, 1.0)
+        self._effort_scale[names] = min(
+            1.0,
+            2 * effort_scale,
+            max(_MIN_EFFORT_SCALE, effort_scale * _TARGET_LOAD * allowed / search_s),
         )
 
     def _measure(self, made: Sequence[MatchState]) -> None:
@@ -160,8 +181,8 @@ class Matchmaker:
         self._context.db.write(store_waits, samples)
 
 
-def _match_around_faults(tickets: list[Ticket], search: Callable[..., Pass]) -> list[Match]:
-    """Where a pass refuses the pool, as after a new rule on an attribute, parts still match."""
+def _match_by_bisection(tickets: list[Ticket], search: Callable[..., Pass]) -> list[Match]:
+    """If the engine refuses the pool, as after a new attribute rule, match each half apart."""
     try:
         seed = time.time_ns()  # a ticket that one search missed gets another chance in the next
         return list(search(tickets, seed=seed).matches)
@@ -169,7 +190,7 @@ def _match_around_faults(tickets: list[Ticket], search: Callable[..., Pass]) -> 
         warn("Some tickets cannot be matched together", cause=str(error))
     tickets = random.sample(tickets, len(tickets))  # so that no two are parted in every pass
     halves = (tickets[: len(tickets) // 2], tickets[len(tickets) // 2 :]) if tickets[1:] else ()
-    return [one for half in halves for one in _match_around_faults(half, search)]
+    return [one for half in halves for one in _match_by_bisection(half, search)]
 
 
 def _in_parts(found: Sequence[Match]) -> Iterator[Sequence[Match]]:

@@ -20,8 +20,8 @@ from tossup.service.tickets.store import StoredTicket, load_tickets
 _LOADED_AT_ONCE = 5000
 
 
-class Told(NamedTuple):
-    """What the store last heard about why a ticket waits."""
+class WaitReason(NamedTuple):
+    """Why a ticket waits, as last stored."""
 
     blocker: str
     reason: str
@@ -30,14 +30,14 @@ class Told(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Waiter:
+class QueuedTicket:
     id: str
     players: Sequence[Player]
     playlists: tuple[str, ...]
     since: float
     data: Any
     queued_at: float = 0.0
-    told: Told | None = None
+    wait_reason: WaitReason | None = None
     counted_in: tuple[str, ...] = ()  # the playlists whose traffic has it
 
     @classmethod
@@ -52,75 +52,79 @@ class Waiter:
 
 
 @lru_cache(maxsize=4096)
-def _among(wishes: tuple[str, ...], playlists: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in wishes if name in playlists)
+def _among(requested: tuple[str, ...], playlists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in requested if name in playlists)
 
 
-class Pool:
+class TicketCache:
     def __init__(self) -> None:
-        self._waiters: dict[str, Waiter] = {}
+        self._tickets: dict[str, QueuedTicket] = {}
 
     def refresh(
         self, tx: Transaction, due: tuple[str, ...], served: tuple[str, ...]
-    ) -> list[Waiter]:
-        """Those who want a playlist that is due. Those of the others `served` stay in memory."""
+    ) -> list[QueuedTicket]:
+        """The tickets of the playlists that are due. Those of the others `served` stay cached."""
         wanted = or_(*(queue.c.playlists.contains(as_json(name), autoescape=True) for name in due))
         ids = tx.column(select(queue.c.id).where(wanted, queue.c.not_before <= tx.now))
-        known = self._waiters
+        known = self._tickets
         new = (id_ for id_ in ids if id_ not in known)
         while part := list(itertools.islice(new, _LOADED_AT_ONCE)):
-            known |= {id_: Waiter.of(stored) for id_, stored in load_tickets(tx, part).items()}
+            known |= {
+                id_: QueuedTicket.of(stored) for id_, stored in load_tickets(tx, part).items()
+            }
         found = {id_: known[id_] for id_ in ids}
-        self._waiters = found | {
-            id_: waiter
-            for id_, waiter in known.items()
-            if not _among(waiter.playlists, due) and _among(waiter.playlists, served)
+        self._tickets = found | {
+            id_: queued
+            for id_, queued in known.items()
+            if not _among(queued.playlists, due) and _among(queued.playlists, served)
         }
         return list(found.values())
 
     def clear(self) -> None:
-        self._waiters = {}
+        self._tickets = {}
 
 
 def linked_queues(
-    waiters: Collection[Waiter], due: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], list[Waiter]]]:
+    pool: Collection[QueuedTicket], due: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], list[QueuedTicket]]]:
     """Playlists that share a ticket are matched together, and the others apart."""
-    by_wishes: dict[tuple[str, ...], list[Waiter]] = {}
-    for waiter in waiters:
-        by_wishes.setdefault(_among(waiter.playlists, due), []).append(waiter)
-    by_wishes.pop((), None)
-    links = ((due.index(wishes[0]), due.index(name)) for wishes in by_wishes for name in wishes)
+    by_requested: dict[tuple[str, ...], list[QueuedTicket]] = {}
+    for queued in pool:
+        by_requested.setdefault(_among(queued.playlists, due), []).append(queued)
+    by_requested.pop((), None)
+    links = (
+        (due.index(requested[0]), due.index(name))
+        for requested in by_requested
+        for name in requested
+    )
     for group in linked_groups(len(due), links):
         names = tuple(due[at] for at in group)
         if theirs := [
-            one for wishes, some in by_wishes.items() if wishes[0] in names for one in some
+            one for requested, some in by_requested.items() if requested[0] in names for one in some
         ]:
             yield names, theirs
 
 
-def in_common_regions(waiters: list[Waiter], needed: Collection[str] = ()) -> list[Waiter]:
-    """If they name too many regions, the rarest count as out of reach."""
-    counts = Counter(
-        name for one in waiters for player in one.players for name in player.pings or ()
-    )
+def in_common_regions(pool: list[QueuedTicket], needed: Collection[str] = ()) -> list[QueuedTicket]:
+    """If they name more regions than a pass takes, the rarest count as out of reach."""
+    counts = Counter(name for one in pool for player in one.players for name in player.pings or ())
     ranked = list(dict.fromkeys([*needed, *(name for name, _ in counts.most_common())]))
     if len(ranked) <= MAX_REGIONS:
-        return waiters
+        return pool
     warn("The tickets name too many regions, so the rarest are left out", regions=len(ranked))
     rare = set(ranked[MAX_REGIONS:])
-    return [_without(waiter, rare) for waiter in waiters]
+    return [_without(queued, rare) for queued in pool]
 
 
-def _without(waiter: Waiter, rare: set[str]) -> Waiter:
-    if all(rare.isdisjoint(player.pings or ()) for player in waiter.players):
-        return waiter
+def _without(queued: QueuedTicket, rare: set[str]) -> QueuedTicket:
+    if all(rare.isdisjoint(player.pings or ()) for player in queued.players):
+        return queued
     players = [
         replace(
             player,
             pings=player.pings
             and {name: ms for name, ms in player.pings.items() if name not in rare},
         )
-        for player in waiter.players
+        for player in queued.players
     ]
-    return replace(waiter, players=players)
+    return replace(queued, players=players)

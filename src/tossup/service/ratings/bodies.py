@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, field_validator
 
 from tossup.core.errors import suggest
 from tossup.core.history import MAX_MATCH_PLAYERS, MAX_STATS
-from tossup.service.common.fields import NAME_PATTERN, Amount, Body, Name, Number, file_under
+from tossup.service.common.fields import NAME_PATTERN, Amount, Body, Name, Number, put_in_table
 
 
 class PlayerResult(Body):
@@ -36,7 +36,7 @@ class PlayerResult(Body):
     def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
         kind, _, name = key.partition("_")
         if kind in ("stat", "rating") and name:
-            file_under(known, f"{kind}s", name, value)
+            put_in_table(known, f"{kind}s", name, value)
         else:
             hint = suggest(key[:60], cls.model_fields)
             raise ValueError(f"unknown key {key!r:.60}; {hint} (any other count is stat_<name>)")
@@ -54,7 +54,7 @@ class TeamResult(Body):
     players: list[PlayerResult] = Field(default=[], max_length=MAX_MATCH_PLAYERS)
 
 
-def _alone(player: Any) -> dict[str, Any]:
+def _as_own_team(player: Any) -> dict[str, Any]:
     """In a free-for-all each player is a team, and has the rank or the score."""
     own = dict(player) if isinstance(player, dict) else {"id": player}
     outcome = {key: own.pop(key) for key in ("rank", "score", "team_score") if key in own}
@@ -84,7 +84,7 @@ class NewResult(Body):
     @classmethod
     def place(cls, key: str, value: Any, known: dict[str, Any]) -> None:
         if key == "players" and isinstance(value, list) and "teams" not in known:
-            known["teams"] = [_alone(player) for player in value]
+            known["teams"] = [_as_own_team(player) for player in value]
         elif key in ("winner", "won", "players"):
             raise ValueError('say who won by rank: "teams": [{"rank": 1}, {"rank": 2}]')
         else:

@@ -1,6 +1,6 @@
 """Rates the stored history afresh while the service runs.
 
-Each step is a short transaction that adds to a new generation of pages, and the last one switches
+Each step is a short transaction that adds to a new generation of records, and the last one switches
 to it. So any replica may take the next step, and a restart loses nothing.
 """
 
@@ -15,14 +15,23 @@ from sqlalchemy import delete, select, tuple_
 from tossup.rating.engine.parameters import RatingParameters, as_document
 from tossup.service.db.schema import ratings, results
 from tossup.service.db.transaction import Transaction, as_json
-from tossup.service.ratings.reports import Report
+from tossup.service.ratings.reports import ResultReport
 from tossup.service.ratings.results import last_number
-from tossup.service.ratings.store import Generation, Ledger, Rebuild, rate, read_ledger, save_ledger
+from tossup.service.ratings.store import (
+    RatingsGeneration,
+    RatingsMeta,
+    RebuildState,
+    rate,
+    read_meta,
+    save_meta,
+)
 
 _MATCHES_PER_STEP = 50
 _TEXT_PER_STEP = 150_000  # a long transaction would be taken for that of a frozen replica
-_PAGES_PER_SWEEP = 2000
-_KEEP_OLD_PAGES_S = 30  # a request may have read the generation's number just before the switch
+_DELETED_AT_ONCE = 2000
+_KEEP_OLD_GENERATION_S = (
+    30  # a request may have read the generation's number just before the switch
+)
 
 
 class RatingsStatus(BaseModel):
@@ -34,55 +43,55 @@ class RatingsStatus(BaseModel):
 
 
 def ratings_status(tx: Transaction) -> RatingsStatus:
-    ledger = read_ledger(tx)
-    rated = ledger.rebuild.rated if ledger.rebuild else 0
-    return RatingsStatus(
-        results=last_number(tx), rebuilding=ledger.asked > ledger.done, rebuilt=rated
-    )
+    meta = read_meta(tx)
+    rated = meta.rebuild.rated if meta.rebuild else 0
+    return RatingsStatus(results=last_number(tx), rebuilding=meta.rebuilding, rebuilt=rated)
 
 
-def ask_for_rebuild(tx: Transaction) -> int:
-    ledger = read_ledger(tx, lock=True)
-    ledger.asked += 1
-    save_ledger(tx, ledger)
-    return ledger.asked
+def request_rebuild(tx: Transaction) -> int:
+    meta = read_meta(tx, lock=True)
+    meta.requested_version += 1
+    save_meta(tx, meta)
+    return meta.requested_version
 
 
 def use_parameters(tx: Transaction, parameters: RatingParameters | None) -> None:
     """With None the stored ones stay. Written out in full, they outlast any change of defaults."""
-    ledger = read_ledger(tx, lock=True)
-    if parameters is None and ledger.wanted_parameters != "{}":
+    meta = read_meta(tx, lock=True)
+    if parameters is None and meta.requested_parameters != "{}":
         return
     if (
         wanted := as_json(as_document(parameters or RatingParameters()))
-    ) != ledger.wanted_parameters:
-        ledger.wanted_parameters = wanted
+    ) != meta.requested_parameters:
+        meta.requested_parameters = wanted
         if last_number(tx):
-            ledger.asked += 1
+            meta.requested_version += 1
         else:
-            ledger.current.parameters = wanted
-        save_ledger(tx, ledger)
+            meta.current.parameters = wanted
+        save_meta(tx, meta)
 
 
 def rebuild_is_due(tx: Transaction) -> bool:
-    ledger = read_ledger(tx)
-    return ledger.asked > ledger.done and (bool(ledger.rebuild) or ledger.not_before <= tx.now)
+    meta = read_meta(tx)
+    return meta.rebuilding and (bool(meta.rebuild) or meta.not_before <= tx.now)
 
 
-def take_step(tx: Transaction) -> None:
-    ledger = read_ledger(tx, lock=True)
-    if ledger.asked <= ledger.done:
+def rebuild_step(tx: Transaction) -> None:
+    meta = read_meta(tx, lock=True)
+    if not meta.rebuilding:
         return
-    rebuild = ledger.rebuild = ledger.rebuild or Rebuild(
-        number=ledger.current.number + 1,
-        parameters=ledger.wanted_parameters,
-        covers=ledger.asked,
+    rebuild = meta.rebuild = meta.rebuild or RebuildState(
+        number=meta.current.number + 1,
+        parameters=meta.requested_parameters,
+        version=meta.requested_version,
         last=last_number(tx),
     )
     rows, more = _next_results(tx, rebuild)
-    reports = {n: Report.model_validate_json(report) for _, n, voided, report in rows if not voided}
+    reports = {
+        n: ResultReport.model_validate_json(report) for _, n, voided, report in rows if not voided
+    }
     for report in reports.values():
-        rebuild.names = rebuild.names.and_those_of(report)
+        rebuild.names = rebuild.names.including(report)
     changes = rate(tx, rebuild, [report.as_history() for report in reports.values()])
     tx.update(
         results, ("number", "changes"), list(zip(reports, map(as_json, changes), strict=True))
@@ -94,11 +103,11 @@ def take_step(tx: Transaction) -> None:
     elif more:
         rebuild.last = rows[-1][1]
     else:
-        _switch(tx, ledger, rebuild)
-    save_ledger(tx, ledger)
+        _switch(tx, meta, rebuild)
+    save_meta(tx, meta)
 
 
-def _next_results(tx: Transaction, rebuild: Rebuild) -> tuple[Sequence[Sequence[Any]], bool]:
+def _next_results(tx: Transaction, rebuild: RebuildState) -> tuple[Sequence[Sequence[Any]], bool]:
     """Also gives whether more may follow."""
     order = results.c.played_ms, results.c.number
     query = select(*order, results.c.voided, results.c.document).limit(_MATCHES_PER_STEP)
@@ -113,25 +122,27 @@ def _next_results(tx: Transaction, rebuild: Rebuild) -> tuple[Sequence[Sequence[
     return taken, len(taken) < len(rows) or len(rows) == _MATCHES_PER_STEP
 
 
-def _switch(tx: Transaction, ledger: Ledger, rebuild: Rebuild) -> None:
-    ledger.current = Generation(number=rebuild.number, parameters=rebuild.parameters)
-    if ledger.asked == rebuild.covers:  # nothing changed meanwhile, so voided names are free again
-        ledger.names = rebuild.names
-    ledger.rebuild, ledger.done, ledger.since = None, rebuild.covers, tx.now
-    tx.announce("ratings.rebuilt", [])
+def _switch(tx: Transaction, meta: RatingsMeta, rebuild: RebuildState) -> None:
+    meta.current = RatingsGeneration(number=rebuild.number, parameters=rebuild.parameters)
+    if (
+        meta.requested_version == rebuild.version
+    ):  # nothing changed meanwhile, so voided names are free again
+        meta.names = rebuild.names
+    meta.rebuild, meta.built_version, meta.switched_at = None, rebuild.version, tx.now
+    tx.emit("ratings.rebuilt", [])
 
 
-def old_pages(tx: Transaction) -> list[tuple[int, str]]:
-    ledger = read_ledger(tx)
-    oldest_kept = ledger.current.number - (tx.now < ledger.since + _KEEP_OLD_PAGES_S)
+def stale_records(tx: Transaction) -> list[tuple[int, str]]:
+    meta = read_meta(tx)
+    oldest_kept = meta.current.number - (tx.now < meta.switched_at + _KEEP_OLD_GENERATION_S)
     query = select(ratings.c.generation, ratings.c.name).where(ratings.c.generation < oldest_kept)
     return [
         (row[0], row[1])
-        for row in tx.rows(query.order_by(ratings.c.generation).limit(_PAGES_PER_SWEEP))
+        for row in tx.rows(query.order_by(ratings.c.generation).limit(_DELETED_AT_ONCE))
     ]
 
 
-def sweep_pages(tx: Transaction, pages: list[tuple[int, str]]) -> None:
-    generation = pages[0][0]
-    named = tx.among(ratings.c.name, (name for _, name in pages))
+def delete_records(tx: Transaction, records: list[tuple[int, str]]) -> None:
+    generation = records[0][0]
+    named = tx.among(ratings.c.name, (name for _, name in records))
     tx.run(delete(ratings).where(ratings.c.generation == generation, named))

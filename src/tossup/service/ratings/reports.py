@@ -9,8 +9,8 @@ from tossup.core.errors import InputError, suggest
 from tossup.core.history import COUNTS, DEFAULT_MODE, STAT, History, label, stat_name
 from tossup.core.results import Played, one_match
 from tossup.protocol import MatchState, Seat
-from tossup.service.common.config import Rules
-from tossup.service.common.ids import iso, moment
+from tossup.service.common.config import LiveConfig
+from tossup.service.common.ids import iso, to_datetime
 from tossup.service.ratings.bodies import NewResult, PlayerResult, TeamResult
 
 MAX_HEROES_IN_MATCH = 500
@@ -19,7 +19,7 @@ RATING = "rating_"
 HistoryRow: TypeAlias = dict[str, Any]
 
 
-class Report(BaseModel):
+class ResultReport(BaseModel):
     """The history's columns: those of the match, and then a row of the others for each player."""
 
     match_id: str
@@ -79,7 +79,7 @@ class Report(BaseModel):
                 Seat(id=row["player"], **{k: row[k] for k in known if k in row})
                 for row in self.rows
             ],
-            started_at=None if self.started_at is None else moment(self.started_at),
+            started_at=None if self.started_at is None else to_datetime(self.started_at),
         )
 
 
@@ -98,7 +98,7 @@ def _as_played(row: HistoryRow) -> Played:
     )
 
 
-def roster_from(match_id: str, result: NewResult, rules: Rules, now: float) -> MatchState:
+def roster_from(match_id: str, result: NewResult, config: LiveConfig, now: float) -> MatchState:
     """A match made elsewhere has whatever teams its result lists."""
     names = [team.team or str(at + 1) for at, team in enumerate(result.teams)]
     for name, team in zip(names, result.teams, strict=True):
@@ -108,24 +108,26 @@ def roster_from(match_id: str, result: NewResult, rules: Rules, now: float) -> M
     return MatchState(
         id=match_id,
         status="finished",
-        mode=rules.mode_of(result.playlist) if result.playlist else DEFAULT_MODE,
+        mode=config.mode_of(result.playlist) if result.playlist else DEFAULT_MODE,
         teams=teams,
         team_names=names,
         players=[
             Seat(id=p, team=name) for name, team in zip(names, teams, strict=True) for p in team
         ],
-        started_at=moment(max(0.0, now - (result.duration_s or 0))),
+        started_at=to_datetime(max(0.0, now - (result.duration_s or 0))),
     )
 
 
-def make_report(match: MatchState, result: NewResult, now: float) -> Report:
+def make_report(match: MatchState, result: NewResult, now: float) -> ResultReport:
     """Whoever the result leaves out played on their own team, with nothing else known."""
     teams, seats = _named_teams(match, result), {seat.id: seat for seat in match.players}
-    told = {player.id: (name, player) for name, team in teams.items() for player in team.players}
-    if len(told) < sum(len(team.players) for team in teams.values()):
+    reported = {
+        player.id: (name, player) for name, team in teams.items() for player in team.players
+    }
+    if len(reported) < sum(len(team.players) for team in teams.values()):
         raise InputError("a player is in the result twice")
-    if strangers := told.keys() - seats.keys():
-        raise InputError(f"player {min(strangers)!r} is not in match {match.id}")
+    if unknown := reported.keys() - seats.keys():
+        raise InputError(f"player {min(unknown)!r} is not in match {match.id}")
     ranks = _ranks(match, teams)
 
     started = match.started_at.timestamp() if match.started_at else None
@@ -135,7 +137,7 @@ def make_report(match: MatchState, result: NewResult, now: float) -> Report:
         duration = round(lasted, 3)
     rows = []
     for seat in match.players:
-        name, player = told.get(seat.id) or (seat.team, PlayerResult(id=seat.id))
+        name, player = reported.get(seat.id) or (seat.team, PlayerResult(id=seat.id))
         team = teams.get(name) or TeamResult()
         row = {"team": name, "side": team.side, "rank": ranks[name], "team_score": team.team_score}
         row |= _player_row(seat, player)
@@ -144,7 +146,7 @@ def make_report(match: MatchState, result: NewResult, now: float) -> Report:
             went = seat.left_at.timestamp() if seat.left_at else started + lasted
             row["played_s"] = round(duration * min(1.0, max(0.0, went - came) / lasted), 3)
         rows.append({key: value for key, value in row.items() if value is not None})
-    return Report(
+    return ResultReport(
         match_id=match.id,
         started_at=result.started_at.timestamp() if result.started_at else started,
         playlist=match.playlist or result.playlist,

@@ -12,21 +12,21 @@ from sqlalchemy import func, select
 from tossup.core.errors import InputError
 from tossup.core.history import History
 from tossup.protocol import MatchResult, MatchState, RatingChange
-from tossup.service.common.config import Rules
+from tossup.service.common.config import LiveConfig
 from tossup.service.db.schema import appearances, results
 from tossup.service.db.transaction import Transaction, as_json
 from tossup.service.errors import RefusalError
 from tossup.service.matches.lifecycle import close
 from tossup.service.matches.store import (
-    announce_match,
+    emit_match_event,
     load_matches,
     no_match,
     save_matches,
     wrong_state,
 )
 from tossup.service.ratings.bodies import NewResult
-from tossup.service.ratings.reports import RATING, Report, make_report, roster_from
-from tossup.service.ratings.store import Ledger, rate, read_ledger, save_ledger
+from tossup.service.ratings.reports import RATING, ResultReport, make_report, roster_from
+from tossup.service.ratings.store import RatingsMeta, rate, read_meta, save_meta
 
 _CHANGES = TypeAdapter(list[RatingChange])
 
@@ -40,7 +40,7 @@ class Submission(NamedTuple):
 @dataclass
 class StoredResult:
     number: int
-    report: Report
+    report: ResultReport
     digest: str
     changes: list[RatingChange]
     voided: bool = False
@@ -51,7 +51,7 @@ def load_results(tx: Transaction, match_ids: Iterable[str]) -> dict[str, StoredR
     return {
         id_: StoredResult(
             number,
-            Report.model_validate_json(report),
+            ResultReport.model_validate_json(report),
             digest,
             _CHANGES.validate_json(changes),
             bool(voided),
@@ -100,20 +100,20 @@ def _with_result(match: MatchState | None, stored: StoredResult) -> MatchState:
 
 
 def record(
-    tx: Transaction, submissions: Sequence[Submission], rules: Rules
+    tx: Transaction, submissions: Sequence[Submission], config: LiveConfig
 ) -> list[tuple[MatchState, bool] | RefusalError]:
     """Gives each match, and whether its result is new."""
-    ledger, ids = read_ledger(tx, lock=True), [one.match_id for one in submissions]
+    meta, ids = read_meta(tx, lock=True), [one.match_id for one in submissions]
     stored, ours = load_results(tx, ids), load_matches(tx, ids, lock=True)
-    number, as_it_was = last_number(tx), ledger.model_copy()
+    number, unchanged = last_number(tx), meta.model_copy()
     played: dict[str, History] = {}
     verdicts: list[bool | RefusalError] = []
     for match_id, result, elsewhere in submissions:
         try:
             _check(match_id, result, elsewhere, ours.get(match_id), stored.get(match_id))
             if new := match_id not in stored:
-                match = ours.get(match_id) or roster_from(match_id, result, rules, tx.now)
-                report, played[match_id] = _report(match, result, ledger, tx.now)
+                match = ours.get(match_id) or roster_from(match_id, result, config, tx.now)
+                report, played[match_id] = _report(match, result, meta, tx.now)
                 stored[match_id] = StoredResult(number + len(played), report, _digest(result), [])
             verdicts.append(new)
         except RefusalError as refusal:
@@ -122,7 +122,7 @@ def record(
             verdicts.append(RefusalError("invalid", str(error)))
 
     for match_id, changes in zip(
-        played, rate(tx, ledger.current, list(played.values())), strict=True
+        played, rate(tx, meta.current, list(played.values())), strict=True
     ):
         stored[match_id].changes = changes
         before = {change.player: round(change.before, 2) for change in changes}
@@ -131,8 +131,8 @@ def record(
         close(tx, ours.get(match_id) or stored[match_id].report.as_match(), "finished")
     save_results(tx, [stored[match_id] for match_id in played], new=True)
     save_matches(tx, (ours[match_id] for match_id in played if match_id in ours))
-    if ledger != as_it_was:
-        save_ledger(tx, ledger)
+    if meta != unchanged:
+        save_meta(tx, meta)
     return [
         (_with_result(ours.get(id_), stored[id_]), verdict)
         if isinstance(verdict, bool)
@@ -143,27 +143,27 @@ def record(
 
 def amend(tx: Transaction, match_id: str, result: NewResult | None) -> int:
     """Correct a result, or with None void it. Gives the rebuild that will mend the ratings."""
-    ledger = read_ledger(tx, lock=True)
+    meta = read_meta(tx, lock=True)
     match = load_matches(tx, [match_id], lock=True).get(match_id)
     if not (stored := load_results(tx, [match_id]).get(match_id)):
         raise wrong_state(match, "have a result changed") if match else no_match(match_id)
     match, old = match or stored.report.as_match(), stored.report
     if result is None and stored.voided:
-        return ledger.asked
+        return meta.requested_version
     if result is not None:
         _check_id(match_id, result)
-        stored.report, _ = _report(match, result, ledger, tx.now)
+        stored.report, _ = _report(match, result, meta, tx.now)
         stored.digest = _digest(result)
-        _keep_what_came_before(old, stored.report, result)
+        _keep_recorded_columns(old, stored.report, result)
     stored.voided = result is None
     save_results(tx, [stored], new=False)
-    announce_match(tx, "voided" if stored.voided else "corrected", match)
-    ledger.asked += 1
-    save_ledger(tx, ledger)
-    return ledger.asked
+    emit_match_event(tx, "voided" if stored.voided else "corrected", match)
+    meta.requested_version += 1
+    save_meta(tx, meta)
+    return meta.requested_version
 
 
-def _keep_what_came_before(old: Report, new: Report, result: NewResult) -> None:
+def _keep_recorded_columns(old: ResultReport, new: ResultReport, result: NewResult) -> None:
     for name in ("started_at", "mode", "map", "region", "experiment", "arm"):
         if getattr(result, name, None) is None:
             setattr(new, name, getattr(old, name))
@@ -199,11 +199,11 @@ def _check_id(match_id: str, result: NewResult) -> None:
 
 
 def _report(
-    match: MatchState, result: NewResult, ledger: Ledger, now: float
-) -> tuple[Report, History]:
+    match: MatchState, result: NewResult, meta: RatingsMeta, now: float
+) -> tuple[ResultReport, History]:
     report = make_report(match, result, now)
     history = report.as_history()
-    ledger.admit(report)
+    meta.register_names(report)
     return report, history
 
 

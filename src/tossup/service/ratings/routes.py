@@ -2,26 +2,26 @@
 
 from tossup.protocol import PlayerState
 from tossup.service.api.router import ADMINS, EVERY_ROLE, READERS, Id, new_router
-from tossup.service.api.service import Serving
+from tossup.service.api.service import CurrentService
 from tossup.service.ratings import rebuilds, standings
 
 router = new_router()
 
 
 @router.get("/v1/players/{id:path}", **EVERY_ROLE)
-async def player(id_: Id, service: Serving) -> PlayerState:
+async def player(id_: Id, service: CurrentService) -> PlayerState:
     """A player's ratings. One who has not played has a beginner's, and 0 games."""
     return await service.read(standings.view_player, id_)
 
 
 @router.get("/v1/ratings", **READERS)
-async def ratings_status(service: Serving) -> rebuilds.RatingsStatus:
+async def ratings_status(service: CurrentService) -> rebuilds.RatingsStatus:
     """How many results are stored, and how far a rebuild has got."""
     return await service.read(rebuilds.ratings_status)
 
 
 @router.post("/v1/ratings/rebuild", status_code=202, **ADMINS)
-async def rebuild(service: Serving) -> rebuilds.RatingsStatus:
+async def rebuild(service: CurrentService) -> rebuilds.RatingsStatus:
     """Rate the stored history afresh. The old ratings serve until the new ones are whole."""
-    await service.await_rebuild(await service.write(rebuilds.ask_for_rebuild))
+    await service.await_rebuild(await service.write(rebuilds.request_rebuild))
     return await ratings_status(service)

@@ -12,23 +12,23 @@ from tossup.core.results import Played, one_match
 from tossup.protocol import ModeRating, PlayerState, RatingChange
 from tossup.rating.engine.ratings import Change, Rating, book_of, chances_with, standings_of
 from tossup.rating.engine.stored_records import keys_for
-from tossup.service.common.ids import ERASED, moment
-from tossup.service.db.schema import appearances, holds, ratings, results
+from tossup.service.common.ids import ERASED, to_datetime
+from tossup.service.db.schema import active_tickets, appearances, ratings, results
 from tossup.service.db.transaction import Transaction
-from tossup.service.ratings.store import open_ratings, read_ledger
+from tossup.service.ratings.store import open_ratings, read_meta
 
 _CHANGES_SHOWN = 10
 
-MOST_RANKED = 1000
-MOST_CHANGES = 1000
+MAX_RANKED = 1000
+MAX_CHANGES = 1000
 
-_PAGES_AT_ONCE = 2000
-_PLAYERS_FROM, _PLAYERS_UNTIL = '["player",', '["player"-'  # the bounds of their pages' names
+_RECORDS_AT_ONCE = 2000
+_PLAYERS_FROM, _PLAYERS_UNTIL = '["player",', '["player"-'  # the bounds of their records' names
 
 
 def view_player(tx: Transaction, player: str) -> PlayerState:
-    """A stranger has a beginner's rating, and no games."""
-    model = open_ratings(tx, read_ledger(tx).current, [("player", player)])
+    """An unknown player has a beginner's rating, and no games."""
+    model = open_ratings(tx, read_meta(tx).current, [("player", player)])
 
     def rating(mode: str | None) -> dict[str, Any]:
         skill, var, games = standings_of(model, [player], mode, tx.now)[0].item()
@@ -47,21 +47,21 @@ def view_player(tx: Transaction, player: str) -> PlayerState:
         **rating(None),
         modes={mode: ModeRating(**rating(mode)) for mode in book_of(model).modes.names},
         changes=[RatingChange(**change) for change in changes if change["player"] == player],
-        ticket=tx.value(select(holds.c.ticket).where(holds.c.player == player)),
+        ticket=tx.value(select(active_tickets.c.ticket).where(active_tickets.c.player == player)),
     )
 
 
 def leaderboard(tx: Transaction, mode: str | None) -> tuple[list[Rating], int]:
-    """The best, and how many have a rating. It reads every player's page."""
-    generation, name, after = read_ledger(tx).current, ratings.c.name, _PLAYERS_FROM
+    """The best, and how many have a rating. It reads every player's record."""
+    generation, name, after = read_meta(tx).current, ratings.c.name, _PLAYERS_FROM
     query = select(name).where(ratings.c.generation == generation.number, name < _PLAYERS_UNTIL)
     best: list[Rating] = []
     rated = 0
-    while names := tx.column(query.where(name > after).order_by(name).limit(_PAGES_AT_ONCE)):
+    while names := tx.column(query.where(name > after).order_by(name).limit(_RECORDS_AT_ONCE)):
         model = open_ratings(tx, generation, (tuple(from_json(one)) for one in names))
         board = model.leaderboard(mode=mode, at=tx.now)
         board = [one for one in board if not one.player.startswith(ERASED)]
-        best = heapq.nlargest(MOST_RANKED, best + board, key=lambda one: one.cautious)
+        best = heapq.nlargest(MAX_RANKED, best + board, key=lambda one: one.cautious)
         rated, after = rated + len(board), names[-1]
     return best, rated
 
@@ -73,20 +73,20 @@ def changes_of(tx: Transaction, player: str) -> list[Change]:
         .join_from(appearances, results, results.c.number == appearances.c.result)
         .where(appearances.c.player == player, results.c.voided == 0)
         .order_by(appearances.c.result.desc())
-        .limit(MOST_CHANGES)
+        .limit(MAX_CHANGES)
     )
     return [
-        Change(**change, started_at=moment(played_ms / 1000) if played_ms else None)
+        Change(**change, started_at=to_datetime(played_ms / 1000) if played_ms else None)
         for played_ms, _, changes in sorted(map(tuple, tx.rows(query)))
         for change in from_json(changes)
         if change["player"] == player
     ]
 
 
-def chances(
+def win_probabilities(
     tx: Transaction, teams: Sequence[Sequence[Played]], mode: str, skills: Mapping[str, float]
 ) -> list[float]:
     """Each team's chance of winning. `skills` take the place of today's."""
     match = one_match(teams, mode=mode)
-    model = open_ratings(tx, read_ledger(tx).current, keys_for(match.names))
+    model = open_ratings(tx, read_meta(tx).current, keys_for(match.names))
     return chances_with(model, match, mode, tx.now, skills)

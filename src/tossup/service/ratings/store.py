@@ -1,6 +1,6 @@
-"""The stored ratings: looking them up, and moving them by results.
+"""The stored ratings: looking them up, and updating them with results.
 
-One lock orders all results, because every match also moves the norms of its mode.
+One lock orders all results, because every match also updates the running statistics of its mode.
 """
 
 from collections.abc import Iterable, Sequence
@@ -21,14 +21,14 @@ from tossup.service.db import documents
 from tossup.service.db.documents import StoredModel
 from tossup.service.db.schema import ratings
 from tossup.service.db.transaction import Transaction, as_json
-from tossup.service.ratings.reports import RATING, Report
+from tossup.service.ratings.reports import RATING, ResultReport
 
 
 class NamesInUse(StoredModel):
     modes: Annotated[frozenset[str], Field(alias="modes")] = frozenset()
     columns: Annotated[frozenset[str], Field(alias="columns")] = frozenset()
 
-    def and_those_of(self, report: Report) -> "NamesInUse":
+    def including(self, report: ResultReport) -> "NamesInUse":
         mode = label(report.mode or report.playlist or "")
         named = {key for key in set().union(*report.rows) if key.startswith((STAT, RATING))}
         if mode in self.modes and named <= self.columns:
@@ -36,36 +36,48 @@ class NamesInUse(StoredModel):
         return NamesInUse(modes=self.modes | {mode}, columns=self.columns | named)
 
 
-class Generation(StoredModel):
+class RatingsGeneration(StoredModel):
     number: Annotated[int, Field(alias="number")] = 1
     parameters: Annotated[str, Field(alias="parameters")] = "{}"  # in JSON
 
 
-class Rebuild(Generation):
-    """First the results up to `last` in the order played, then the later ones as they came."""
+class RebuildState(RatingsGeneration):
+    """A rebuild's progress towards `version`.
 
-    covers: Annotated[int, Field(alias="covers")]
+    It first replays the results up to number `last` in the order played, with `after` as its
+    cursor. Then `after` is None, and it takes the later ones in the order that they came.
+    """
+
+    version: Annotated[int, Field(alias="covers")]
     last: Annotated[int, Field(alias="last")]
     after: Annotated[tuple[int, int] | None, Field(alias="after")] = (-1, 0)
     rated: Annotated[int, Field(alias="rated")] = 0
     names: Annotated[NamesInUse, Field(alias="names")] = NamesInUse()
 
 
-class Ledger(StoredModel):
-    """What the replicas share about the ratings. A rebuild is due while `asked` is above `done`."""
+class RatingsMeta(StoredModel):
+    """What the replicas share about the ratings.
 
-    current: Annotated[Generation, Field(alias="current")] = Generation()
-    since: Annotated[float, Field(alias="since")] = 0.0
-    wanted_parameters: Annotated[str, Field(alias="wanted_parameters")] = "{}"
-    asked: Annotated[int, Field(alias="asked")] = 0
-    done: Annotated[int, Field(alias="done")] = 0
+    Each change that calls for a rebuild raises `requested_version`. One is due until
+    `built_version` has caught up.
+    """
+
+    current: Annotated[RatingsGeneration, Field(alias="current")] = RatingsGeneration()
+    switched_at: Annotated[float, Field(alias="since")] = 0.0
+    requested_parameters: Annotated[str, Field(alias="wanted_parameters")] = "{}"
+    requested_version: Annotated[int, Field(alias="asked")] = 0
+    built_version: Annotated[int, Field(alias="done")] = 0
     not_before: Annotated[float, Field(alias="not_before")] = 0.0
-    rebuild: Annotated[Rebuild | None, Field(alias="rebuild")] = None
+    rebuild: Annotated[RebuildState | None, Field(alias="rebuild")] = None
     names: Annotated[NamesInUse, Field(alias="names")] = NamesInUse()
 
-    def admit(self, report: Report) -> None:
-        """Keep the whole history within what one file and one model may hold."""
-        names = self.names.and_those_of(report)
+    @property
+    def rebuilding(self) -> bool:
+        return self.requested_version > self.built_version
+
+    def register_names(self, report: ResultReport) -> None:
+        """Refuse a mode or a stat that would take the history past what one model may hold."""
+        names = self.names.including(report)
         if len(names.modes) >= MAX_MODES:
             raise InputError(f"the history holds {MAX_MODES - 1} modes at most")
         if len(names.columns) > (most := MAX_STATS - len(COUNTS)):
@@ -73,18 +85,18 @@ class Ledger(StoredModel):
         self.names = names
 
 
-def read_ledger(tx: Transaction, *, lock: bool = False) -> Ledger:
+def read_meta(tx: Transaction, *, lock: bool = False) -> RatingsMeta:
     if lock:
         tx.lock("ratings")
-    return Ledger.model_validate(documents.get(tx, "ratings") or {})
+    return RatingsMeta.model_validate(documents.get(tx, "ratings") or {})
 
 
-def save_ledger(tx: Transaction, ledger: Ledger) -> None:
-    documents.put(tx, {"ratings": ledger})
+def save_meta(tx: Transaction, meta: RatingsMeta) -> None:
+    documents.put(tx, {"ratings": meta})
 
 
 def rate(
-    tx: Transaction, generation: Generation, played: Sequence[History]
+    tx: Transaction, generation: RatingsGeneration, played: Sequence[History]
 ) -> list[list[RatingChange]]:
     keys = {key for history in played for key in keys_for(history.names)}
     model = open_ratings(tx, generation, keys)
@@ -95,8 +107,8 @@ def rate(
         ]
         for history in played
     ]
-    pages = write_pages(model)
-    rows = [(generation.number, as_json(key), as_json(pages[key])) for key in keys]
+    records = write_pages(model)
+    rows = [(generation.number, as_json(key), as_json(records[key])) for key in keys]
     tx.insert(ratings, ("generation", "name", "page"), rows, replace=True)
     return changes
 
@@ -105,7 +117,7 @@ def look_up_skills(
     tx: Transaction, players: Sequence[str], mode: str | None
 ) -> dict[str, tuple[float, int]]:
     """Each player's skill in a mode or over all modes, and their games in all modes."""
-    model = open_ratings(tx, read_ledger(tx).current, (("player", player) for player in players))
+    model = open_ratings(tx, read_meta(tx).current, (("player", player) for player in players))
     skills = standings_of(model, players, mode, tx.now)["skill"].round(2).tolist()
     games = standings_of(model, players, None, tx.now)["games"].tolist()
     return dict(zip(players, zip(skills, games, strict=True), strict=True))
@@ -115,16 +127,16 @@ def load_kernels() -> None:
     """Before serving, so that no transaction stays open while they compile."""
     rows = [{"player": name, "team": name, "rank": 1} for name in "ab"]
     model = open_pages({}, RatingParameters())
-    explain(model, Report(match_id="", rows=rows).as_history())
+    explain(model, ResultReport(match_id="", rows=rows).as_history())
     model.predict([["a"], ["b"]])
 
 
-def open_ratings(tx: Transaction, generation: Generation, keys: Iterable[Key]) -> Ratings:
+def open_ratings(tx: Transaction, generation: RatingsGeneration, keys: Iterable[Key]) -> Ratings:
     query = select(ratings.c.name, ratings.c.page).where(
         ratings.c.generation == generation.number, tx.among(ratings.c.name, map(as_json, keys))
     )
-    pages = {tuple(from_json(name)): from_json(page) for name, page in tx.rows(query)}
-    return open_pages(pages, _parsed(generation.parameters))
+    records = {tuple(from_json(name)): from_json(record) for name, record in tx.rows(query)}
+    return open_pages(records, _parsed(generation.parameters))
 
 
 @lru_cache(maxsize=2)

@@ -20,7 +20,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def tune_interpreter(objects_between_collections: int) -> None:
     """Call it once everything is loaded."""
-    # A thread in a transaction needs the interpreter back after every statement.
+    # A thread in a transaction needs the GIL back after every statement.
     sys.setswitchinterval(0.001)
     # Each full collection would otherwise walk every loaded module, while requests wait.
     gc.collect()

@@ -23,7 +23,7 @@ from tossup.service.db.database import Database
 from tossup.service.db.versions import migrate
 from tossup.service.errors import RefusalError
 from tossup.service.events.webhooks import start_webhooks
-from tossup.service.logs import note, start_logging, warn
+from tossup.service.logs import log_message, start_logging, warn
 from tossup.service.ratings.rebuilds import use_parameters
 from tossup.service.ratings.store import load_kernels
 from tossup.service.runtime.app import App
@@ -51,13 +51,15 @@ def serve(read_settings: Callable[[], Settings], show_first_key: Callable[[str],
         start_logging(settings.log_level)
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        note("Listening", url=url, db=db.name, playlists=[playlist.name for playlist in playlists])
+        log_message(
+            "Listening", url=url, db=db.name, playlists=[playlist.name for playlist in playlists]
+        )
         for remark in remarks:
             warn(remark)
         if 0 < len(chosen_key) < _SHORT_KEY:
             warn(f"{FROM_ENVIRONMENT} is short enough to be guessed")
-        _Replica(Service(settings, db, read_settings)).run([listener])
-    note("Stopped")
+        _Server(Service(settings, db, read_settings)).run([listener])
+    log_message("Stopped")
 
 
 def _use_playlists(db: Database, playlists: list[Playlist]) -> list[str]:
@@ -69,7 +71,7 @@ def _use_playlists(db: Database, playlists: list[Playlist]) -> list[str]:
     return [f"An adopted arm is served for {name}, until its file changes" for name in adopted]
 
 
-class _Replica(uvicorn.Server):
+class _Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
         config = uvicorn.Config(
             App(service, console_routes(service)),
@@ -102,7 +104,7 @@ class _Replica(uvicorn.Server):
         await service.refresh()
         self._tasks = [
             asyncio.create_task(service.watch()),
-            asyncio.create_task(supervise(service.settings, self._hear_worker)),
+            asyncio.create_task(supervise(service.settings, self._on_heartbeat)),
         ]
         threading.Thread(target=self._load, daemon=True).start()
         await super().startup(sockets)
@@ -113,16 +115,16 @@ class _Replica(uvicorn.Server):
             try:
                 await self._service.reload_playlists()
             except TossupError as error:
-                note("The old playlists stay", logging.ERROR, cause=str(error))
+                log_message("The old playlists stay", logging.ERROR, cause=str(error))
         if not self._ready and self._service.loaded and self._service.worker_metrics is not None:
             self._ready = True
-            note("Ready")
+            log_message("Ready")
         return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Long polls and streams end at once, and other requests get their answers."""
         self._service.stopping = True
-        self._service.news.wake()
+        self._service.notifier.wake()
         await super().shutdown(sockets)
         for task in self._tasks:
             task.cancel()
@@ -134,7 +136,7 @@ class _Replica(uvicorn.Server):
         tune_interpreter(50_000)
         self._service.loaded = True
 
-    def _hear_worker(self, metrics: str | None) -> None:
+    def _on_heartbeat(self, metrics: str | None) -> None:
         self._service.worker_metrics = metrics
 
     def _want_reload(self, number: int, frame: FrameType | None) -> None:

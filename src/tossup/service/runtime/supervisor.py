@@ -8,7 +8,7 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
 from contextlib import suppress
 
-from tossup.service.logs import note
+from tossup.service.logs import log_message
 from tossup.service.settings import Settings
 
 _RESTART_AFTER_S = 1
@@ -31,7 +31,7 @@ async def supervise(settings: Settings, on_report: Callable[[str | None], None])
         finally:
             on_report(None)
             await _stop(worker)
-        note("The worker died, and is started again", logging.ERROR, code=worker.returncode)
+        log_message("The worker died, and is started again", logging.ERROR, code=worker.returncode)
         await asyncio.sleep(_RESTART_AFTER_S)
 
 

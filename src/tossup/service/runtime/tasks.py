@@ -13,13 +13,13 @@ from functools import partial
 
 import httpx
 
-from tossup.service.common.context import TURN_S, Context, report_trouble
+from tossup.service.common.context import YIELD_S, WorkerContext, log_failure
 from tossup.service.events.log import prune_events, stale_events
 from tossup.service.events.webhooks import Webhook
-from tossup.service.matches.allocator import MOST_AT_ONCE, Allocator
+from tossup.service.matches.allocator import MAX_CONCURRENT_CALLS, Allocator
 from tossup.service.matches.lifecycle import enforce_deadlines, overdue_matches
 from tossup.service.matchmaker.explainer import Explainer
-from tossup.service.matchmaker.passes import Matchmaker
+from tossup.service.matchmaker.passes import PassScheduler
 from tossup.service.ratings import rebuilds
 from tossup.service.runtime.process import tune_interpreter
 from tossup.service.runtime.warmup import load_kernels
@@ -27,39 +27,39 @@ from tossup.service.settings import Settings
 from tossup.service.tickets import lifecycle
 
 
-def work(settings: Settings, stopping: threading.Event) -> None:
+def run_tasks(settings: Settings, stopping: threading.Event) -> None:
     load_kernels()
     tune_interpreter(1_000_000)  # the matchmaker collects between its passes
-    context = Context(settings, stopping)
-    while not context.rules.playlists and not stopping.is_set():
+    context = WorkerContext(settings, stopping)
+    while not context.config.playlists and not stopping.is_set():
         try:
-            context.keep_up()
+            context.refresh()
         except Exception as error:
-            stopping.wait(report_trouble(error))
+            stopping.wait(log_failure(error))
     explainer = Explainer(context)
-    matchmaker = Matchmaker(context, explainer)
+    matchmaker = PassScheduler(context, explainer)
     steps: list[Callable[[], float]] = [
-        context.keep_up,
+        context.refresh,
         explainer.step,
-        *(partial(task, context) for task in CHORES),
+        *(partial(task, context) for task in _PERIODIC_TASKS),
         partial(_report, context),
     ]
     for step in steps:
         threading.Thread(target=context.repeat, args=[step], daemon=True).start()
     if settings.webhook_urls or settings.allocator_url:
-        threading.Thread(target=lambda: asyncio.run(_call_out(context)), daemon=True).start()
+        threading.Thread(target=lambda: asyncio.run(_run_callbacks(context)), daemon=True).start()
     context.repeat(matchmaker.step)
 
 
-def _report(context: Context) -> float:
+def _report(context: WorkerContext) -> float:
     with suppress(BrokenPipeError):
         print(json.dumps(context.metrics.text()), flush=True)
     return 0.5
 
 
-async def _call_out(context: Context) -> None:
+async def _run_callbacks(context: WorkerContext) -> None:
     settings = context.settings
-    limits = httpx.Limits(max_connections=MOST_AT_ONCE + len(settings.webhook_urls))
+    limits = httpx.Limits(max_connections=MAX_CONCURRENT_CALLS + len(settings.webhook_urls))
     async with httpx.AsyncClient(timeout=None, limits=limits) as http:
         steps = [Webhook(context, http, url).step for url in dict.fromkeys(settings.webhook_urls)]
         if settings.allocator_url:
@@ -67,44 +67,44 @@ async def _call_out(context: Context) -> None:
         await asyncio.gather(*(_repeat(context, step) for step in steps))
 
 
-async def _repeat(context: Context, step: Callable[[], Awaitable[float]]) -> None:
+async def _repeat(context: WorkerContext, step: Callable[[], Awaitable[float]]) -> None:
     while not context.stopping.is_set():
         try:
             pause_s = await step()
         except Exception as error:
-            pause_s = report_trouble(error)
+            pause_s = log_failure(error)
         await asyncio.sleep(pause_s)
 
 
-def expire_tickets(context: Context) -> float:
+def expire_tickets(context: WorkerContext) -> float:
     """It reads the queue through, which is cheaper than an index that every ticket pays for."""
     if tickets := context.db.read(lifecycle.overdue_tickets):
         context.db.write(lifecycle.expire, tickets)
-    return TURN_S if len(tickets) == lifecycle.EXPIRED_AT_ONCE else 0.5
+    return YIELD_S if len(tickets) == lifecycle.EXPIRED_AT_ONCE else 0.5
 
 
-def expire_matches(context: Context) -> float:
-    db, rules = context.db, context.rules
-    if matches := db.read(overdue_matches, rules):
-        db.write(enforce_deadlines, matches, rules)
-    return TURN_S if matches else 0.2
+def expire_matches(context: WorkerContext) -> float:
+    db, config = context.db, context.config
+    if matches := db.read(overdue_matches, config):
+        db.write(enforce_deadlines, matches, config)
+    return YIELD_S if matches else 0.2
 
 
-def rebuild_ratings(context: Context) -> float:
+def rebuild_ratings(context: WorkerContext) -> float:
     if not context.db.read(rebuilds.rebuild_is_due):
         return 0.2
     started = time.monotonic()
-    context.db.write(rebuilds.take_step)
-    return max(TURN_S, (time.monotonic() - started) / 4)
+    context.db.write(rebuilds.rebuild_step)
+    return max(YIELD_S, (time.monotonic() - started) / 4)
 
 
-def prune(context: Context) -> float:
+def prune(context: WorkerContext) -> float:
     db = context.db
     if last := db.read(stale_events, context.settings.keep_events_h * 3600):
         db.write(prune_events, last)
-    if pages := db.read(rebuilds.old_pages):
-        db.write(rebuilds.sweep_pages, pages)
-    return 0.1 if last or pages else 1.0
+    if records := db.read(rebuilds.stale_records):
+        db.write(rebuilds.delete_records, records)
+    return 0.1 if last or records else 1.0
 
 
-CHORES = (expire_tickets, expire_matches, rebuild_ratings, prune)
+_PERIODIC_TASKS = (expire_tickets, expire_matches, rebuild_ratings, prune)

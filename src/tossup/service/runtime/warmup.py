@@ -1,4 +1,4 @@
-"""Loads every kernel that the worker may need, before it takes on any duty."""
+"""Loads every kernel that the worker may need, before it takes any lease."""
 
 from tossup.core.playlist import Playlist
 from tossup.core.tickets import Player, RunningMatch, Ticket
@@ -11,7 +11,7 @@ def load_kernels() -> None:
     players = [Player(str(at), at**1.5) for at in range(60)]
     running = RunningMatch("running", [[Ticket([Player("left alone", 0)])], []])
     _ = match(players, duel, effort=0.01).waiting  # the search
-    _ = match(players[:4], duel, running=[running], effort=0.01).waiting  # backfill, and exactly
+    _ = match(players[:4], duel, running=[running], effort=0.01).waiting  # and the exact solver
     ratings.load_kernels()
 
 

@@ -23,15 +23,15 @@ def main() -> None:
         signal.signal(getattr(signal, name, signal.SIGINT), signal.SIG_IGN)
     settings = Settings(**json.loads(sys.stdin.readline()))
     start_logging(settings.log_level)
-    watch_parent(lambda: _wind_up(stopping))
+    watch_parent(lambda: _shut_down(stopping))
 
-    from tossup.service.runtime.tasks import work
+    from tossup.service.runtime.tasks import run_tasks
 
-    work(settings, stopping)
+    run_tasks(settings, stopping)
     os._exit(0)  # without waiting for threads in the middle of a call
 
 
-def _wind_up(stopping: threading.Event) -> None:
+def _shut_down(stopping: threading.Event) -> None:
     stopping.set()
     time.sleep(_GRACE_S)
     os._exit(0)  # whatever is cut short was not committed

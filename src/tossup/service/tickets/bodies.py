@@ -22,14 +22,14 @@ from tossup.service.common.fields import (
     Data,
     Name,
     Number,
-    file_under,
-    known_keys,
+    normalize_keys,
+    put_in_table,
 )
 
 MAX_BATCH = 1000
 MAX_ATTRIBUTES = 64
-_MOST_KEYS = 200
-_LONGEST_WAIT_S = 7 * 86_400
+_MAX_KEYS = 200
+_MAX_WAIT_S = 7 * 86_400
 
 
 def _as_list(given: Any) -> Any:
@@ -37,8 +37,8 @@ def _as_list(given: Any) -> Any:
 
 
 Names: TypeAlias = Annotated[list[Name], Field(max_length=MAX_PLAYERS), BeforeValidator(_as_list)]
-Wishes: TypeAlias = Name | Annotated[list[Name], Field(max_length=100)]
-Wait: TypeAlias = Annotated[float, Field(ge=0, le=_LONGEST_WAIT_S)]
+RequestedPlaylists: TypeAlias = Name | Annotated[list[Name], Field(max_length=100)]
+Wait: TypeAlias = Annotated[float, Field(ge=0, le=_MAX_WAIT_S)]
 Text: TypeAlias = Annotated[str, Field(max_length=1024)]
 Attribute: TypeAlias = Number | Text | bool | Annotated[list[Text], Field(max_length=256)]
 
@@ -61,7 +61,7 @@ class NewPlayer(TypedDict, total=False):
 
 
 _PLAYER_KEYS = frozenset(NewPlayer.__annotations__)
-# A pool's commonest headers. The list is closed, since each new one takes an attribute's name.
+# The commonest headers of a pool file. Add none: each would take an attribute's name.
 _SPELLINGS = {
     "id": ("player_id", "player", "user_id", "name", "player_name", "username", "nickname"),
     "skill": ("rating", "mmr", "elo"),
@@ -74,19 +74,19 @@ _SPELLINGS = {
 }
 
 
-def _tidy_player(given: Any) -> Any:
+def _normalize_player(given: Any) -> Any:
     if isinstance(given, str | int):
         return {"id": given}
     if isinstance(given, dict) and not given.keys() <= _PLAYER_KEYS:
-        if len(given) > _MOST_KEYS or max(map(len, given)) > 2 * MAX_NAME:
-            raise ValueError(f"a player has {_MOST_KEYS} keys at most, each a short name")
-        ours = _as_in_a_pool(tuple(given))
+        if len(given) > _MAX_KEYS or max(map(len, given)) > 2 * MAX_NAME:
+            raise ValueError(f"a player has {_MAX_KEYS} keys at most, each a short name")
+        ours = _resolve_spellings(tuple(given))
         given = {ours.get(key, key): value for key, value in given.items()}
-    return known_keys(given, _PLAYER_KEYS, {}, _place)
+    return normalize_keys(given, _PLAYER_KEYS, {}, _place_extra_key)
 
 
 @lru_cache(maxsize=256)
-def _as_in_a_pool(keys: tuple[str, ...]) -> dict[str, str]:
+def _resolve_spellings(keys: tuple[str, ...]) -> dict[str, str]:
     """Our name for each key that is another spelling of it, such as MMR or canHost."""
     plain, names = {plain_name(key): key for key in keys}, {}
     for ours in _PLAYER_KEYS.difference(keys):
@@ -95,13 +95,13 @@ def _as_in_a_pool(keys: tuple[str, ...]) -> dict[str, str]:
     return names
 
 
-def _place(key: str, value: Any, known: dict[str, Any]) -> None:
+def _place_extra_key(key: str, value: Any, known: dict[str, Any]) -> None:
     if key.startswith("ping_"):
-        file_under(known, "pings", key.removeprefix("ping_").lower(), value)
+        put_in_table(known, "pings", key.removeprefix("ping_").lower(), value)
     elif meant := _misspelt(key[:60]):
         raise ValueError(f"did you mean {meant!r}? If not, put {key!r:.60} under attributes")
     else:
-        file_under(known, "attributes", key, value)
+        put_in_table(known, "attributes", key, value)
 
 
 @lru_cache(maxsize=1024)
@@ -117,10 +117,10 @@ class TicketRequest(TypedDict, total=False):
     """Players who play together or not at all. `data` comes back with the ticket and its match."""
 
     id: Name
-    playlist: Wishes
+    playlist: RequestedPlaylists
     players: Required[
         Annotated[
-            list[Annotated[NewPlayer, BeforeValidator(_tidy_player)]],
+            list[Annotated[NewPlayer, BeforeValidator(_normalize_player)]],
             Field(min_length=1, max_length=MAX_PLAYERS),
         ]
     ]
@@ -131,11 +131,11 @@ class TicketRequest(TypedDict, total=False):
 _TICKET_KEYS = frozenset(TicketRequest.__annotations__)
 
 
-def _tidy_ticket(given: Any) -> Any:
-    return known_keys(given, _TICKET_KEYS, {"playlists": "playlist"})
+def _normalize_ticket(given: Any) -> Any:
+    return normalize_keys(given, _TICKET_KEYS, {"playlists": "playlist"})
 
 
-def _gather_from_players(ticket: TicketRequest) -> TicketRequest:
+def _lift_ticket_keys(ticket: TicketRequest) -> TicketRequest:
     players = ticket["players"]
     if len(players) > 1 and len({player["id"] for player in players}) < len(players):
         raise ValueError("a player is in the ticket twice")
@@ -152,7 +152,7 @@ def _gather_from_players(ticket: TicketRequest) -> TicketRequest:
 
 
 NewTicket: TypeAlias = Annotated[
-    TicketRequest, BeforeValidator(_tidy_ticket), AfterValidator(_gather_from_players)
+    TicketRequest, BeforeValidator(_normalize_ticket), AfterValidator(_lift_ticket_keys)
 ]
 TICKET: TypeAdapter[TicketRequest] = TypeAdapter(NewTicket)
 

@@ -8,12 +8,12 @@ from pydantic_core import from_json
 from tossup.core.playlist import Playlist
 from tossup.core.tickets import Ticket
 from tossup.matching.engine.demand.traffic import Traffic, as_document, from_document
-from tossup.service.common.config import Rules
+from tossup.service.common.config import LiveConfig
 from tossup.service.db import documents
 from tossup.service.db.transaction import Transaction
 from tossup.service.errors import RefusalError
 from tossup.service.tickets.bodies import TicketRequest
-from tossup.service.tickets.intake import admit
+from tossup.service.tickets.intake import validate_tickets
 
 
 class ExpectedWait(BaseModel):
@@ -36,17 +36,17 @@ def load_traffic(tx: Transaction, playlist: Playlist) -> Traffic | None:
 
 
 def expected_wait(
-    tx: Transaction, body: TicketRequest, rules: Rules, max_party: int
+    tx: Transaction, body: TicketRequest, config: LiveConfig, max_party: int
 ) -> ExpectedWait:
     """Without traffic, a playlist's typical wait stands in."""
-    (stored,) = admit(tx, [body], rules, max_party)
+    (stored,) = validate_tickets(tx, [body], config, max_party)
     if isinstance(stored, RefusalError):
         raise stored
     waits: dict[str, float | None] = {}
     for name in stored.playlists:
-        playlist = rules.playlists[name]
+        playlist = config.playlists[name]
         traffic = load_traffic(tx, playlist)
-        wait = rules.typical_wait(name)
+        wait = config.typical_wait(name)
         if traffic:
             wait = traffic.expected_wait(Ticket(stored.players()), playlist)
         waits[name] = None if wait is None else round(wait, 1)

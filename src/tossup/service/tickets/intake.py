@@ -10,7 +10,7 @@ from tossup.core.tickets import Player, Ticket
 from tossup.matching.engine.problem.attributes import pack_attribute
 from tossup.matching.engine.problem.columns import Roster
 from tossup.protocol import TicketState
-from tossup.service.common.config import Rules
+from tossup.service.common.config import LiveConfig
 from tossup.service.common.ids import new_ids
 from tossup.service.db.database import Database
 from tossup.service.db.transaction import Transaction
@@ -20,26 +20,26 @@ from tossup.service.ratings.store import look_up_skills
 from tossup.service.settings import Settings
 from tossup.service.tickets.bodies import TICKET, Again, TicketRequest
 from tossup.service.tickets.lifecycle import cancel_searching, enqueue
-from tossup.service.tickets.store import LIVE, StoredTicket, load_tickets, no_ticket
+from tossup.service.tickets.store import ACTIVE, StoredTicket, load_tickets, no_ticket
 from tossup.service.tickets.views import describe, describe_new, describe_tickets
 
 
-def take_tickets(
+def queue_tickets(
     db: Database,
     bodies: Sequence[TicketRequest],
-    rules: Rules,
+    config: LiveConfig,
     settings: Settings,
     near_limit: bool,
 ) -> list[dict[str, Any]]:
     """Each answer has the keys of `Queued`. A repeat gets 200, and the ticket as it now stands."""
-    admitted = db.read(admit, bodies, rules, settings.max_party)
+    admitted = db.read(validate_tickets, bodies, config, settings.max_party)
     arrivals = [
         (ticket, "id" in body)
         for ticket, body in zip(admitted, bodies, strict=True)
         if isinstance(ticket, StoredTicket)
     ]
     limit = settings.max_queue if near_limit else None
-    stored = iter(db.write(enqueue, arrivals, rules, limit) if arrivals else ())
+    stored = iter(db.write(enqueue, arrivals, config, limit) if arrivals else ())
 
     answers: list[dict[str, Any]] = []
     tickets: dict[int, list[StoredTicket]] = {200: [], 201: []}
@@ -50,36 +50,36 @@ def take_tickets(
         else:
             tickets[status := 201 if got is sent else 200].append(got)
             answers.append({"status": status, "ticket": None, "problem": None})
-    repeats = db.read(describe_tickets, tickets[200], rules) if tickets[200] else []
-    views = {200: iter(repeats), 201: describe_new(tickets[201], rules)}
+    repeats = db.read(describe_tickets, tickets[200], config) if tickets[200] else []
+    views = {200: iter(repeats), 201: describe_new(tickets[201], config)}
     for answer in answers:
         if not answer["problem"]:
             answer["ticket"] = next(views[answer["status"]])
     return answers
 
 
-class _Choice(NamedTuple):
-    """Where a party of some size with some wishes may play."""
+class _Eligibility(NamedTuple):
+    """Where a party of one size may play, of the playlists that it asked for."""
 
     names: tuple[str, ...]
     mode: str | None  # None if they differ, and then the rating over all modes counts
     distances: list[tuple[str, AttributeRule]]
 
 
-def admit(
-    tx: Transaction, bodies: Sequence[TicketRequest], rules: Rules, max_party: int
+def validate_tickets(
+    tx: Transaction, bodies: Sequence[TicketRequest], config: LiveConfig, max_party: int
 ) -> list[StoredTicket | RefusalError]:
     """This only reads, so that it holds up no writer."""
     outcomes: list[StoredTicket | RefusalError] = []
-    choices: dict[tuple[tuple[str, ...], int], _Choice] = {}
+    choices: dict[tuple[tuple[str, ...], int], _Eligibility] = {}
     unrated: defaultdict[str | None, list[StoredTicket]] = defaultdict(list)
     for body, fresh_id in zip(bodies, new_ids("t", tx.now), strict=False):
         request: dict[str, Any] = dict(body)
-        players, wish = request["players"], request.get("playlist", ())
-        kind = (wish,) if isinstance(wish, str) else tuple(wish), len(players)
+        players, named = request["players"], request.get("playlist", ())
+        kind = (named,) if isinstance(named, str) else tuple(named), len(players)
         try:
             if not (choice := choices.get(kind)):
-                choice = choices[kind] = _choose(_playlists_for(*kind, rules, max_party))
+                choice = choices[kind] = _eligibility(_playlists_for(*kind, config, max_party))
             if choice.distances:
                 _check_numbers(players, choice)
         except InputError as error:
@@ -98,9 +98,9 @@ def admit(
     return outcomes
 
 
-def _choose(playlists: Sequence[Playlist]) -> _Choice:
+def _eligibility(playlists: Sequence[Playlist]) -> _Eligibility:
     modes = {playlist.mode or playlist.name for playlist in playlists}
-    return _Choice(
+    return _Eligibility(
         tuple(playlist.name for playlist in playlists),
         modes.pop() if len(modes) == 1 else None,
         [pair for one in playlists for pair in one.attributes.items() if pair[1].rule == "within"],
@@ -108,13 +108,13 @@ def _choose(playlists: Sequence[Playlist]) -> _Choice:
 
 
 def _playlists_for(
-    wishes: Sequence[str], size: int, rules: Rules, max_party: int
+    requested: Sequence[str], size: int, config: LiveConfig, max_party: int
 ) -> list[Playlist]:
-    served = list(rules.playlists.values())
-    places = set() if wishes else set(range(len(served)))
-    for wish in wishes:
-        if not (found := playlists_named(wish, served)):
-            raise InputError(f"there is no playlist {wish!r}; {suggest(wish, rules.playlists)}")
+    served = list(config.playlists.values())
+    places = set() if requested else set(range(len(served)))
+    for name in requested:
+        if not (found := playlists_named(name, served)):
+            raise InputError(f"there is no playlist {name!r}; {suggest(name, config.playlists)}")
         places.update(found)
     largest = {at: min(max_party, _largest_party(served[at])) for at in sorted(places)}
     if size > max(largest.values()):
@@ -129,7 +129,7 @@ def _largest_party(playlist: Playlist) -> int:
     return min(playlist.parties.max_size, max(most for _, most in team_sizes(playlist)))
 
 
-def _check_numbers(entries: Sequence[dict[str, Any]], choice: _Choice) -> None:
+def _check_numbers(entries: Sequence[dict[str, Any]], choice: _Eligibility) -> None:
     """A word where a rule wants a number would fail every pass that it was in."""
     players = [Player(one["id"], 0, attributes=one.get("attributes", {})) for one in entries]
     roster = Roster([Ticket(players)])
@@ -137,33 +137,35 @@ def _check_numbers(entries: Sequence[dict[str, Any]], choice: _Choice) -> None:
         pack_attribute(roster, name, rule)
 
 
-def cancel(tx: Transaction, ids: Sequence[str], rules: Rules) -> list[TicketState | RefusalError]:
+def cancel_tickets(
+    tx: Transaction, ids: Sequence[str], config: LiveConfig
+) -> list[TicketState | RefusalError]:
     """Cancelling twice is fine. A ticket that is matched has to leave its match instead."""
-    withdraw_tickets(tx, ids, rules)
+    withdraw_tickets(tx, ids, config)
     cancel_searching(tx, ids)
     found = load_tickets(tx, ids)
-    return [_after_cancelling(id_, found.get(id_), rules, tx.now) for id_ in ids]
+    return [_after_cancelling(id_, found.get(id_), config, tx.now) for id_ in ids]
 
 
 def _after_cancelling(
-    id_: str, ticket: StoredTicket | None, rules: Rules, now: float
+    id_: str, ticket: StoredTicket | None, config: LiveConfig, now: float
 ) -> TicketState | RefusalError:
     if ticket is None:
         return no_ticket(id_)
     if ticket.status == "matched":
         detail = f"ticket {id_!r} is matched already; POST to /v1/matches/{ticket.match_id}/leave"
         return RefusalError("wrong_state", detail, ticket=id_)
-    return describe(ticket, rules, now)
+    return describe(ticket, config, now)
 
 
-def same_again(tx: Transaction, ticket_id: str, again: Again) -> TicketRequest:
+def requeue_request(tx: Transaction, ticket_id: str, again: Again) -> TicketRequest:
     """An old ticket's party, with a fresh wait and fresh stored skills."""
     if not (ticket := load_tickets(tx, [ticket_id]).get(ticket_id)):
         raise no_ticket(ticket_id)
-    if ticket.status in LIVE:
+    if ticket.status in ACTIVE:
         raise RefusalError("wrong_state", f"ticket {ticket_id!r} is still {ticket.status}")
-    if strangers := set(again.without) - set(ticket.player_ids):
-        raise RefusalError("invalid", f"without: {min(strangers)!r} is not in ticket {ticket_id!r}")
+    if unknown := set(again.without) - set(ticket.player_ids):
+        raise RefusalError("invalid", f"without: {min(unknown)!r} is not in ticket {ticket_id!r}")
     if not (players := [p for p in ticket.request["players"] if p["id"] not in again.without]):
         raise RefusalError("invalid", "without: nobody would be left in the ticket")
     changes = {"id": again.id, "players": players, "waited_s": 0}

@@ -2,14 +2,14 @@
 
     From        To          When                                              Function
     (new)       searching   it is queued                                      enqueue
-    searching   proposed    its match awaits a ready check or a game server   seat_tickets
-    searching   matched     its match starts at once, or it backfills one     seat_tickets
-    proposed    matched     its match starts                                  seat_tickets
-    proposed    searching   its match fails through no fault of its own       send_back
+    searching   proposed    its match awaits a ready check or a game server   assign_tickets
+    searching   matched     its match starts at once, or it backfills one     assign_tickets
+    proposed    matched     its match starts                                  assign_tickets
+    proposed    searching   its match fails through no fault of its own       return_to_queue
     searching   cancelled   its caller cancels it                             cancel_searching
     searching   expired     no match is found in `expire_s`                   expire
     proposed    cancelled   its caller cancels it, or a player declines       end_tickets
-    proposed    expired     a player does not answer, or servers keep failing end_tickets
+    proposed    expired     a player does not answer, or no server comes      end_tickets
 
 A searching ticket has a row in the queue. A searching or proposed one is active, and a player is in
 one active ticket at most. Whoever changes a ticket locks its row first.
@@ -21,13 +21,13 @@ from typing import Literal, NamedTuple, Self
 from sqlalchemy import select, update
 
 from tossup.protocol import MatchState, Seat
-from tossup.service.common.config import Rules
-from tossup.service.db.schema import holds, queue, tickets
+from tossup.service.common.config import LiveConfig
+from tossup.service.db.schema import active_tickets, queue, tickets
 from tossup.service.db.transaction import RetryError, Transaction, as_json
 from tossup.service.errors import RefusalError
 from tossup.service.matches.store import ticket_ids
 from tossup.service.tickets.store import (
-    LIVE,
+    ACTIVE,
     StoredTicket,
     load_tickets,
     playlists_as_text,
@@ -40,7 +40,7 @@ EXPIRED_AT_ONCE = 1000
 def enqueue(
     tx: Transaction,
     arrivals: Sequence[tuple[StoredTicket, bool]],
-    rules: Rules,
+    config: LiveConfig,
     limit: int | None,
 ) -> list[StoredTicket | RefusalError]:
     """Each arrival says whether its caller chose its id. A repeat gives the ticket that is stored.
@@ -48,8 +48,10 @@ def enqueue(
     Without a `limit` the queue is taken to have room, as counting it is slow.
     """
     players = [player["id"] for ticket, _ in arrivals for player in ticket.request["players"]]
-    holder = {row[0]: row[1] for row in tx.find(holds, ("player", "ticket"), players)}
-    ids = {*holder.values(), *(ticket.id for ticket, named in arrivals if named)}
+    active_ticket = {
+        row[0]: row[1] for row in tx.find(active_tickets, ("player", "ticket"), players)
+    }
+    ids = {*active_ticket.values(), *(ticket.id for ticket, named in arrivals if named)}
     known = load_tickets(tx, ids) if ids else {}
     room = len(arrivals) if limit is None else limit - queue_length(tx)
 
@@ -58,7 +60,7 @@ def enqueue(
     held: list[tuple[str, str]] = []
     now_ms = int(tx.now * 1000)
     for ticket, named in arrivals:
-        outcome = _in_the_way(ticket, named, holder, known)
+        outcome = _repeat_or_conflict(ticket, named, active_ticket, known)
         if outcome is None and len(new) >= room:
             outcome = RefusalError("queue_full", f"the queue holds its limit of {limit:,} tickets")
         if outcome is None:
@@ -66,16 +68,16 @@ def enqueue(
             outcome = known[ticket.id] = ticket
             new.append(ticket)
             for player in ticket.request["players"]:
-                holder[player["id"]] = ticket.id
+                active_ticket[player["id"]] = ticket.id
                 held.append((player["id"], ticket.id))
         outcomes.append(outcome)
     if new:
-        _store(tx, new, held, rules)
+        _insert(tx, new, held, config)
     return outcomes
 
 
-def _in_the_way(
-    ticket: StoredTicket, named: bool, holder: dict[str, str], known: dict[str, StoredTicket]
+def _repeat_or_conflict(
+    ticket: StoredTicket, named: bool, active_ticket: dict[str, str], known: dict[str, StoredTicket]
 ) -> StoredTicket | RefusalError | None:
     if other := known.get(ticket.id):
         if other.request == ticket.request:
@@ -83,7 +85,9 @@ def _in_the_way(
         detail = f"ticket {ticket.id!r} was made by another request; give this one a new id"
         return RefusalError("id_taken", detail, ticket=ticket.id)
     for entry in ticket.request["players"]:
-        if (player := entry["id"]) in holder and (other := known[holder[player]]).status in LIVE:
+        if (player := entry["id"]) in active_ticket and (
+            other := known[active_ticket[player]]
+        ).status in ACTIVE:
             if not named and other.request == ticket.request:
                 return other
             detail = f"player {player!r} is in ticket {other.id!r}; cancel that first"
@@ -91,12 +95,15 @@ def _in_the_way(
     return None
 
 
-def _store(
-    tx: Transaction, new: Sequence[StoredTicket], held: Sequence[tuple[str, str]], rules: Rules
+def _insert(
+    tx: Transaction,
+    new: Sequence[StoredTicket],
+    held: Sequence[tuple[str, str]],
+    config: LiveConfig,
 ) -> None:
     # If another replica stores the same id or player meanwhile, a primary key fails and the
     # transaction starts again. In sorted order, two that overlap cannot deadlock.
-    tx.insert(holds, ("player", "ticket"), sorted(held))
+    tx.insert(active_tickets, ("player", "ticket"), sorted(held))
     rows = [
         (
             one.id,
@@ -111,8 +118,8 @@ def _store(
     ]
     names = ("id", "status", "request", "playlists", "ratings", "queued_ms", "failures")
     tx.insert(tickets, names, sorted(rows))
-    join_queue(tx, new, rules)
-    tx.announce("ticket.queued", [ticket.id for ticket in new])
+    join_queue(tx, new, config)
+    tx.emit("ticket.queued", [ticket.id for ticket in new])
 
 
 def lock_searching(tx: Transaction, ids: Iterable[str]) -> set[str]:
@@ -121,7 +128,7 @@ def lock_searching(tx: Transaction, ids: Iterable[str]) -> set[str]:
     return set(tx.column(query.with_for_update(skip_locked=True)))
 
 
-class Seating(NamedTuple):
+class Assignment(NamedTuple):
     match_id: str
     running: bool
     tickets: list[str]
@@ -132,28 +139,32 @@ class Seating(NamedTuple):
         return cls(match.id, match.status == "running", ticket_ids(seats), [s.id for s in seats])
 
 
-def seat_tickets(tx: Transaction, seatings: Sequence[Seating]) -> None:
+def assign_tickets(tx: Transaction, assignments: Sequence[Assignment]) -> None:
     """Tie tickets to their matches. Once a match runs, its players are free to queue again."""
     rows = [
         (id_, one.match_id, "matched", tx.now)
         if one.running
         else (id_, one.match_id, "proposed", None)
-        for one in seatings
+        for one in assignments
         for id_ in one.tickets
     ]
     tx.update(tickets, ("id", "match_id", "status", "ended_at"), sorted(rows))
-    release_players(tx, (player for one in seatings if one.running for player in one.players))
+    release_players(tx, (player for one in assignments if one.running for player in one.players))
 
 
-def send_back(
-    tx: Transaction, going: Sequence[StoredTicket], rules: Rules, cause: str, pause_s: float = 0.0
+def return_to_queue(
+    tx: Transaction,
+    going: Sequence[StoredTicket],
+    config: LiveConfig,
+    cause: str,
+    pause_s: float = 0.0,
 ) -> None:
-    """Their wait goes on from when they first queued."""
+    """They keep their place: their wait still counts from when they first queued."""
     rows = [(ticket.id, "searching", None, ticket.failures) for ticket in going]
     tx.update(tickets, ("id", "status", "match_id", "failures"), rows)
-    join_queue(tx, going, rules, tx.now + pause_s if pause_s else 0.0)
+    join_queue(tx, going, config, tx.now + pause_s if pause_s else 0.0)
     for ticket in going:
-        tx.announce("ticket.returned", [ticket.id], reason=cause)
+        tx.emit("ticket.returned", [ticket.id], reason=cause)
 
 
 def cancel_searching(tx: Transaction, ids: Sequence[str]) -> None:
@@ -187,18 +198,18 @@ def end_tickets(
     leave_queue(tx, ids)
     release_players(tx, (player for ticket in ending for player in ticket.player_ids))
     for id_ in ids:
-        tx.announce(f"ticket.{status}", [id_], reason=cause)
+        tx.emit(f"ticket.{status}", [id_], reason=cause)
 
 
 def join_queue(
-    tx: Transaction, joining: Sequence[StoredTicket], rules: Rules, not_before: float = 0.0
+    tx: Transaction, joining: Sequence[StoredTicket], config: LiveConfig, not_before: float = 0.0
 ) -> None:
-    patience = {names: rules.patience(names) for names in {one.playlists for one in joining}}
+    expire_s = {names: config.expire_s(names) for names in {one.playlists for one in joining}}
     rows = [
         (
             one.id,
             playlists_as_text(one.playlists),
-            one.queued_ms / 1000 + patience[one.playlists],
+            one.queued_ms / 1000 + expire_s[one.playlists],
             not_before,
         )
         for one in joining
@@ -211,4 +222,4 @@ def leave_queue(tx: Transaction, ids: Iterable[str]) -> None:
 
 
 def release_players(tx: Transaction, players: Iterable[str]) -> None:
-    tx.remove(holds, players)
+    tx.remove(active_tickets, players)

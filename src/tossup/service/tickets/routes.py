@@ -7,13 +7,13 @@ from fastapi import Response
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from tossup.protocol import Queued, TicketState, has_news
-from tossup.service.api.router import BACKENDS, LONGEST_POLL_S, READERS, Id, Wait, new_router
-from tossup.service.api.service import Serving
+from tossup.protocol import Queued, TicketState, needs_attention
+from tossup.service.api.router import BACKENDS, MAX_POLL_S, READERS, Id, Wait, new_router
+from tossup.service.api.service import CurrentService
 from tossup.service.errors import RefusalError
 from tossup.service.tickets.bodies import Again, NewTicket, NewTickets
 from tossup.service.tickets.estimates import ExpectedWait, expected_wait
-from tossup.service.tickets.intake import same_again
+from tossup.service.tickets.intake import requeue_request
 
 router = new_router()
 _MAKES_A_TICKET: dict[str, Any] = {
@@ -28,7 +28,7 @@ class QueuedBatch(BaseModel):
 
 
 @router.post("/v1/tickets", **_MAKES_A_TICKET, **BACKENDS)
-async def queue(ticket: NewTicket, service: Serving) -> Response:
+async def queue(ticket: NewTicket, service: CurrentService) -> Response:
     """Queue a player or a party. The same request again gives the same ticket."""
     (queued,) = await service.enqueue([ticket])
     if problem := queued["problem"]:
@@ -37,39 +37,39 @@ async def queue(ticket: NewTicket, service: Serving) -> Response:
 
 
 @router.post("/v1/tickets/batch", response_model=QueuedBatch, **BACKENDS)
-async def queue_many(batch: NewTickets, service: Serving) -> Response:
+async def queue_many(batch: NewTickets, service: CurrentService) -> Response:
     """Queue up to 1,000 tickets. Each is taken or refused on its own."""
     results = await service.enqueue(batch.tickets)
     return Response(to_json({"results": results}), media_type="application/json")
 
 
 @router.post("/v1/tickets/estimate", **READERS)
-async def estimate(ticket: NewTicket, service: Serving) -> ExpectedWait:
+async def estimate(ticket: NewTicket, service: CurrentService) -> ExpectedWait:
     """How long this ticket would wait. It queues nothing."""
-    return await service.read(expected_wait, ticket, service.rules, service.settings.max_party)
+    return await service.read(expected_wait, ticket, service.config, service.settings.max_party)
 
 
 @router.post("/v1/tickets/{id:path}/requeue", **_MAKES_A_TICKET, **BACKENDS)
-async def requeue(id_: Id, service: Serving, again: Again | None = None) -> Response:
+async def requeue(id_: Id, service: CurrentService, again: Again | None = None) -> Response:
     """Queue the players of a ticket that has ended, together again."""
-    return await queue(await service.read(same_again, id_, again or Again()), service)
+    return await queue(await service.read(requeue_request, id_, again or Again()), service)
 
 
 @router.get("/v1/tickets/{id:path}", **READERS)
-async def ticket(id_: Id, service: Serving, wait: Wait = 0) -> TicketState:
+async def ticket(id_: Id, service: CurrentService, wait: Wait = 0) -> TicketState:
     """With `wait`, answer once the ticket has ended or has a ready check to answer."""
     if not wait:
         return await service.view(id_)
-    until = time.monotonic() + min(wait, LONGEST_POLL_S)
-    with service.news.about(id_) as bell:
+    until = time.monotonic() + min(wait, MAX_POLL_S)
+    with service.notifier.subscribe(id_) as wakeup:
         while True:
             found, left_s = await service.view(id_), until - time.monotonic()
-            if has_news(found) or left_s <= 0.001 or service.stopping:
+            if needs_attention(found) or left_s <= 0.001 or service.stopping:
                 return found
-            await service.news.wait(bell, left_s)
+            await service.notifier.wait(wakeup, left_s)
 
 
 @router.delete("/v1/tickets/{id:path}", **BACKENDS)
-async def cancel(id_: Id, service: Serving) -> TicketState:
+async def cancel(id_: Id, service: CurrentService) -> TicketState:
     """Cancel a ticket. If it is in a proposed match, the others go back to the queue."""
     return await service.cancel(id_)

@@ -9,12 +9,12 @@ from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Select, func, select
 
 from tossup.core.tickets import Player
-from tossup.service.common.config import Rules
+from tossup.service.common.config import LiveConfig
 from tossup.service.db.schema import queue, tickets
 from tossup.service.db.transaction import Transaction, as_json
 from tossup.service.errors import RefusalError
 
-LIVE = ("searching", "proposed")
+ACTIVE = ("searching", "proposed")
 
 
 @dataclass(slots=True)
@@ -67,7 +67,7 @@ def playlists_as_text(names: tuple[str, ...]) -> str:
     return as_json(names)
 
 
-@lru_cache(maxsize=4096)  # which also lets all tickets with the same wishes share one tuple
+@lru_cache(maxsize=4096)  # which also lets all tickets with the same playlists share one tuple
 def _playlists_from(text: str) -> tuple[str, ...]:
     return tuple(from_json(text))
 
@@ -76,7 +76,7 @@ def query_tickets(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     return select(*(tickets.c[name] for name in _COLUMNS)).where(*conditions)
 
 
-def as_stored(rows: Iterable[Sequence[Any]]) -> dict[str, StoredTicket]:
+def parse_tickets(rows: Iterable[Sequence[Any]]) -> dict[str, StoredTicket]:
     return {
         id_: StoredTicket(
             id_,
@@ -95,17 +95,17 @@ def load_tickets(
 ) -> dict[str, StoredTicket]:
     if lock:
         query = query_tickets(tx.among(tickets.c.id, ids)).order_by(tickets.c.id)
-        return as_stored(tx.rows(query.with_for_update()))
-    return as_stored(tx.find(tickets, _COLUMNS, ids))
+        return parse_tickets(tx.rows(query.with_for_update()))
+    return parse_tickets(tx.find(tickets, _COLUMNS, ids))
 
 
 def no_ticket(ticket_id: str) -> RefusalError:
     return RefusalError("not_found", f"there is no ticket {ticket_id!r}")
 
 
-def queue_depths(tx: Transaction, rules: Rules) -> dict[str, int]:
+def queue_depths(tx: Transaction, config: LiveConfig) -> dict[str, int]:
     """A ticket counts in each playlist that it wants."""
-    depths = dict.fromkeys(rules.playlists, 0)
+    depths = dict.fromkeys(config.playlists, 0)
     for names, count in tx.rows(
         select(queue.c.playlists, func.count()).group_by(queue.c.playlists)
     ):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tossup.protocol import MatchState, TicketState
-from tossup.service.common.config import Rules
+from tossup.service.common.config import LiveConfig
 from tossup.service.db.schema import queue
 from tossup.service.db.transaction import Transaction
 from tossup.service.errors import RefusalError
@@ -23,7 +23,7 @@ _CAUSES = {
 }
 
 
-class Standing(NamedTuple):
+class QueueEntry(NamedTuple):
     """A ticket's row in the queue."""
 
     not_before: float = 0.0
@@ -34,40 +34,40 @@ class Standing(NamedTuple):
 
 
 def view_tickets(
-    tx: Transaction, ids: Sequence[str], rules: Rules
+    tx: Transaction, ids: Sequence[str], config: LiveConfig
 ) -> list[TicketState | RefusalError]:
     found = load_tickets(tx, ids)
-    views = dict(zip(found, describe_tickets(tx, list(found.values()), rules), strict=True))
+    views = dict(zip(found, describe_tickets(tx, list(found.values()), config), strict=True))
     return [views.get(id_) or no_ticket(id_) for id_ in ids]
 
 
 def describe_tickets(
-    tx: Transaction, stored: Sequence[StoredTicket], rules: Rules
+    tx: Transaction, stored: Sequence[StoredTicket], config: LiveConfig
 ) -> list[TicketState]:
     matches = load_matches(tx, (ticket.match_id for ticket in stored if ticket.match_id))
-    standings = {}
+    entries = {}
     if searching := [ticket.id for ticket in stored if ticket.status == "searching"]:
         rows = tx.find(
             queue, ("id", "not_before", "blocker", "reason", "matches_at", "never"), searching
         )
-        standings = {id_: Standing(*rest) for id_, *rest in rows}
+        entries = {id_: QueueEntry(*rest) for id_, *rest in rows}
     return [
-        describe(one, rules, tx.now, standings.get(one.id), matches.get(one.match_id or ""))
+        describe(one, config, tx.now, entries.get(one.id), matches.get(one.match_id or ""))
         for one in stored
     ]
 
 
 def describe(
     ticket: StoredTicket,
-    rules: Rules,
+    config: LiveConfig,
     now: float,
-    standing: Standing | None = None,
+    entry: QueueEntry | None = None,
     match: MatchState | None = None,
 ) -> TicketState:
     waited = max(0.0, (ticket.ended_at or now) - ticket.waiting_since)
     blocker, reason, estimate = ticket.cause, _CAUSES.get(ticket.cause or ""), None
     if ticket.status == "searching":
-        blocker, reason, estimate = _prospects(ticket, standing or Standing(), rules, now, waited)
+        blocker, reason, estimate = _wait_status(ticket, entry or QueueEntry(), config, now, waited)
     return TicketState.model_validate(
         {
             "id": ticket.id,
@@ -85,12 +85,12 @@ def describe(
     )
 
 
-def describe_new(new: Sequence[StoredTicket], rules: Rules) -> Iterator[dict[str, Any]]:
+def describe_new(new: Sequence[StoredTicket], config: LiveConfig) -> Iterator[dict[str, Any]]:
     """The same as plain data, for many tickets that were queued at one moment."""
     alike: dict[object, dict[str, Any]] = {}
     for ticket in new:
         if (kind := (ticket.playlists, ticket.request.get("waited_s"))) not in alike:
-            alike[kind] = describe(ticket, rules, ticket.queued_ms / 1000).model_dump(mode="json")
+            alike[kind] = describe(ticket, config, ticket.queued_ms / 1000).model_dump(mode="json")
         players = [{"id": entry["id"], "skill": entry["skill"]} for entry in ticket.entries()]
         yield alike[kind] | {
             "id": ticket.id,
@@ -99,30 +99,31 @@ def describe_new(new: Sequence[StoredTicket], rules: Rules) -> Iterator[dict[str
         }
 
 
-def _prospects(
-    ticket: StoredTicket, standing: Standing, rules: Rules, now: float, waited: float
+def _wait_status(
+    ticket: StoredTicket, entry: QueueEntry, config: LiveConfig, now: float, waited: float
 ) -> tuple[str, str, float | None]:
-    names = [name for name in ticket.playlists if name in rules.playlists]
+    names = [name for name in ticket.playlists if name in config.playlists]
     if not names:
         return "playlist", "its playlist is no longer served", None
-    if standing.not_before > now:
-        pause = standing.not_before - now
+    if entry.not_before > now:
+        pause = entry.not_before - now
         return "no_server", f"its match got no game server; it tries again in {pause:.0f} s", pause
-    if standing.matches_at is not None and standing.blocker and standing.reason:
-        ahead = max(0.0, standing.matches_at - now)
-        reason = re.sub(r"^matches in \d+ s", f"matches in {ahead:.0f} s", standing.reason)
-        soonest = ahead + rules.timing(names[0]).interval_s
-        return standing.blocker, reason, soonest
+    if entry.matches_at is not None and entry.blocker and entry.reason:
+        ahead = max(0.0, entry.matches_at - now)
+        reason = re.sub(r"^matches in \d+ s", f"matches in {ahead:.0f} s", entry.reason)
+        soonest = ahead + config.queue_settings(names[0]).interval_s
+        return entry.blocker, reason, soonest
     estimate = min(
-        (_from_recent(w, waited) for n in names if (w := rules.waits.get(n))), default=None
+        (_median_remaining_wait(w, waited) for n in names if (w := config.waits.get(n))),
+        default=None,
     )
-    if standing.blocker and standing.reason:
-        return standing.blocker, standing.reason, None if standing.never else estimate
+    if entry.blocker and entry.reason:
+        return entry.blocker, entry.reason, None if entry.never else estimate
     return "pass", "waits for the next pass", estimate
 
 
-def _from_recent(waits: Sequence[float], waited: float) -> float:
-    """What was left for the median ticket that got this far, or else a whole typical wait."""
+def _median_remaining_wait(waits: Sequence[float], waited: float) -> float:
+    """Among recent tickets that waited longer. If none did, the median of the whole waits."""
     longer = bisect.bisect(waits, waited)
     if longer == len(waits):
         return waits[len(waits) // 2]

@@ -10,8 +10,8 @@ from tossup.experiments.engine.plan import ARMS
 from tossup.experiments.report.text import SHOWN
 from tossup.service.admin import experiments
 from tossup.service.admin.analyses import STUDIED_DAYS, load_analysis
-from tossup.service.common.ids import moment
-from tossup.service.console.visits import Visit, go_to
+from tossup.service.common.ids import to_datetime
+from tossup.service.console.visits import Visit, redirect
 from tossup.service.ratings.results import last_number
 
 
@@ -22,7 +22,7 @@ async def study(visit: Visit) -> Response:
 
 async def start_study(visit: Visit) -> Response:
     visit.console.jobs.start(None)
-    return go_to("/study")
+    return redirect("/study")
 
 
 async def experiment(visit: Visit) -> Response:
@@ -42,13 +42,13 @@ async def experiment(visit: Visit) -> Response:
 async def start_analysis(visit: Visit) -> Response:
     name = (await _named(visit)).name
     visit.console.jobs.start(name)
-    return go_to("/experiments", name=name)
+    return redirect("/experiments", name=name)
 
 
 async def stop(visit: Visit) -> Response:
     state = await visit.service.write(experiments.stop, visit.name("name"))
     await visit.service.refresh()
-    return go_to("/experiments", name=state.name)
+    return redirect("/experiments", name=state.name)
 
 
 async def adopt(visit: Visit) -> Response:
@@ -56,7 +56,7 @@ async def adopt(visit: Visit) -> Response:
         raise InputError("the arm is A or B")
     state = await visit.service.write(experiments.adopt, visit.name("name"), arm)
     await visit.service.refresh()
-    return go_to("/experiments", name=state.name)
+    return redirect("/experiments", name=state.name)
 
 
 async def _named(visit: Visit) -> experiments.ExperimentState:
@@ -66,7 +66,11 @@ async def _named(visit: Visit) -> experiments.ExperimentState:
 async def _job(visit: Visit, experiment: str | None) -> dict[str, Any]:
     progress = visit.console.jobs.progress.get(experiment)  # first, or its end could be missed
     analysis = await visit.service.read(load_analysis, experiment)
-    return {"progress": progress, "analysis": analysis, "made_at": analysis and moment(analysis.at)}
+    return {
+        "progress": progress,
+        "analysis": analysis,
+        "made_at": analysis and to_datetime(analysis.at),
+    }
 
 
 def _differences(a: Any, b: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:

@@ -5,11 +5,11 @@ from starlette.responses import Response
 from tossup.core.errors import suggest
 from tossup.core.history import label
 from tossup.rating.report.curve import curve_of
-from tossup.service.common.ids import moment
+from tossup.service.common.ids import to_datetime
 from tossup.service.console.visits import Visit
 from tossup.service.errors import RefusalError
-from tossup.service.ratings.standings import MOST_CHANGES, MOST_RANKED, changes_of, view_player
-from tossup.service.ratings.store import read_ledger
+from tossup.service.ratings.standings import MAX_CHANGES, MAX_RANKED, changes_of, view_player
+from tossup.service.ratings.store import read_meta
 
 _ON_A_PAGE = 50
 
@@ -18,21 +18,21 @@ async def player(visit: Visit) -> Response:
     service, id_ = visit.service, visit.name("id")
     found, changes = await service.read(view_player, id_), await service.read(changes_of, id_)
     curve = curve_of(changes, by_mode=True) if changes else None
-    return visit.show("player.html", player=found, curve=curve, most=MOST_CHANGES)
+    return visit.show("player.html", player=found, curve=curve, most=MAX_CHANGES)
 
 
 async def leaderboard(visit: Visit) -> Response:
-    ledger, mode = await visit.service.read(read_ledger), label(visit.text("mode")) or None
-    modes = sorted(filter(None, ledger.names.modes))
+    meta, mode = await visit.service.read(read_meta), label(visit.text("mode")) or None
+    modes = sorted(filter(None, meta.names.modes))
     if mode and mode not in modes:
         raise RefusalError("not_found", f"nobody has played {mode!r:.60}; {suggest(mode, modes)}")
-    page = visit.number("page", 1, MOST_RANKED // _ON_A_PAGE, 1)
-    board = await visit.console.boards.get(mode)
+    page = visit.number("page", 1, MAX_RANKED // _ON_A_PAGE, 1)
+    board = await visit.console.leaderboards.get(mode)
     return visit.show(
         "leaderboard.html",
         board=board,
-        made_at=board and moment(board.made_at),
-        rebuilding=ledger.asked > ledger.done,
+        made_at=board and to_datetime(board.made_at),
+        rebuilding=meta.rebuilding,
         modes=modes,
         mode=mode,
         page=page,

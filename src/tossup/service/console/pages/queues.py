@@ -8,19 +8,19 @@ from tossup.service.console.visits import Visit
 
 
 async def queues(visit: Visit) -> Response:
-    rules = visit.service.rules
-    seen = await visit.service.read(overview.view_queues, rules)
+    config = visit.service.config
+    seen = await visit.service.read(overview.view_queues, config)
     return visit.show(
         "queues.html",
         seen=seen,
-        rules=rules,
-        most_matches=overview.MOST_MATCHES,
+        config=config,
+        most_matches=overview.MAX_MATCHES,
         recent_s=overview.RECENT_S,
     )
 
 
 async def ticket(visit: Visit) -> Response:
-    found, served = await visit.service.view(visit.name("id")), visit.service.rules.playlists
+    found, served = await visit.service.view(visit.name("id")), visit.service.config.playlists
     limits = {
         name: limits_of(served[name], found.waited_s) for name in found.playlists if name in served
     }

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from tossup.service.console.visits import Visit, go_to
+from tossup.service.console.visits import Visit, redirect
 from tossup.service.db.transaction import Transaction
 from tossup.service.ratings.results import view_matches
 from tossup.service.ratings.standings import view_player
@@ -13,7 +13,7 @@ async def find(visit: Visit) -> Response:
     id_ = visit.name("id")
     kinds = await visit.service.read(_kinds_with, id_)
     if len(kinds) == 1:
-        return go_to(f"/{kinds[0]}", id=id_)
+        return redirect(f"/{kinds[0]}", id=id_)
     return visit.show("found.html", 200 if kinds else 404, id=id_, kinds=kinds)
 
 

@@ -12,7 +12,7 @@ from tossup.service.console.access import (
     cookie_name,
     open_session,
 )
-from tossup.service.console.visits import Visit, go_to
+from tossup.service.console.visits import Visit, redirect
 from tossup.service.errors import RefusalError
 
 
@@ -40,7 +40,7 @@ async def sign_in(visit: Visit) -> Response:
 
 
 async def sign_out(visit: Visit) -> Response:
-    name, response = cookie_name(visit.request), go_to("/sign-in")
+    name, response = cookie_name(visit.request), redirect("/sign-in")
     await visit.service.write(close_session, visit.request.cookies.get(name, ""))
     response.delete_cookie(name)
     return response
