@@ -1,15 +1,19 @@
 """Released databases hold these keys, so a renamed field must still read and write them."""
 
+import dataclasses
 import json
 
 import pytest
 
+from tossup import Player
 from tossup.service.admin.analyses import StoredAnalysis
 from tossup.service.common.config import StoredExperiment
 from tossup.service.console.pages.night import NightForm
 from tossup.service.db.transaction import as_json
 from tossup.service.ratings.reports import ResultReport
 from tossup.service.ratings.store import RatingsMeta
+from tossup.service.tickets.bodies import NewPlayer, TicketRequest
+from tossup.service.tickets.store import StoredPlayer, StoredRequest
 
 # No value is a default, which a key that was not read would fall back to.
 NAMES = {"modes": ["duel"], "columns": ["stat_caps"]}
@@ -36,3 +40,10 @@ def test_an_experiment_and_a_game_night_keep_their_keys():
     assert keys == ["format", "plan", "begins_at", "stopped_at", "adopted"]
     night = {"present": ["ada"], "teams": 2, "team_size": 3, "mode": "club"}
     assert NightForm(*night.values()).as_query() == night
+
+
+def test_every_key_of_a_player_is_stored_and_reaches_the_engine():
+    stored = StoredPlayer.__annotations__.keys()
+    assert stored == NewPlayer.__annotations__.keys() - {"waited_s", "playlist"}  # the ticket's
+    assert stored == {field.name for field in dataclasses.fields(Player)}
+    assert StoredRequest.__annotations__.keys() == TicketRequest.__annotations__.keys() - {"id"}

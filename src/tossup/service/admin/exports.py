@@ -94,7 +94,7 @@ def ticket_rows(ticket: StoredTicket, experiments: Sequence[StoredExperiment] = 
             head |= {"experiment": one.plan.name, "arm": arm}
     rows = []
     for entry in entries:
-        row = head | entry
+        row = {**head, **entry}
         row |= {f"ping_{region}": ping for region, ping in row.pop("pings", {}).items()}
         row |= {
             k: v for k, v in row.pop("attributes", {}).items() if k not in (*TICKET_COLUMNS, *row)

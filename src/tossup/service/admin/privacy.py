@@ -21,7 +21,7 @@ from tossup.service.matches.store import load_matches, save_matches
 from tossup.service.ratings.results import StoredResult, load_results, save_results
 from tossup.service.ratings.standings import view_player
 from tossup.service.ratings.store import read_meta
-from tossup.service.tickets.store import ACTIVE, StoredTicket, load_tickets
+from tossup.service.tickets.store import ACTIVE, StoredPlayer, StoredTicket, load_tickets
 
 
 class PlayerData(BaseModel):
@@ -122,13 +122,13 @@ def _request_without(ticket: StoredTicket, player: str, alias: str) -> str:
     request = ticket.request
     if player in ticket.player_ids:
         request.pop("data", None)
-    for entry in request["players"]:
-        if player in entry.get("avoid", ()):
-            entry["avoid"] = [alias if other == player else other for other in entry["avoid"]]
+    for at, entry in enumerate(request["players"]):
         if entry["id"] == player:
-            for key in entry.keys() - {"skill"}:
-                del entry[key]
-            entry["id"] = alias
+            request["players"][at] = anonymous = StoredPlayer(id=alias)
+            if "skill" in entry:
+                anonymous["skill"] = entry["skill"]
+        elif player in entry.get("avoid", ()):
+            entry["avoid"] = [alias if other == player else other for other in entry["avoid"]]
     return as_json(request)
 
 

@@ -85,7 +85,7 @@ def _nearest_region(ticket: StoredTicket) -> str:
     """Where the party's worst ping is least."""
     pings = [known for entry in ticket.entries() if (known := entry.get("pings"))]
     worst = {
-        region: max(math.inf if one.get(region) is None else one[region] for one in pings)
+        region: max(one.get(region, math.inf) for one in pings)
         for region in (pings[0] if pings else ())
     }
     return min(worst, key=worst.__getitem__, default="")

@@ -1,6 +1,7 @@
 """Finds waiting players for the running matches that ask for them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from tossup.core.errors import InputError
 from tossup.core.playlist import Playlist
@@ -36,7 +37,7 @@ def find_backfills(
     everyone = in_common_regions([*playing.values(), *free], regions)
     playing, free = {one.id: one for one in everyone[: len(playing)]}, everyone[len(playing) :]
     by_player, by_id = index_players(everyone), {match.id: match for match in asking}
-    tickets = [queued.as_ticket(tx.now, (playlist.name,)) for queued in free]
+    tickets = [queued.at(tx.now, (playlist.name,)) for queued in free]
     running = [_as_running(match, playing, playlist, tx.now) for match in asking]
     return [
         _as_claim(by_id[backfill.match_id], backfill, playlist, by_player, tx.now)
@@ -83,7 +84,8 @@ def _as_running(
     teams = []
     for team in match.teams:
         parties = ticket_ids(seat for seat in match.players if seat.id in team)
-        teams.append([Ticket([p for p in playing[id_].players if p.id in team]) for id_ in parties])
+        tickets = (playing[id_].ticket for id_ in parties)
+        teams.append([replace(t, players=[p for p in t.players if p.id in team]) for t in tickets])
     assert match.backfill_until
     open_for = max(0.0, now - match.backfill_until.timestamp() + playlist.queue.backfill_s)
     return RunningMatch(match.id, teams, region=match.region, host=match.host, waited_s=open_for)

@@ -38,7 +38,7 @@ class Explainer:
             now = time.time()
             try:
                 if left:
-                    tickets = [queued.as_ticket(now, names) for queued in left]
+                    tickets = [queued.at(now, names) for queued in left]
                     self._store(left, explain_waiting(tickets, playlists, 0, 1.0, traffic), now)
             except InputError as error:
                 warn("Some tickets cannot be matched together", cause=str(error))

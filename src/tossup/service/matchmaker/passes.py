@@ -102,7 +102,7 @@ class PassScheduler:
 
     def _pass(self, names: tuple[str, ...], pool: list[QueuedTicket], config: LiveConfig) -> None:
         playlists, now = [config.playlists[name] for name in names], time.time()
-        tickets = [queued.as_ticket(now, names) for queued in pool]
+        tickets = [queued.at(now, names) for queued in pool]
         found, search_s = self._search(names, tickets, playlists)
         by_player, made = index_players(pool) if found else {}, []
         seated: set[str] = set()

@@ -31,8 +31,10 @@ class WaitReason(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class QueuedTicket:
+    """A searching ticket, as the matchmaker keeps it between passes."""
+
     id: str
-    players: Sequence[Player]
+    ticket: Ticket  # before any wait, and for no playlist in particular
     playlists: tuple[str, ...]
     since: float
     data: Any
@@ -44,11 +46,17 @@ class QueuedTicket:
     def of(cls, stored: StoredTicket) -> Self:
         data = stored.request.get("data")
         since, queued_at = stored.waiting_since, stored.queued_ms / 1000
-        return cls(stored.id, stored.players(), stored.playlists, since, data, queued_at)
+        ticket = replace(stored.to_ticket(since), playlists=None)
+        return cls(stored.id, ticket, stored.playlists, since, data, queued_at)
 
-    def as_ticket(self, now: float, playlists: tuple[str, ...]) -> Ticket:
+    @property
+    def players(self) -> Sequence[Player]:
+        return self.ticket.players
+
+    def at(self, now: float, playlists: tuple[str, ...]) -> Ticket:
+        """As a pass over these playlists sees it."""
         waited_s = max(0.0, now - self.since)
-        return Ticket(self.players, waited_s=waited_s, playlists=_among(self.playlists, playlists))
+        return replace(self.ticket, waited_s=waited_s, playlists=_among(self.playlists, playlists))
 
 
 @lru_cache(maxsize=4096)
@@ -127,4 +135,4 @@ def _without(queued: QueuedTicket, rare: set[str]) -> QueuedTicket:
         )
         for player in queued.players
     ]
-    return replace(queued, players=players)
+    return replace(queued, ticket=replace(queued.ticket, players=players))

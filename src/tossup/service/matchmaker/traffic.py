@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from tossup.core.errors import InputError
-from tossup.core.tickets import Ticket
 from tossup.matching.engine.demand.traffic import Traffic, Watch
 from tossup.protocol import MatchState
 from tossup.service.common.config import LiveConfig
@@ -42,7 +41,7 @@ class TrafficMonitor:
             for queued in new:
                 queued.counted_in += (name,)
             arrived = in_common_regions([one for one in new if one.queued_at >= since])
-            watch.arrived += [Ticket(one.players) for one in arrived]
+            watch.arrived += [one.ticket for one in arrived]
             try:
                 if watch.update(now, config.playlists[name]):
                     self._db.write(store_traffic, name, watch.traffic)
@@ -54,4 +53,4 @@ class TrafficMonitor:
             if (name := match.playlist or "") in self._watches:
                 _, watch = self._watches[name]
                 pool = dict.fromkeys(by_player[seat.id][1] for seat in match.players)
-                watch.matched += [queued.as_ticket(now, (name,)) for queued in pool]
+                watch.matched += [queued.at(now, (name,)) for queued in pool]

@@ -1,12 +1,12 @@
 """Each playlist's traffic, which its matchmaker stores, and the waits that it predicts."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from pydantic import BaseModel
 from pydantic_core import from_json
 
 from tossup.core.playlist import Playlist
-from tossup.core.tickets import Ticket
 from tossup.matching.engine.demand.traffic import Traffic, as_document, from_document
 from tossup.service.common.config import LiveConfig
 from tossup.service.db import documents
@@ -42,13 +42,14 @@ def expected_wait(
     (stored,) = validate_tickets(tx, [body], config, max_party)
     if isinstance(stored, RefusalError):
         raise stored
+    ticket = replace(stored.to_ticket(tx.now), waited_s=0.0, playlists=None)
     waits: dict[str, float | None] = {}
     for name in stored.playlists:
         playlist = config.playlists[name]
         traffic = load_traffic(tx, playlist)
         wait = config.typical_wait(name)
         if traffic:
-            wait = traffic.expected_wait(Ticket(stored.players()), playlist)
+            wait = traffic.expected_wait(ticket, playlist)
         waits[name] = None if wait is None else round(wait, 1)
     soonest = min((wait for wait in waits.values() if wait is not None), default=None)
     return ExpectedWait(estimated_wait_s=soonest, playlists=waits)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from tossup.core.errors import InputError, suggest
 from tossup.core.playlist import AttributeRule, Playlist, playlists_named, team_sizes
@@ -20,7 +20,14 @@ from tossup.service.ratings.store import look_up_skills
 from tossup.service.settings import Settings
 from tossup.service.tickets.bodies import TICKET, Again, TicketRequest
 from tossup.service.tickets.lifecycle import cancel_searching, enqueue
-from tossup.service.tickets.store import ACTIVE, StoredTicket, load_tickets, no_ticket
+from tossup.service.tickets.store import (
+    ACTIVE,
+    StoredPlayer,
+    StoredRequest,
+    StoredTicket,
+    load_tickets,
+    no_ticket,
+)
 from tossup.service.tickets.views import describe, describe_new, describe_tickets
 
 
@@ -74,7 +81,7 @@ def validate_tickets(
     choices: dict[tuple[tuple[str, ...], int], _Eligibility] = {}
     unrated: defaultdict[str | None, list[StoredTicket]] = defaultdict(list)
     for body, fresh_id in zip(bodies, new_ids("t", tx.now), strict=False):
-        request: dict[str, Any] = dict(body)
+        request = _without_id(body)
         players, named = request["players"], request.get("playlist", ())
         kind = (named,) if isinstance(named, str) else tuple(named), len(players)
         try:
@@ -85,9 +92,7 @@ def validate_tickets(
         except InputError as error:
             outcomes.append(RefusalError("invalid", str(error)))
             continue
-        ticket = StoredTicket(
-            request.pop("id", fresh_id), "searching", request, choice.names, None, 0
-        )
+        ticket = StoredTicket(body.get("id", fresh_id), "searching", request, choice.names, None, 0)
         outcomes.append(ticket)
         if not all("skill" in player for player in players):
             unrated[choice.mode].append(ticket)
@@ -96,6 +101,12 @@ def validate_tickets(
         for ticket in waiting:
             ticket.ratings = [skills[player] for player in ticket.player_ids]
     return outcomes
+
+
+def _without_id(body: TicketRequest) -> StoredRequest:
+    request = body.copy()
+    request.pop("id", None)
+    return cast(StoredRequest, request)  # validation took the other keys out of its players
 
 
 def _eligibility(playlists: Sequence[Playlist]) -> _Eligibility:
@@ -129,7 +140,7 @@ def _largest_party(playlist: Playlist) -> int:
     return min(playlist.parties.max_size, max(most for _, most in team_sizes(playlist)))
 
 
-def _check_numbers(entries: Sequence[dict[str, Any]], choice: _Eligibility) -> None:
+def _check_numbers(entries: Sequence[StoredPlayer], choice: _Eligibility) -> None:
     """A word where a rule wants a number would fail every pass that it was in."""
     players = [Player(one["id"], 0, attributes=one.get("attributes", {})) for one in entries]
     roster = Roster([Ticket(players)])
@@ -169,4 +180,4 @@ def requeue_request(tx: Transaction, ticket_id: str, again: Again) -> TicketRequ
     if not (players := [p for p in ticket.request["players"] if p["id"] not in again.without]):
         raise RefusalError("invalid", "without: nobody would be left in the ticket")
     changes = {"id": again.id, "players": players, "waited_s": 0}
-    return TICKET.validate_python(ticket.request | changes)
+    return TICKET.validate_python({**ticket.request, **changes})

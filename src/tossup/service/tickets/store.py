@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, Required, TypedDict
 
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Select, func, select
 
-from tossup.core.tickets import Player
+from tossup.core.tickets import AttributeValue, Player, Ticket
 from tossup.service.common.config import LiveConfig
 from tossup.service.db.schema import queue, tickets
 from tossup.service.db.transaction import Transaction, as_json
@@ -17,13 +17,34 @@ from tossup.service.errors import RefusalError
 ACTIVE = ("searching", "proposed")
 
 
+class StoredPlayer(TypedDict, total=False):
+    """The keys are stored, and are also the fields of `Player`."""
+
+    id: Required[str]
+    skill: float
+    pings: dict[str, float]
+    latency: float
+    can_host: bool
+    games_played: int
+    roles: list[str]
+    avoid: list[str]
+    attributes: dict[str, AttributeValue]
+
+
+class StoredRequest(TypedDict, total=False):
+    """A `TicketRequest` as validation leaves it, without its id."""
+
+    playlist: str | list[str]
+    players: Required[list[StoredPlayer]]
+    waited_s: float
+    data: Any
+
+
 @dataclass(slots=True)
 class StoredTicket:
-    """`request` is what the caller sent, without its id."""
-
     id: str
     status: Literal["searching", "proposed", "matched", "cancelled", "expired"]
-    request: dict[str, Any]
+    request: StoredRequest
     playlists: tuple[str, ...]
     ratings: list[tuple[float, int]] | None
     queued_ms: int
@@ -38,21 +59,25 @@ class StoredTicket:
 
     @property
     def waiting_since(self) -> float:
-        earlier: float = self.request.get("waited_s", 0.0)
-        return self.queued_ms / 1000 - earlier
+        return self.queued_ms / 1000 - self.request.get("waited_s", 0.0)
 
-    def entries(self) -> list[dict[str, Any]]:
+    def entries(self) -> list[StoredPlayer]:
         """The players as sent, with the stored skill and games of any who came without a skill."""
-        players: list[dict[str, Any]] = self.request["players"]
+        players = self.request["players"]
         if self.ratings is None:
             return players
         return [
-            player if "skill" in player else {"skill": skill, "games_played": games} | player
+            player if "skill" in player else {"skill": skill, "games_played": games, **player}
             for player, (skill, games) in zip(players, self.ratings, strict=True)
         ]
 
-    def players(self) -> list[Player]:
-        return [Player(**entry) for entry in self.entries()]
+    def to_ticket(self, now: float) -> Ticket:
+        """The only conversion for the engine. Variants are made by `dataclasses.replace`."""
+        return Ticket(
+            [Player(**entry) for entry in self.entries()],
+            waited_s=max(0.0, now - self.waiting_since),
+            playlists=self.playlists,
+        )
 
 
 # In the order of StoredTicket's fields.
