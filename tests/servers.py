@@ -115,6 +115,7 @@ class Replica:
         self.environment = {
             f"TOSSUP_{name.upper()}": str(value) for name, value in settings.items()
         }
+        self.environment["TMPDIR"] = str(folder)  # a killed replica cannot clean up
         self.http = httpx.Client(
             base_url=self.url, headers={"authorization": f"Bearer {ADMIN_KEY}"}, timeout=30
         )

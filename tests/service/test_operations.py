@@ -40,6 +40,7 @@ def test_with_no_arguments_it_serves_the_presets_and_stops_cleanly(tmp_path):
             assert poll.result(timeout=5).json()["status"] == "searching"
             assert replica.process.wait(timeout=10) == 0
             assert not any(process.is_running() for process in processes)
+            assert list(tmp_path.glob("tossup-metrics-*")) == []
             assert {line["level"] for line in replica.log()} == {"info"}
 
             replica.start()
@@ -63,10 +64,13 @@ def test_playlists_reload_with_the_queue_kept_and_a_bad_one_changes_nothing(
         replica.process.send_signal(signal.SIGHUP)
         assert game.long_poll(ticket).status == "matched"
 
+        counted = 'tossup_matches_total{playlist="picky"} 1.0'
+        until(lambda: counted in game.http.get("/metrics").text)
         replica.processes()[1].kill()
         until(lambda: not replica.is_ready())
         ticket, _ = game.solo("duel", "a"), game.solo("duel", "b")
         assert game.ticket(ticket.id, wait_s=60).status == "matched"
+        assert counted in game.http.get("/metrics").text
 
         worker = replica.processes()[1]
         replica.process.kill()
@@ -121,6 +125,31 @@ def test_flags_go_before_the_environment_and_that_before_the_file(write, monkeyp
     settings = load_settings(str(file), port=3)
     assert (settings.port, settings.max_party, settings.max_queue) == (3, 2, 1)
     assert settings.playlists == ("duel", str(file.with_name("own.toml")))
+
+
+def test_variables_hold_lists_and_the_secret_that_the_file_lacks(write, monkeypatch):
+    file = write('webhook_urls = "http://127.0.0.1:1"\nport = 1', "s.toml")
+    given = {"WEBHOOK_SECRET": " 123 ", "PLAYLISTS": "duel, ffa", "PORT": " ", "FORMAT": "csv"}
+    for name, text in given.items():
+        monkeypatch.setenv(f"TOSSUP_{name}", text)
+    settings = load_settings(str(file))
+    assert (settings.webhook_secret, settings.port) == ("123", 1)
+    assert settings.playlists == ("duel", "ffa")
+
+
+@pytest.mark.parametrize(
+    ("variable", "text"),
+    [
+        ("TOSSUP_PORT", "many"),
+        ("TOSSUP_WEBHOOK_URLS", "http://127.0.0.1:1,nowhere"),
+        ("TOSSUP_WEBHOOK_EVENTS", "match.start"),
+        ("TOSSUP_WEBHOOK_SECRET", "whsec_a"),
+    ],
+)
+def test_a_bad_variable_is_named(monkeypatch, variable, text):
+    monkeypatch.setenv(variable, text)
+    with pytest.raises(tossup.InputError, match=f"^{variable}: "):
+        load_settings(None)
 
 
 @pytest.mark.parametrize(

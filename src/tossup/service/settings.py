@@ -3,12 +3,13 @@
 import base64
 import binascii
 import os
-from collections.abc import Mapping
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tossup.core.errors import InputError
 from tossup.core.playlist import MAX_PLAYERS
@@ -32,7 +33,7 @@ def signing_key(secret: str) -> bytes:
     try:
         return base64.b64decode(secret.removeprefix("whsec_") + "==")
     except binascii.Error:
-        raise ValueError("webhook_secret: what follows whsec_ must be base64") from None
+        raise ValueError("what follows whsec_ must be base64") from None
 
 
 Url = Annotated[str, AfterValidator(_check_url)]
@@ -57,20 +58,42 @@ class Settings(Document):
     keep_events_h: float = Field(default=24.0, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    @model_validator(mode="after")
-    def _check_webhooks(self) -> Self:
-        event_types(self.webhook_events)
-        if not signing_key(self.webhook_secret or "") and self.webhook_urls:
-            raise ValueError("webhook_urls needs a webhook_secret to sign with")
-        return self
+    @field_validator("webhook_events")
+    @classmethod
+    def _check_events(cls, kinds: tuple[str, ...]) -> tuple[str, ...]:
+        event_types(kinds)
+        return kinds
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _check_secret(cls, secret: str | None) -> str | None:
+        signing_key(secret or "")
+        return secret
+
+
+class _Environment(Settings, BaseSettings):
+    """Each setting has a variable, in which a list has commas between its items."""
+
+    model_config = SettingsConfigDict(env_prefix="TOSSUP_", enable_decoding=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _parse(cls, variables: dict[str, str]) -> dict[str, Any]:
+        return {
+            name: [part.strip() for part in text.split(",")] if name in _LISTS else text.strip()
+            for name, text in variables.items()
+            if text.strip() and name != "format"
+        }
 
 
 def load_settings(file: str | None, **flags: Any) -> Settings:
     file = file or os.environ.get("TOSSUP_SETTINGS")
-    given = _from_environment(os.environ) | {
-        name: value for name, value in flags.items() if value not in (None, [])
-    }
-    return Settings(**(_from_file(file) if file else {}) | given)
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    settings = Settings(**(_from_file(file) if file else {}) | _from_environment() | given)
+    # Only now, as the addresses may come from the file and the secret from the environment.
+    if settings.webhook_urls and not signing_key(settings.webhook_secret or ""):
+        raise InputError("webhook_urls needs a webhook_secret to sign with")
+    return settings
 
 
 def database_address(file: str | None, db: str | None) -> str:
@@ -78,16 +101,12 @@ def database_address(file: str | None, db: str | None) -> str:
     return load_settings(file, db=db, webhook_urls=()).db
 
 
-def _from_environment(environment: Mapping[str, str]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name in Settings.model_fields.keys() - {"format"}:
-        if text := environment.get(variable := f"TOSSUP_{name.upper()}", "").strip():
-            found[name] = [part.strip() for part in text.split(",")] if name in _LISTS else text
-            try:
-                Settings(**{"webhook_secret": "-", name: found[name]})
-            except InputError as error:
-                raise InputError(f"{variable}: {error}") from None
-    return found
+def _from_environment() -> dict[str, Any]:
+    try:
+        return _Environment().model_dump(exclude_unset=True)
+    except InputError as error:
+        name = re.split(r"\W", str(error))[0]
+        raise InputError(f"TOSSUP_{name.upper()}: {error}") from None
 
 
 def _from_file(file: str) -> dict[str, Any]:
@@ -95,10 +114,7 @@ def _from_file(file: str) -> dict[str, Any]:
     from tossup.datasets.playlists import preset_files
     from tossup.storage.documents import read_document
 
-    # The secret may well come from the environment, so the file need not have one.
-    found = read_document(file, Settings, webhook_secret="-").model_dump(exclude_unset=True)
-    if found["webhook_secret"] == "-":
-        del found["webhook_secret"]
+    found = read_document(file, Settings).model_dump(exclude_unset=True)
     folder, presets = Path(file).parent, preset_files()
     for name in ("db", "params"):
         if found.get(name) and "://" not in found[name]:

@@ -81,7 +81,7 @@ async def reload(service: CurrentService) -> Playlists:
 async def metrics(service: CurrentService) -> str:
     """For Prometheus."""
     depths = await service.read(queue_depths, service.config)
-    return service.metrics.text(depths) + (service.worker_metrics or "")
+    return service.metrics.text(depths)
 
 
 @unguarded.get("/healthz", response_model=Health)
@@ -89,7 +89,7 @@ async def ready(request: Request) -> Health | Response:
     """200 once the kernels are compiled, and for as long as the database and the worker run."""
     service: Service = request.app.state.service
     reason = "the service is stopping" if service.stopping else service.unavailable_reason()
-    if not reason and service.worker_metrics is None:
+    if not reason and not service.worker_ready:
         reason = "the worker is starting"
     return as_response(RefusalError("unavailable", reason)) if reason else Health()
 

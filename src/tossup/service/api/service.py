@@ -49,13 +49,14 @@ _TICKETS_PER_BATCH, _VIEWS_PER_BATCH, _CANCELS_PER_BATCH, _RESULT_ROWS_PER_BATCH
 
 
 class Service:
-    def __init__(self, settings: Settings, db: Database, reread: Callable[[], Settings]) -> None:
+    def __init__(
+        self, settings: Settings, db: Database, reread: Callable[[], Settings], metrics: ApiMetrics
+    ) -> None:
         self.settings, self.db, self._reread = settings, db, reread
-        self.config, self.notifier, self.metrics = LiveConfig(), EventNotifier(db), ApiMetrics()
+        self.config, self.notifier, self.metrics = LiveConfig(), EventNotifier(db), metrics
         self.rate_limiter = RateLimiter(settings.max_requests_per_s)
         self.keys: dict[str, ApiKey] = {}  # by digest
-        self.worker_metrics: str | None = None
-        self.loaded = self.stopping = False
+        self.loaded = self.worker_ready = self.stopping = False
         self._refreshed = self._queued = 0.0
         self._threads = ThreadPoolExecutor(6)
         self._unbounded_threads = ThreadPoolExecutor(2)

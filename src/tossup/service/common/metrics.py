@@ -1,4 +1,8 @@
-"""What the HTTP side measures."""
+"""The Prometheus metrics of a replica's two processes.
+
+The worker runs in prometheus_client's multiprocess mode, so it keeps its values in files. The HTTP
+server keeps its own in memory, and reads the worker's files whenever it is scraped.
+"""
 
 from collections.abc import Mapping
 
@@ -10,6 +14,7 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.multiprocess import MultiProcessCollector
 
 _REQUEST_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 60)
 
@@ -19,9 +24,10 @@ _PASS_BUCKETS = (0.005, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10)
 
 
 class ApiMetrics:
-    def __init__(self) -> None:
+    def __init__(self, worker_folder: str) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        MultiProcessCollector(registry, worker_folder)  # type: ignore[no-untyped-call]
         self._requests = Counter(
             "tossup_requests", "Requests answered", ["route", "status"], registry=registry
         )
@@ -52,14 +58,12 @@ class ApiMetrics:
 
 class WorkerMetrics:
     def __init__(self) -> None:
-        self._registry = registry = CollectorRegistry()
-
         def histogram(name: str, text: str, buckets: tuple[float, ...], *more: str) -> Histogram:
             labels = ["playlist", *more]
-            return Histogram(f"tossup_{name}", text, labels, registry=registry, buckets=buckets)
+            return Histogram(f"tossup_{name}", text, labels, registry=None, buckets=buckets)
 
         def counter(name: str, text: str, label: str) -> Counter:
-            return Counter(f"tossup_{name}", text, [label], registry=registry)
+            return Counter(f"tossup_{name}", text, [label], registry=None)
 
         self.waits = histogram("wait_seconds", "How long matched tickets waited", _WAIT_BUCKETS)
         self.gaps = histogram("gap_points", "The widest gap in each match", _GAP_BUCKETS, "measure")
@@ -68,8 +72,9 @@ class WorkerMetrics:
         self.allocations = counter("allocations", "Calls for a game server", "outcome")
         self.deliveries = counter("webhook_deliveries", "Calls to webhooks", "outcome")
         self.matching = Gauge(
-            "tossup_matching", "1 if this replica matches it", ["playlist"], registry=registry
+            "tossup_matching",
+            "1 if this replica matches it",
+            ["playlist"],
+            registry=None,
+            multiprocess_mode="livemax",  # a dead worker's value is dropped
         )
-
-    def text(self) -> str:
-        return generate_latest(self._registry).decode()

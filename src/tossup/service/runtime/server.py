@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from tossup.rating.files.parameters import load_parameters
 from tossup.service.admin.keys import FROM_ENVIRONMENT, ensure_admin
 from tossup.service.api.service import Service
 from tossup.service.common.config import load_playlists, store_playlists
+from tossup.service.common.metrics import ApiMetrics
 from tossup.service.console.routes import console_routes
 from tossup.service.db.database import Database
 from tossup.service.db.versions import migrate
@@ -58,7 +60,9 @@ def serve(read_settings: Callable[[], Settings], show_first_key: Callable[[str],
             warn(remark)
         if 0 < len(chosen_key) < _SHORT_KEY:
             warn(f"{FROM_ENVIRONMENT} is short enough to be guessed")
-        _Server(Service(settings, db, read_settings)).run([listener])
+        with tempfile.TemporaryDirectory(prefix="tossup-metrics-") as folder:
+            service = Service(settings, db, read_settings, ApiMetrics(folder))
+            _Server(service, folder).run([listener])
     log_message("Stopped")
 
 
@@ -72,7 +76,7 @@ def _use_playlists(db: Database, playlists: list[Playlist]) -> list[str]:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, metrics_folder: str) -> None:
         config = uvicorn.Config(
             App(service, console_routes(service)),
             lifespan="off",
@@ -86,7 +90,7 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=_DRAIN_S,
         )
         super().__init__(config)
-        self._service = service
+        self._service, self._metrics_folder = service, metrics_folder
         self._tasks: list[asyncio.Task[None]] = []
         self._reload_wanted = self._ready = False
 
@@ -104,7 +108,9 @@ class _Server(uvicorn.Server):
         await service.refresh()
         self._tasks = [
             asyncio.create_task(service.watch()),
-            asyncio.create_task(supervise(service.settings, self._on_heartbeat)),
+            asyncio.create_task(
+                supervise(service.settings, self._metrics_folder, self._on_heartbeat)
+            ),
         ]
         threading.Thread(target=self._load, daemon=True).start()
         await super().startup(sockets)
@@ -116,7 +122,7 @@ class _Server(uvicorn.Server):
                 await self._service.reload_playlists()
             except TossupError as error:
                 log_message("The old playlists stay", logging.ERROR, cause=str(error))
-        if not self._ready and self._service.loaded and self._service.worker_metrics is not None:
+        if not self._ready and self._service.loaded and self._service.worker_ready:
             self._ready = True
             log_message("Ready")
         return await super().on_tick(counter)
@@ -136,8 +142,8 @@ class _Server(uvicorn.Server):
         tune_interpreter(50_000)
         self._service.loaded = True
 
-    def _on_heartbeat(self, metrics: str | None) -> None:
-        self._service.worker_metrics = metrics
+    def _on_heartbeat(self, alive: bool) -> None:
+        self._service.worker_ready = alive
 
     def _want_reload(self, number: int, frame: FrameType | None) -> None:
         self._reload_wanted = True

@@ -1,12 +1,14 @@
 """Keeps a worker's process running beside the replica's own."""
 
 import asyncio
-import json
 import logging
+import os
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
 from contextlib import suppress
+
+from prometheus_client.multiprocess import mark_process_dead
 
 from tossup.service.logs import log_message
 from tossup.service.settings import Settings
@@ -15,22 +17,25 @@ _RESTART_AFTER_S = 1
 _STOP_WITHIN_S = 5
 
 
-async def supervise(settings: Settings, on_report: Callable[[str | None], None]) -> None:
-    """Runs until it is cancelled. A report is the worker's metrics, or None when it has died."""
+async def supervise(
+    settings: Settings, metrics_folder: str, on_heartbeat: Callable[[bool], None]
+) -> None:
+    """Runs until it is cancelled. `on_heartbeat` gets False when the worker has died."""
+    command = (sys.executable, "-P", "-m", "tossup.service.runtime.worker")
+    environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": metrics_folder}
     while True:
-        command = (sys.executable, "-P", "-m", "tossup.service.runtime.worker")
         worker = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, limit=1 << 26
+            *command, stdin=PIPE, stdout=PIPE, env=environment
         )
         assert worker.stdin and worker.stdout
         try:
             worker.stdin.write(settings.model_dump_json().encode() + b"\n")
-            async for line in worker.stdout:
-                if line.endswith(b'"\n'):  # or else it died in the middle of the line
-                    on_report(json.loads(line))
+            async for _ in worker.stdout:
+                on_heartbeat(True)
         finally:
-            on_report(None)
+            on_heartbeat(False)
             await _stop(worker)
+        mark_process_dead(worker.pid, metrics_folder)  # type: ignore[no-untyped-call]
         log_message("The worker died, and is started again", logging.ERROR, code=worker.returncode)
         await asyncio.sleep(_RESTART_AFTER_S)
 

@@ -4,7 +4,6 @@ Every replica runs the periodic tasks (deadlines, rebuilds and pruning); row loc
 """
 
 import asyncio
-import json
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -42,7 +41,7 @@ def run_tasks(settings: Settings, stopping: threading.Event) -> None:
         context.refresh,
         explainer.step,
         *(partial(task, context) for task in _PERIODIC_TASKS),
-        partial(_report, context),
+        _heartbeat,
     ]
     for step in steps:
         threading.Thread(target=context.repeat, args=[step], daemon=True).start()
@@ -51,9 +50,9 @@ def run_tasks(settings: Settings, stopping: threading.Event) -> None:
     context.repeat(matchmaker.step)
 
 
-def _report(context: WorkerContext) -> float:
+def _heartbeat() -> float:
     with suppress(BrokenPipeError):
-        print(json.dumps(context.metrics.text()), flush=True)
+        print(flush=True)
     return 0.5
 
 

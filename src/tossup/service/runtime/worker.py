@@ -1,6 +1,6 @@
 """The worker's process. Its settings come on standard input, and it stops when that closes.
 
-Twice a second it writes its metrics to standard output, which also shows that it is ready.
+Once it is ready, it writes a heartbeat to standard output twice a second.
 """
 
 import json
