@@ -1,10 +1,12 @@
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
 
+from tests.conftest import sized
 from tests.servers import Postgres, Replica, postgres_programs
-from tests.service.game import PLAYLISTS, Game
+from tests.service.game import PLAYLISTS, STORES, Game
 
 
 @pytest.fixture(scope="session")
@@ -15,9 +17,15 @@ def postgres():
         yield server
 
 
-@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
-def new_database(request, tmp_path_factory):
-    if request.param == "postgresql":
+@pytest.fixture(params=sized(STORES[:1], STORES))
+def store(request):
+    """Behaviour is tested on SQLite, unless the test is marked `both_stores` or the run is full."""
+    return request.param
+
+
+@pytest.fixture
+def new_database(store, request, tmp_path_factory):
+    if store == "postgresql":
         return request.getfixturevalue("postgres").new_database
     return lambda: str(tmp_path_factory.mktemp("store") / "tossup.db")
 
@@ -35,10 +43,24 @@ def new_replica(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def replica(new_replica, new_database):
-    with new_replica(new_database()) as shared:
-        yield shared
-        assert [line for line in shared.log() if line["level"] == "error"] == []
+def shared_replica(new_replica):
+    """Starts a replica when a name is first asked for, and keeps it for the whole session."""
+    running = {}
+    with ExitStack() as stack:
+
+        def get(name, new_database, **settings):
+            if name not in running:
+                running[name] = stack.enter_context(new_replica(new_database(), **settings))
+            return running[name]
+
+        yield get
+        lines = [line for replica in running.values() for line in replica.log()]
+        assert [line for line in lines if line["level"] == "error"] == []
+
+
+@pytest.fixture
+def replica(shared_replica, store, new_database):
+    return shared_replica(store, new_database)
 
 
 @pytest.fixture

@@ -6,10 +6,15 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
+
 from tests.servers import ADMIN_KEY
 from tossup.client import Client
 
 PLAYLISTS = Path(__file__).with_name("playlists")
+STORES = ["sqlite", "postgresql"]
+
+both_stores = pytest.mark.parametrize("store", STORES)  # for storage, concurrency and failure
 
 
 class Game(Client):

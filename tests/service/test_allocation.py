@@ -1,4 +1,4 @@
-"""A service that calls out: to an allocator for game servers, and to a webhook with its news."""
+"""A service that calls out: to an allocator for game servers, and to a webhook with its events."""
 
 import base64
 import hashlib
@@ -15,14 +15,19 @@ SECRET = b"twenty-four bytes or so."
 SERVER = {"address": "127.0.0.1:27960"}
 
 
-@pytest.fixture(scope="module")
-def set_up(new_replica, new_database):
+@pytest.fixture(scope="session")
+def endpoints():
     with Endpoint() as allocator, Endpoint() as webhook:
-        settings = {"allocator_url": allocator.url, "allocator_timeout_s": 5}
-        settings |= {"webhook_urls": webhook.url, "webhook_events": "match,ticket.cancelled"}
-        secret = "whsec_" + base64.b64encode(SECRET).decode()
-        with new_replica(new_database(), **settings, webhook_secret=secret) as replica:
-            yield replica, allocator, webhook
+        yield allocator, webhook
+
+
+@pytest.fixture
+def set_up(endpoints, shared_replica, store, new_database):
+    allocator, webhook = endpoints
+    settings = {"allocator_url": allocator.url, "allocator_timeout_s": 5}
+    settings |= {"webhook_urls": webhook.url, "webhook_events": "match,ticket.cancelled"}
+    settings |= {"webhook_secret": "whsec_" + base64.b64encode(SECRET).decode()}
+    return shared_replica(f"{store} with callbacks", new_database, **settings), allocator, webhook
 
 
 @pytest.fixture
@@ -71,21 +76,12 @@ def test_a_ticket_cancelled_during_a_slow_allocation_never_plays(game, allocator
     allocator.answer = lambda match: may_answer.wait(10) and (200, SERVER)
     leaving, staying = game.solo("duel", "a"), game.solo("duel", "b")
     until(lambda: allocator.calls)
-    assert game.ticket(leaving.id, wait_s=3.5).match.status == "allocating"
+    assert game.ticket(leaving.id, wait_s=0.2).match.status == "allocating"
     assert game.cancel(leaving.id).status == "cancelled"
     may_answer.set()
     (unused,) = until(lambda: game.happened("match.server_unused"))
     assert (unused["match"]["connection"], len(allocator.calls)) == (SERVER, 1)
     assert [game.ticket(one.id).status for one in (leaving, staying)] == ["cancelled", "searching"]
-
-
-def test_players_are_not_asked_to_get_ready_for_ever(game, allocator):
-    allocator.answer = lambda match: (503, {})
-    ticket, asked = game.matched("ready", "abcd")[0], 0
-    while ticket.status == "proposed":
-        game.accept(ticket.match.id, *map(game.id, "abcd"))
-        ticket, asked = game.long_poll(ticket), asked + 1
-    assert (ticket.status, ticket.blocker, asked) == ("expired", "no_server", 3)
 
 
 def test_a_webhook_gets_its_events_signed_in_order_and_again_until_it_takes_them(

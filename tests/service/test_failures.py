@@ -9,10 +9,11 @@ import time
 import psycopg
 import pytest
 
+from tests.conftest import sized
 from tests.servers import Postgres, until
 from tests.service.crowd import Crowd
 from tests.service.forking import ForkedReplica
-from tests.service.game import PLAYLISTS, Game, refusal
+from tests.service.game import PLAYLISTS, Game, both_stores, refusal
 
 DUEL = PLAYLISTS / "duel.toml"
 TAKEOVER_S = 5
@@ -22,11 +23,12 @@ def is_matching(replica):
     return 'tossup_matching{playlist="duel"} 1' in replica.http.get("/metrics").text
 
 
-def test_twenty_kills_under_load_lose_nothing_and_count_nothing_twice(tmp_path, new_database):
+@both_stores
+def test_kills_under_load_lose_nothing_and_count_nothing_twice(tmp_path, new_database):
     rng = random.Random(0)
     with ForkedReplica(tmp_path, db=new_database(), playlists=DUEL) as replica:
         with Crowd([replica]) as crowd:
-            for _ in range(20):
+            for _ in range(sized(3, 20)):
                 crowd.await_results(rng.randint(2, 12), within_s=60)
                 time.sleep(rng.uniform(0, 0.1))
                 replica.kill()
@@ -39,7 +41,7 @@ def test_a_second_replica_takes_over_from_one_that_freezes_or_dies(new_replica, 
     db = postgres.new_database()
     with new_replica(db, playlists=DUEL) as first, new_replica(db, playlists=DUEL) as second:
         with Crowd([first, second]) as crowd:
-            for fate in (signal.SIGSTOP, signal.SIGSTOP, signal.SIGKILL):
+            for fate in [signal.SIGSTOP] * sized(1, 2) + [signal.SIGKILL]:
                 crowd.await_results(20)
                 until(lambda: is_matching(first) != is_matching(second))
                 leader, other = (first, second) if is_matching(first) else (second, first)
@@ -54,19 +56,6 @@ def test_a_second_replica_takes_over_from_one_that_freezes_or_dies(new_replica, 
                     leader.signal_all(signal.SIGCONT)
                     until(leader.is_ready)
         crowd.check(other.http)
-
-
-def test_replicas_share_out_the_playlists(new_replica, postgres):
-    def shares():
-        lines = (replica.http.get("/metrics").text.splitlines() for replica in (first, second))
-        return sorted(
-            sum(x.startswith("tossup_matching{") and x.endswith("1.0") for x in text)
-            for text in lines
-        )
-
-    db = postgres.new_database()
-    with new_replica(db) as first, new_replica(db) as second:
-        until(lambda: shares() == [3, 4])
 
 
 def assert_unavailable(replica):

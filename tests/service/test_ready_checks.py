@@ -1,5 +1,6 @@
 import pytest
 
+from tests.service.game import both_stores
 from tossup.client import ServiceError
 
 
@@ -18,6 +19,7 @@ def test_a_match_starts_when_all_have_accepted(game):
 
 
 @pytest.mark.parametrize("how", ["declined", "cancelled"])
+@both_stores
 def test_when_one_backs_out_the_others_go_back_with_their_wait_kept(game, how):
     *staying, leaving = game.matched("ready", "abcd", waited_s=50)
     match = leaving.match
@@ -40,16 +42,6 @@ def test_a_party_goes_out_with_the_member_who_declines(game):
     game.decline(game.long_poll(party).match.id, game.id("b"))
     assert [game.ticket(one.id).status for one in (party, others)] == ["cancelled", "searching"]
     assert game.player(game.id("a")).ticket is None
-
-
-def test_who_does_not_answer_in_time_expires(game):
-    awake, asleep = game.matched("hasty", "ab")
-    game.accept(awake.match.id, game.id("a"))
-    assert game.ticket(awake.id, wait_s=1.5).status == "searching"
-    assert (game.ticket(asleep.id).status, game.ticket(asleep.id).blocker) == (
-        "expired",
-        "unanswered",
-    )
 
 
 def test_only_its_own_players_answer_for_a_match(game):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tossup
-from tests.service.game import refusal
+from tests.service.game import both_stores, refusal
 from tossup.client import ServiceError
 
 FIRST_WINS = [{"rank": 1}, {"rank": 2}]
@@ -19,6 +19,7 @@ def duel(game, winner, loser, **columns):
     return game.record(teams, **columns)
 
 
+@both_stores
 def test_a_result_counts_once_however_often_it_is_sent(game):
     match = game.matched("duel", "ab")[0].match
     with ThreadPoolExecutor(8) as threads:
@@ -105,6 +106,7 @@ def test_voiding_a_result_frees_the_names_of_its_stats(game):
     assert game.http.delete(f"/v1/matches/{report(more).id}/result").status_code == 200
 
 
+@both_stores
 def test_voiding_and_correcting_mend_later_ratings_and_leave_the_recorded_skills(game, write):
     wrong, void, _ = duel(game, "a", "b"), duel(game, "a", "c"), duel(game, "a", "d")
     recorded = {
@@ -125,6 +127,7 @@ def test_voiding_and_correcting_mend_later_ratings_and_leave_the_recorded_skills
         assert game.player(player).skill == pytest.approx(replayed[player].skill, abs=0.1)
 
 
+@both_stores
 def test_a_player_is_exported_and_erased_and_nobody_else_changes(game, cli, tmp_path):
     secret = game.id("secret")
     ticket = game.solo("duel", "secret", data={"mail": "private"}, ping_eu=20)

@@ -1,9 +1,8 @@
-"""Hosts, backfill, and matches that never report."""
+"""Hosts, backfill, aborts and handicaps."""
 
 import pytest
 
-from tests.servers import until
-from tests.service.game import refusal
+from tests.service.game import both_stores, refusal
 
 
 def test_when_the_host_leaves_the_next_best_is_named(game):
@@ -18,6 +17,7 @@ def test_when_the_host_leaves_the_next_best_is_named(game):
     ]
 
 
+@both_stores
 def test_backfill_fills_the_seat_and_every_ticket_keeps_its_own_data(game):
     tickets = [game.solo("squads", n, data={"of": n}, skin=n, ping_eu=20) for n in "abcd"]
     match = game.long_poll(tickets[0]).match
@@ -49,31 +49,11 @@ def test_backfill_in_a_free_for_all_adds_a_team(game):
     assert ranks == {"d": 1, "a": 2, "c": 2, "b": 3}
 
 
-def test_an_expired_backfill_does_not_spoil_the_good_ones(game):
-    stale = game.matched("brief", "abcd")[0].match
-    good = game.matched("brief", "efgh")[0].match
-    game.backfill(stale.id, left=[game.id("a")])
-    until(lambda: game.happened("match.backfill_expired"))
-    spare = [game.solo("brief", name) for name in "ij"]
-    game.backfill(good.id, left=[game.id("e")])
-    until(lambda: game.happened("match.backfilled"))
-    joined = [game.ticket(ticket.id).match for ticket in spare]
-    assert [match.id for match in joined if match] == [good.id]
-
-
 def test_a_backfill_that_is_withdrawn_takes_nobody(game):
     match = game.matched("squads", "abcd")[0].match
     game.backfill(match.id, left=[game.id("a")])
     assert game.http.delete(f"/v1/matches/{match.id}/backfill").json()["backfill_until"] is None
     assert game.ticket(game.solo("squads", "e").id, wait_s=0.5).status == "searching"
-
-
-def test_a_match_that_never_reports_is_closed_and_a_late_result_still_counts(game):
-    match = game.matched("brief", "abcd")[0].match
-    until(lambda: game.match(match.id).status == "abandoned")
-    assert game.player(game.id("a")).games == 0
-    assert game.report(match.id, [{"rank": 1}, {"rank": 2}]).status == "finished"
-    assert game.player(game.id("a")).games == 1
 
 
 def test_an_aborted_match_rates_nobody(game):

@@ -1,18 +1,17 @@
-import os
 import subprocess
 import sys
 
+from tests.conftest import sized
 from tests.servers import ADMIN_KEY
 from tests.service.game import Game
 
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
-# A fuller run takes minutes: TOSSUP_FUZZ=examples,coverage,fuzzing,stateful
-PHASES = os.environ.get("TOSSUP_FUZZ", "examples,fuzzing")
-EXAMPLES = "30" if "TOSSUP_FUZZ" in os.environ else "8"
+PHASES = sized("examples,fuzzing", "examples,coverage,fuzzing,stateful")
+EXAMPLES = sized("4", "30")
 
 
-def test_schemathesis_finds_no_server_error(new_replica, new_database, tmp_path):
-    with new_replica(new_database()) as replica, Game(replica) as game:
+def test_schemathesis_finds_no_server_error(new_replica, tmp_path):
+    with new_replica(tmp_path / "fuzzed.db") as replica, Game(replica) as game:
         ticket = game.matched("squads", "abcd")[0]
         ids = [ticket.id, ticket.match.id, game.matched("ready", "efgh")[0].match.id, game.id("a")]
         (tmp_path / "schemathesis.toml").write_text(

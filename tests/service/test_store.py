@@ -16,11 +16,12 @@ from sqlalchemy.exc import OperationalError
 import tossup
 from tests.conftest import ROOT
 from tests.servers import until
-from tests.service.game import PLAYLISTS
+from tests.service.game import PLAYLISTS, both_stores
 from tossup.service.admin.keys import all_keys, digest_of
 from tossup.service.common.config import LiveConfig, read_config
 from tossup.service.db import schema
 from tossup.service.db.database import Database
+from tossup.service.db.leases import Leases
 from tossup.service.db.transaction import Transaction
 from tossup.service.db.versions import migrate
 from tossup.service.errors import RefusalError
@@ -69,6 +70,7 @@ def statuses(db, ids):
     return [ticket.status for _, ticket in sorted(db.read(load_tickets, ids).items())]
 
 
+@both_stores
 def test_the_migrations_build_the_schema_that_the_code_uses(db):
     with db.engine.connect() as connection:
         context = MigrationContext.configure(
@@ -78,12 +80,14 @@ def test_the_migrations_build_the_schema_that_the_code_uses(db):
         assert compare_metadata(context, schema.metadata) == []
 
 
+@both_stores
 def test_a_database_of_a_later_release_is_left_alone(db):
     db.write(lambda tx: tx.run(text("UPDATE tossup_version SET version_num = '99'")))
     with pytest.raises(tossup.InputError, match="schema 99, from a later release"):
         migrate(db)
 
 
+@both_stores
 def test_a_ticket_cancelled_during_a_pass_is_not_matched(db):
     db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), CONFIG, None)
     (proposal,) = a_pass(db)
@@ -92,6 +96,7 @@ def test_a_ticket_cancelled_during_a_pass_is_not_matched(db):
     assert statuses(db, "ab") == ["cancelled", "searching"]
 
 
+@both_stores
 def test_of_two_passes_over_the_same_tickets_one_makes_the_match(db):
     db.write(lifecycle.enqueue, arrivals(db, a="ada", b="bo"), CONFIG, None)
     one, other = a_pass(db), a_pass(db)
@@ -120,6 +125,7 @@ def test_two_replicas_that_take_the_same_player_at_once_make_one_ticket(postgres
         assert (refused.problem.code, statuses(db, "ab")) == ("player_busy", ["searching"])
 
 
+@both_stores
 def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
     def record(numbers):
         teams = [{"rank": 1, "players": ["ada"]}, {"rank": 2, "players": ["bo"]}]
@@ -148,6 +154,7 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
     assert db.write(sweep_a_minute_later) == [2]
 
 
+@both_stores
 def test_a_rebuild_takes_large_matches_a_few_at_a_time(db):
     teams = [{"rank": at + 1, "players": [f"{at} {n:0120}" for n in range(400)]} for at in range(2)]
     load_kernels()
@@ -163,6 +170,7 @@ def test_a_rebuild_takes_large_matches_a_few_at_a_time(db):
     assert db.read(standings.view_player, teams[0]["players"][0]).games == 3
 
 
+@both_stores
 def test_old_events_are_forgotten_and_a_reader_is_told(db):
     for name in "abc":
         db.write(lifecycle.enqueue, arrivals(db, **{name: name}), CONFIG, None)
@@ -186,6 +194,7 @@ def everything(address):
         }
 
 
+@both_stores
 def test_a_backup_restores_to_the_same_rows_and_never_over_other_data(
     game, cli, tmp_path, new_database
 ):
@@ -199,6 +208,7 @@ def test_a_backup_restores_to_the_same_rows_and_never_over_other_data(
     assert "is in use already" in cli("db", "restore", backup, "--db", target).err
 
 
+@both_stores
 def test_an_import_that_clashes_adds_nothing_until_it_has_a_prefix(cli, write, new_database):
     db, other = new_database(), write("match_id,player,rank\nnew,x,1\nnew,y,2\n1,x,1\n1,y,2\n")
     cli("db", "import", HISTORY, "--db", db)
@@ -235,6 +245,7 @@ def test_an_import_says_which_cell_it_cannot_keep(cli, write, tmp_path):
     assert (done.code, done.err.count("Taken as unknown")) == (0, 2)
 
 
+@both_stores
 def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_database):
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript(Path(__file__).with_name("stored").joinpath("schema-1.sql").read_text())
@@ -260,13 +271,31 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
 
 def test_a_frozen_replicas_transactions_do_not_hold_a_lock_one_after_another(postgres):
     db = Database(postgres.new_database())
-    with db, db.engine.connect() as active_ticket, db.engine.connect() as next_in_line:
-        for connection in (active_ticket, next_in_line):
+    with db, db.engine.connect() as holder, db.engine.connect() as next_in_line:
+        for connection in (holder, next_in_line):
             connection.exec_driver_sql("BEGIN")
-        Transaction(active_ticket).lock("events")
+        Transaction(holder, 0).lock("events")
         with ThreadPoolExecutor() as pool:
             living = pool.submit(db.write, Transaction.lock, "events")
             with pytest.raises(OperationalError, match="lock timeout"):
-                Transaction(next_in_line).lock("events")
+                Transaction(next_in_line, 0).lock("events")
             living.result()  # it asks again until PostgreSQL ends the silent holder
-        active_ticket.invalidate()
+        holder.invalidate()
+
+
+def test_replicas_share_out_the_leases_and_take_over_those_of_one_that_leaves(postgres):
+    names = list("abcde")
+
+    def shares(*replicas):
+        for replica in replicas:
+            replica.renew(names)
+        return [len(replica.held) for replica in replicas]
+
+    with Database(postgres.new_database()) as db:
+        first, second = Leases(db), Leases(db)
+        assert shares(first, second) == [5, 0]
+        assert shares(first, second) == [3, 2]
+        assert first.held | second.held == set(names)
+        first.release_all()
+        until(lambda: shares(second) == [5])
+        second.release_all()

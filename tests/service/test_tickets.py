@@ -8,7 +8,7 @@ import pytest
 
 import tossup
 from tests.servers import ADMIN_KEY, until
-from tests.service.game import refusal
+from tests.service.game import both_stores, refusal
 from tossup.client import ServiceError
 
 
@@ -16,6 +16,7 @@ def post(game, **body):
     return game.http.post("/v1/tickets", json={"playlist": "duel"} | body)
 
 
+@both_stores
 def test_two_tickets_become_a_match_in_a_region_that_both_reach(game):
     ada = game.solo("duel", "ada", skill=1510, pings={"eu": 30, "us": 20})
     assert (ada.status, ada.players[0].skill, ada.match) == ("searching", 1510, None)
@@ -44,6 +45,7 @@ def test_an_id_or_a_player_that_is_taken_is_refused(game):
     assert game.player(game.id("cy")).ticket is None
 
 
+@both_stores
 def test_a_player_who_is_submitted_many_times_at_once_gets_one_ticket(game):
     bodies = [{"id": game.id(f"t{at}"), "players": [game.entry("ada")]} for at in range(16)]
     with ThreadPoolExecutor(16) as threads:
@@ -116,8 +118,8 @@ def test_time_waited_elsewhere_counts(game):
     assert all(seat.waited_s >= 90 for seat in game.long_poll(ticket).match.players)
 
 
-def test_a_caller_that_vanishes_leaves_a_ticket_that_expires_and_is_logged(game, replica):
-    lonely, gone = game.solo("hasty", "ada", ping_eu=30, platform="=pc"), game.solo("duel", "bo")
+def test_a_caller_that_vanishes_leaves_a_ticket_that_still_searches_and_is_logged(game, replica):
+    lonely, gone = game.solo("duel", "ada", ping_eu=30, platform="=pc"), game.solo("squads", "bo")
     game.cancel(gone.id)
     head = f"HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {ADMIN_KEY}\r\n"
     for request in (
@@ -128,14 +130,13 @@ def test_a_caller_that_vanishes_leaves_a_ticket_that_expires_and_is_logged(game,
         with socket.create_connection(("127.0.0.1", replica.http.base_url.port)) as line:
             line.sendall(request.encode())
             time.sleep(0.1)
-    assert (game.long_poll(lonely).status, game.player(game.id("ada")).ticket) == ("expired", None)
+    assert game.player(game.id("ada")).ticket == lonely.id
     ada, bo = game.logged("/v1/history/tickets")
-    assert (ada["status"], ada["ping_eu"], bo["status"]) == ("expired", 30, "cancelled")
-    assert ada["waited_s"] == pytest.approx(3, abs=1)
+    assert (ada["status"], ada["ping_eu"], bo["status"]) == ("searching", 30, "cancelled")
     assert ",'=pc" in game.http.get("/v1/history/tickets").text
 
 
-def test_a_long_poll_without_news_lasts_as_long_as_asked(game):
+def test_a_long_poll_without_a_change_lasts_as_long_as_asked(game):
     ticket, started = game.solo("duel", "ada"), time.monotonic()
     assert game.http.get(f"/v1/tickets/{ticket.id}?wait=0.5").json()["status"] == "searching"
     assert time.monotonic() - started >= 0.49

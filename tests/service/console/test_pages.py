@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.browsers import watched_page
 from tests.conftest import ROOT
 from tests.servers import ADMIN_KEY, until
+from tests.service.game import both_stores
 
 MARKUP = "</a><img src=x onerror=alert(1)>'\"&amp;/../%{x}"
 A_WHILE = {"timeout": 90_000}
@@ -78,6 +79,7 @@ def test_a_ticket_is_followed_live_from_its_queue_to_its_match(page, game):
     assert int(re.search(r"(\d+)% to win", stronger)[1]) == max(chances) > 50
 
 
+@both_stores
 def test_a_name_that_is_markup_stays_text_on_every_page_at_phone_width_in_the_dark(page, game):
     name = MARKUP + game.room
     page.set_viewport_size({"width": 360, "height": 700})

@@ -7,7 +7,6 @@ a database that fails halfway must give an error, not a shorter table.
 import csv
 import io
 import tempfile
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import IO, Any, TypeAlias
@@ -63,7 +62,7 @@ def ticket_pages(db: Database, since_ms: int, until_ms: int, status: str | None)
     experiments = db.read(all_experiments)
     while found := parse_tickets(db.read(Transaction.rows, _page(query, order, after, until_ms))):
         page = list(found.values())
-        yield [row for ticket in page for row in ticket_rows(ticket, experiments)]
+        yield [row for ticket in page for row in ticket_rows(ticket, db.clock(), experiments)]
         after = page[-1].queued_ms, page[-1].id
 
 
@@ -76,7 +75,9 @@ def _page(
     return query.where(tuple_(*order) > after, order[0] < until_ms).order_by(*order).limit(_PAGE)
 
 
-def ticket_rows(ticket: StoredTicket, experiments: Sequence[StoredExperiment] = ()) -> Rows:
+def ticket_rows(
+    ticket: StoredTicket, now: float, experiments: Sequence[StoredExperiment] = ()
+) -> Rows:
     entries = ticket.entries()
     head: dict[str, Any] = {
         "ticket": ticket.id,
@@ -87,7 +88,7 @@ def ticket_rows(ticket: StoredTicket, experiments: Sequence[StoredExperiment] = 
         "match_id": ticket.match_id,
         "party": ticket.id if len(entries) > 1 else None,
         "playlist": list(ticket.playlists),
-        "waited_s": round(max(0, (ticket.ended_at or time.time()) - ticket.waiting_since), 3),
+        "waited_s": round(max(0, (ticket.ended_at or now) - ticket.waiting_since), 3),
     }
     for one in experiments:
         if one.plan.a.name in ticket.playlists and (arm := one.arm_at(ticket.queued_ms / 1000)):

@@ -67,7 +67,7 @@ def export_player(tx: Transaction, player: str, mentions: Mentions) -> PlayerDat
         tickets=[
             row | {"data": one.request.get("data")}
             for one in queued
-            for row in ticket_rows(one)
+            for row in ticket_rows(one, tx.now)
             if row["id"] == player
         ],
     )

@@ -21,9 +21,8 @@ def playlist_lease(playlist: str) -> str:
 
 
 class WorkerContext:
-    def __init__(self, settings: Settings, stopping: threading.Event) -> None:
-        self.settings, self.stopping = settings, stopping
-        self.db = Database(settings.db)
+    def __init__(self, settings: Settings, db: Database, stopping: threading.Event) -> None:
+        self.settings, self.db, self.stopping = settings, db, stopping
         self.leases, self.metrics, self.config = Leases(self.db), WorkerMetrics(), LiveConfig()
 
     def matches(self, playlist: str) -> bool:

@@ -25,7 +25,12 @@ Returned = TypeVar("Returned")
 
 
 class Database:
-    def __init__(self, address: str, *, create: bool = True) -> None:
+    """Every deadline and stored time comes from `clock`, mostly through `Transaction.now`."""
+
+    def __init__(
+        self, address: str, *, create: bool = True, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.clock = clock
         url = parse_address(address)
         self.name = redacted(url)
         self.on_postgres = url.drivername != "sqlite"
@@ -50,7 +55,7 @@ class Database:
 
         def attempt() -> Returned:
             with self.engine.connect() as connection:
-                return action(Transaction(connection), *args, **kwargs)
+                return action(Transaction(connection, self.clock()), *args, **kwargs)
 
         return self._retrying(attempt, lambda: True)
 
@@ -67,7 +72,7 @@ class Database:
             nonlocal committing
             with self._write_lock, self.engine.connect() as connection:
                 self._begin(connection)
-                transaction = Transaction(connection)
+                transaction = Transaction(connection, self.clock())
                 outcome = action(transaction, *args, **kwargs)
                 committing = True  # if the connection drops now, the outcome is unknown
                 transaction.commit()
@@ -82,7 +87,7 @@ class Database:
             with self.engine.connect() as connection:
                 isolation = " ISOLATION LEVEL REPEATABLE READ READ ONLY" * self.on_postgres
                 connection.exec_driver_sql("BEGIN" + isolation)
-                transaction = Transaction(connection)
+                transaction = Transaction(connection, self.clock())
                 transaction.lift_timeouts()
                 yield transaction
         except exc.DBAPIError as error:

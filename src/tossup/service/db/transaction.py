@@ -1,6 +1,5 @@
 """One transaction, with the few kinds of statement that differ between the two databases."""
 
-import time
 import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -26,10 +25,10 @@ def lock_number(name: str) -> int:
 
 
 class Transaction:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, now: float) -> None:
         self.connection = connection
         self.on_postgres = connection.dialect.name == "postgresql"
-        self.now = time.time()
+        self.now = now
         self._outbox: list[tuple[str, float, str, str | None, str | None]] = []
 
     def run(self, statement: Executable) -> int:

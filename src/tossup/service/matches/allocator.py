@@ -1,7 +1,6 @@
 """Asks the operator's allocator for a game server for each match that awaits one."""
 
 import asyncio
-import time
 from typing import Any
 
 import httpx
@@ -34,10 +33,10 @@ class Allocator:
             await asyncio.to_thread(db.write, settle_allocations, answers, self._context.config)
             self._calls = {id_: task for id_, task in self._calls.items() if id_ not in answers}
         room = MAX_CONCURRENT_CALLS - len(self._calls)
-        lapsing = self._calls and time.monotonic() > self._renewed + ALLOCATION_LEASE_S / 3
+        lapsing = self._calls and db.clock() > self._renewed + ALLOCATION_LEASE_S / 3
         awaiting = await asyncio.to_thread(db.read, due_allocations, min(room, 1))
         if lapsing or awaiting:
-            self._renewed = time.monotonic()
+            self._renewed = db.clock()
             for match in await asyncio.to_thread(
                 db.write, lease_allocations, set(self._calls), room
             ):

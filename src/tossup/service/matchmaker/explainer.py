@@ -35,7 +35,7 @@ class Explainer:
         started = time.thread_time()
         for names in list(self._latest):
             playlists, left, traffic = self._latest.pop(names)
-            now = time.time()
+            now = self._context.db.clock()
             try:
                 if left:
                     tickets = [queued.at(now, names) for queued in left]

@@ -48,6 +48,7 @@ class PassScheduler:
     def __init__(self, context: WorkerContext, explainer: Explainer) -> None:
         self._context, self._explainer, self._cache = context, explainer, TicketCache()
         self._monitor = TrafficMonitor(context.db)
+        self._clock = context.db.clock
         self._last_tick: dict[str, int] = {}
         self._began, self._steps = 0.0, itertools.count(1)
         # The share of the effort that fits the deadline, for each group of playlists.
@@ -57,7 +58,7 @@ class PassScheduler:
         )
 
     def step(self) -> float:
-        now = time.time()
+        now = self._clock()
         config = self._context.config.at(now)
         ours = {
             n: config.queue_settings(n).interval_s
@@ -76,7 +77,7 @@ class PassScheduler:
         # Between passes few objects are alive, so collecting is far cheaper than within one.
         gc.collect(2 if next(self._steps) % _STEPS_PER_FULL_COLLECTION == 0 else 0)
         next_due = min(((ticks[name] + 1) * ours[name] for name in ours), default=math.inf)
-        return min(0.25, max(0.0, next_due - time.time()))
+        return min(0.25, max(0.0, next_due - self._clock()))
 
     def _run(self, due: tuple[str, ...], served: tuple[str, ...], config: LiveConfig) -> None:
         pool = self._context.db.read(self._cache.refresh, due, served)
@@ -101,7 +102,7 @@ class PassScheduler:
         return pool
 
     def _pass(self, names: tuple[str, ...], pool: list[QueuedTicket], config: LiveConfig) -> None:
-        playlists, now = [config.playlists[name] for name in names], time.time()
+        playlists, now = [config.playlists[name] for name in names], self._clock()
         tickets = [queued.at(now, names) for queued in pool]
         found, search_s = self._search(names, tickets, playlists)
         by_player, made = index_players(pool) if found else {}, []
@@ -114,7 +115,7 @@ class PassScheduler:
             ]
             for proposal in proposals if config.arm else ():
                 proposal.experiment, proposal.arm = config.experiment_arm(proposal.playlist or "")
-            claims = [prepare_claim(proposal, config, time.time()) for proposal in proposals]
+            claims = [prepare_claim(proposal, config, self._clock()) for proposal in proposals]
             seated.update(*(one.assignment.tickets for one in claims))
             made += self._context.db.write(claim, claims)
         for queued in pool:
@@ -123,7 +124,7 @@ class PassScheduler:
         left = [queued for queued in pool if queued.id not in seated]
         self._explainer.offer(playlists, left, self._monitor.traffic)
         self._monitor.count_matches(made, by_player, now)
-        self._adapt_effort(names, playlists, search_s, time.time() - self._began - search_s)
+        self._adapt_effort(names, playlists, search_s, self._clock() - self._began - search_s)
         if made:
             self._measure(made)
             log_message(

@@ -1,4 +1,4 @@
-"""The worker's threads, each with one task.
+"""The worker's threads. Each repeats one task, which returns the seconds until its next run.
 
 Every replica runs the periodic tasks (deadlines, rebuilds and pruning); row locks keep them apart.
 """
@@ -13,6 +13,7 @@ from functools import partial
 import httpx
 
 from tossup.service.common.context import YIELD_S, WorkerContext, log_failure
+from tossup.service.db.database import Database
 from tossup.service.events.log import prune_events, stale_events
 from tossup.service.events.webhooks import Webhook
 from tossup.service.matches.allocator import MAX_CONCURRENT_CALLS, Allocator
@@ -29,7 +30,7 @@ from tossup.service.tickets import lifecycle
 def run_tasks(settings: Settings, stopping: threading.Event) -> None:
     load_kernels()
     tune_interpreter(1_000_000)  # the matchmaker collects between its passes
-    context = WorkerContext(settings, stopping)
+    context = WorkerContext(settings, Database(settings.db), stopping)
     while not context.config.playlists and not stopping.is_set():
         try:
             context.refresh()
@@ -40,7 +41,7 @@ def run_tasks(settings: Settings, stopping: threading.Event) -> None:
     steps: list[Callable[[], float]] = [
         context.refresh,
         explainer.step,
-        *(partial(task, context) for task in _PERIODIC_TASKS),
+        *(partial(task, context) for task in PERIODIC_TASKS),
         _heartbeat,
     ]
     for step in steps:
@@ -76,7 +77,7 @@ async def _repeat(context: WorkerContext, step: Callable[[], Awaitable[float]]) 
 
 
 def expire_tickets(context: WorkerContext) -> float:
-    """It reads the queue through, which is cheaper than an index that every ticket pays for."""
+    """It scans the queue, which is cheaper than an index that every ticket pays for."""
     if tickets := context.db.read(lifecycle.overdue_tickets):
         context.db.write(lifecycle.expire, tickets)
     return YIELD_S if len(tickets) == lifecycle.EXPIRED_AT_ONCE else 0.5
@@ -106,4 +107,4 @@ def prune(context: WorkerContext) -> float:
     return 0.1 if last or records else 1.0
 
 
-_PERIODIC_TASKS = (expire_tickets, expire_matches, rebuild_ratings, prune)
+PERIODIC_TASKS = (expire_tickets, expire_matches, rebuild_ratings, prune)

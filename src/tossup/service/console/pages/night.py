@@ -1,6 +1,5 @@
 """Game night. Who came is in the address, so a page can be reloaded, bookmarked and shared."""
 
-import time
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -60,7 +59,7 @@ async def night(visit: Visit) -> Response:
     service = visit.service
     club = await service.read(nights.read_club)
     form = NightForm.of(visit, club.usual_mode)
-    rounds = nights.tonight(club, form.mode, time.time())
+    rounds = nights.tonight(club, form.mode, service.db.clock())
     if roster := visit.text("roster"):
         pasted = pasted_names(roster, {*club.regulars, *form.present})
         visit.given = {**visit.given, "present": [*form.present, *pasted]}
@@ -79,7 +78,7 @@ async def night(visit: Visit) -> Response:
         listed=_listed(club, form),
         lineup=await service.read(_lineup, form, rounds, choice, visit.text("undone")),
         next_choice=(choice + 1) % MAX_OPTIONS,
-        round_id=next(new_ids(NIGHT, time.time())),
+        round_id=next(new_ids(NIGHT, service.db.clock())),
         rounds=rounds,
         rebuilding=meta.rebuilding,
         modes=sorted(filter(None, meta.names.modes)),
