@@ -40,12 +40,8 @@ _AWAIT_REBUILD_S = 5
 _NEAR_LIMIT = 0.9  # of `max_queue`; from there on, each batch pays for an exact count
 
 # The largest batches, which keep each transaction short.
-_TICKETS_PER_BATCH, _VIEWS_PER_BATCH, _CANCELS_PER_BATCH, _RESULT_ROWS_PER_BATCH = (
-    2000,
-    500,
-    200,
-    200,
-)
+_TICKETS_PER_BATCH, _VIEWS_PER_BATCH = 2000, 500
+_CANCELS_PER_BATCH, _RESULT_ROWS_PER_BATCH = 200, 200
 
 
 class Service:

@@ -9,6 +9,8 @@ from tossup.service.errors import RefusalError
 from tossup.service.matches import lifecycle, seats
 from tossup.service.matches.bodies import Answer, BackfillRequest, Leavers
 from tossup.service.matches.handicaps import Scales, Scoreboard, scales_for
+from tossup.service.matches.lifecycle import answer_ready_check
+from tossup.service.matches.seats import request_backfill
 from tossup.service.matches.store import no_match
 from tossup.service.ratings import results
 from tossup.service.ratings.bodies import NewResult
@@ -19,17 +21,13 @@ router = new_router()
 @router.post("/v1/matches/{id:path}/accept", **BACKENDS)
 async def accept(id_: Id, answer: Answer, service: CurrentService) -> MatchState:
     """Say that players are ready. When all are, the match goes ahead."""
-    return await service.write(
-        lifecycle.answer_ready_check, id_, answer, service.config, ready=True
-    )
+    return await service.write(answer_ready_check, id_, answer, service.config, ready=True)
 
 
 @router.post("/v1/matches/{id:path}/decline", **BACKENDS)
 async def decline(id_: Id, answer: Answer, service: CurrentService) -> MatchState:
     """Cancel these players' tickets. The others go back to the queue with their wait kept."""
-    return await service.write(
-        lifecycle.answer_ready_check, id_, answer, service.config, ready=False
-    )
+    return await service.write(answer_ready_check, id_, answer, service.config, ready=False)
 
 
 @router.post("/v1/matches/{id:path}/leave", **REPORTERS)
@@ -43,9 +41,7 @@ async def backfill(
     id_: Id, service: CurrentService, wish: BackfillRequest | None = None
 ) -> MatchState:
     """Ask for players for the open seats, and for those of the players who `left`."""
-    return await service.write(
-        seats.request_backfill, id_, wish.left if wish else [], service.config
-    )
+    return await service.write(request_backfill, id_, wish.left if wish else [], service.config)
 
 
 @router.delete("/v1/matches/{id:path}/backfill", **REPORTERS)

@@ -48,18 +48,16 @@ class Explainer:
         changed = []
         for queued, why in zip(left, reasons, strict=True):
             matches_at = None if why.matches_in_s is None else now + why.matches_in_s
-            wait_reason = WaitReason(
+            reason = WaitReason(
                 why.blocker, why.reason.replace("\0", ""), matches_at, int(why.never)
             )
-            if not _same(queued.wait_reason, wait_reason):
-                changed.append((queued, wait_reason))
+            if not _same(queued.wait_reason, reason):
+                changed.append((queued, reason))
         for at in range(0, len(changed), _STORED_AT_ONCE):
             part = changed[at : at + _STORED_AT_ONCE]
-            self._context.db.write(
-                _save_reasons, {queued.id: wait_reason for queued, wait_reason in part}
-            )
-            for queued, wait_reason in part:
-                queued.wait_reason = wait_reason
+            self._context.db.write(_save_reasons, {queued.id: reason for queued, reason in part})
+            for queued, reason in part:
+                queued.wait_reason = reason
             time.sleep(YIELD_S)
 
 

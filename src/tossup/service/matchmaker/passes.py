@@ -22,7 +22,6 @@ from tossup.service.common.ids import new_ids
 from tossup.service.logs import log_message, warn
 from tossup.service.matches.lifecycle import claim, prepare_claim
 from tossup.service.matches.seats import claim_backfills, open_backfills
-from tossup.service.matches.store import ticket_ids
 from tossup.service.matchmaker.backfill import find_backfills
 from tossup.service.matchmaker.explainer import Explainer
 from tossup.service.matchmaker.pool import (
@@ -37,10 +36,8 @@ from tossup.service.matchmaker.traffic import TrafficMonitor
 _PLAYERS_PER_CLAIM = 1000  # keeps each transaction short
 _RECENT_WAITS = 1000  # that estimates are made from
 _WAITS_SHARED = 40  # quantiles of those, which are stored for the other replicas
-_MIN_EFFORT_SCALE = 0.03
-_TARGET_LOAD = (
-    0.7  # the share of its time that a search aims to use, as the next pool may be larger
-)
+_MIN_EFFORT_SCALE = 0.03  # even an overloaded replica searches a little
+_TARGET_LOAD = 0.7  # of the time allowed, as the next pool may be larger
 _STEPS_PER_FULL_COLLECTION = 200
 
 
@@ -93,11 +90,8 @@ class PassScheduler:
         for name in due:
             theirs = [one for one in asking if one.playlist == name]
             if theirs and (found := db.read(find_backfills, theirs, config.playlists[name], pool)):
-                gone = set(
-                    ticket_ids(
-                        s for done in db.write(claim_backfills, found, config) for s in done.seats
-                    )
-                )
+                claimed = db.write(claim_backfills, found, config)
+                gone = {seat.ticket for one in claimed for seat in one.seats}
                 pool = [queued for queued in pool if queued.id not in gone]
         return pool
 
@@ -158,12 +152,9 @@ class PassScheduler:
         A smaller search that runs its course finds more than a larger one that is cut short.
         """
         allowed = min(min(one.queue.deadline_s, one.queue.interval_s - rest_s) for one in playlists)
-        effort_scale = self._effort_scale.get(names, 1.0)
-        self._effort_scale[names] = min(
-            1.0,
-            2 * effort_scale,
-            max(_MIN_EFFORT_SCALE, effort_scale * _TARGET_LOAD * allowed / search_s),
-        )
+        scale = self._effort_scale.get(names, 1.0)
+        fitting = max(_MIN_EFFORT_SCALE, scale * _TARGET_LOAD * allowed / search_s)
+        self._effort_scale[names] = min(1.0, 2 * scale, fitting)
 
     def _measure(self, made: Sequence[MatchState]) -> None:
         metrics = self._context.metrics

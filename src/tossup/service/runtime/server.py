@@ -1,17 +1,20 @@
-"""Starts a replica, and stops it cleanly."""
+"""Starts a replica, keeps its worker process running, and stops both cleanly."""
 
 import asyncio
 import logging
 import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
+from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
 import uvicorn
+from prometheus_client.multiprocess import mark_process_dead
 
 from tossup.core.errors import TossupError
 from tossup.core.playlist import Playlist
@@ -30,11 +33,13 @@ from tossup.service.ratings.rebuilds import use_parameters
 from tossup.service.ratings.store import load_kernels
 from tossup.service.runtime.app import App
 from tossup.service.runtime.process import listen, tune_interpreter
-from tossup.service.runtime.supervisor import supervise
 from tossup.service.settings import Settings
 
 _DRAIN_S = 15
 _SHORT_KEY = 12
+
+_RESTART_AFTER_S = 1
+_STOP_WITHIN_S = 5
 
 
 def serve(read_settings: Callable[[], Settings], show_first_key: Callable[[str], None]) -> None:
@@ -147,3 +152,37 @@ class _Server(uvicorn.Server):
 
     def _want_reload(self, number: int, frame: FrameType | None) -> None:
         self._reload_wanted = True
+
+
+async def supervise(
+    settings: Settings, metrics_folder: str, on_heartbeat: Callable[[bool], None]
+) -> None:
+    """Runs until it is cancelled. `on_heartbeat` gets False when the worker has died."""
+    command = (sys.executable, "-P", "-m", "tossup.service.runtime.worker")
+    environment = os.environ | {"PROMETHEUS_MULTIPROC_DIR": metrics_folder}
+    while True:
+        worker = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, env=environment
+        )
+        assert worker.stdin and worker.stdout
+        try:
+            worker.stdin.write(settings.model_dump_json().encode() + b"\n")
+            async for _ in worker.stdout:
+                on_heartbeat(True)
+        finally:
+            on_heartbeat(False)
+            await _stop(worker)
+        mark_process_dead(worker.pid, metrics_folder)  # type: ignore[no-untyped-call]
+        log_message("The worker died, and is started again", logging.ERROR, code=worker.returncode)
+        await asyncio.sleep(_RESTART_AFTER_S)
+
+
+async def _stop(worker: Process) -> None:
+    assert worker.stdin
+    worker.stdin.close()
+    try:
+        await asyncio.wait_for(worker.wait(), _STOP_WITHIN_S)
+    except TimeoutError:
+        with suppress(ProcessLookupError):
+            worker.kill()
+        await worker.wait()
