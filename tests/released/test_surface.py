@@ -17,8 +17,8 @@ from tests.maps.quick_search import shorten_search
 from tossup import client, warmup
 from tossup.cli import app
 from tossup.protocol import EVENT_TYPES
-from tossup.service.api.app import App
 from tossup.service.errors import PROBLEMS
+from tossup.service.runtime.app import App
 from tossup.service.settings import Settings
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")

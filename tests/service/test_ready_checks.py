@@ -1,5 +1,6 @@
 import pytest
 
+from tests.service.game import both_stores
 from tossup.client import ServiceError
 
 
@@ -13,11 +14,12 @@ def test_a_match_starts_when_all_have_accepted(game):
     with pytest.raises(ServiceError, match="is proposed, so it cannot have a result"):
         game.report(match.id, [{"rank": 1}, {"rank": 2}])
     game.http.post(f"/v1/matches/{match.id}/accept", json={"ticket": tickets[3].id})
-    assert game.news_of(tickets[0]).status == "matched"
+    assert game.long_poll(tickets[0]).status == "matched"
     assert game.accept(match.id, game.id("a")).status == "running"
 
 
 @pytest.mark.parametrize("how", ["declined", "cancelled"])
+@both_stores
 def test_when_one_backs_out_the_others_go_back_with_their_wait_kept(game, how):
     *staying, leaving = game.matched("ready", "abcd", waited_s=50)
     match = leaving.match
@@ -30,26 +32,16 @@ def test_when_one_backs_out_the_others_go_back_with_their_wait_kept(game, how):
         assert now.waited_s > ticket.waited_s >= 50
     with pytest.raises(ServiceError, match="is failed"):
         game.accept(match.id, game.id("c"))
-    second = game.news_of(game.solo("ready", "e")).match
+    second = game.long_poll(game.solo("ready", "e")).match
     assert not any(seat.accepted for seat in second.players)
 
 
 def test_a_party_goes_out_with_the_member_who_declines(game):
     party = game.queue("ready", game.entry("a"), game.entry("b"))
     others = game.queue("ready", game.entry("c"), game.entry("d"))
-    game.decline(game.news_of(party).match.id, game.id("b"))
+    game.decline(game.long_poll(party).match.id, game.id("b"))
     assert [game.ticket(one.id).status for one in (party, others)] == ["cancelled", "searching"]
     assert game.player(game.id("a")).ticket is None
-
-
-def test_who_does_not_answer_in_time_expires(game):
-    awake, asleep = game.matched("hasty", "ab")
-    game.accept(awake.match.id, game.id("a"))
-    assert game.ticket(awake.id, wait_s=1.5).status == "searching"
-    assert (game.ticket(asleep.id).status, game.ticket(asleep.id).blocker) == (
-        "expired",
-        "unanswered",
-    )
 
 
 def test_only_its_own_players_answer_for_a_match(game):

@@ -1,0 +1,80 @@
+"""The Prometheus metrics of a replica's two processes.
+
+The worker runs in prometheus_client's multiprocess mode, so it keeps its values in files. The HTTP
+server keeps its own in memory, and reads the worker's files whenever it is scraped.
+"""
+
+from collections.abc import Mapping
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.multiprocess import MultiProcessCollector
+
+_REQUEST_BUCKETS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 60)
+
+_WAIT_BUCKETS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600)
+_GAP_BUCKETS = (5, 10, 25, 50, 100, 150, 200, 300, 500, 800)
+_PASS_BUCKETS = (0.005, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10)
+
+
+class ApiMetrics:
+    def __init__(self, worker_folder: str) -> None:
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        MultiProcessCollector(registry, worker_folder)  # type: ignore[no-untyped-call]
+        self._requests = Counter(
+            "tossup_requests", "Requests answered", ["route", "status"], registry=registry
+        )
+        self._seconds = Histogram(
+            "tossup_request_seconds",
+            "Time to answer",
+            ["route"],
+            registry=registry,
+            buckets=_REQUEST_BUCKETS,
+        )
+        self._depth = Gauge(
+            "tossup_queue_depth",
+            "Searching tickets, over all replicas",
+            ["playlist"],
+            registry=registry,
+        )
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def text(self, depths: Mapping[str, int]) -> str:
+        self._depth.clear()
+        for playlist, depth in depths.items():
+            self._depth.labels(playlist).set(depth)
+        return generate_latest(self._registry).decode()
+
+
+class WorkerMetrics:
+    def __init__(self) -> None:
+        def histogram(name: str, text: str, buckets: tuple[float, ...], *more: str) -> Histogram:
+            labels = ["playlist", *more]
+            return Histogram(f"tossup_{name}", text, labels, registry=None, buckets=buckets)
+
+        def counter(name: str, text: str, label: str) -> Counter:
+            return Counter(f"tossup_{name}", text, [label], registry=None)
+
+        self.waits = histogram("wait_seconds", "How long matched tickets waited", _WAIT_BUCKETS)
+        self.gaps = histogram("gap_points", "The widest gap in each match", _GAP_BUCKETS, "measure")
+        self.passes = histogram("pass_seconds", "How long each search took", _PASS_BUCKETS)
+        self.matches = counter("matches", "Matches formed", "playlist")
+        self.allocations = counter("allocations", "Calls for a game server", "outcome")
+        self.deliveries = counter("webhook_deliveries", "Calls to webhooks", "outcome")
+        self.matching = Gauge(
+            "tossup_matching",
+            "1 if this replica matches it",
+            ["playlist"],
+            registry=None,
+            multiprocess_mode="livemax",  # a dead worker's value is dropped
+        )

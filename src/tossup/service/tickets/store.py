@@ -1,0 +1,143 @@
+"""A ticket as the database holds it, and the queries that read tickets."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, Required, TypedDict
+
+from pydantic_core import from_json
+from sqlalchemy import ColumnElement, Select, func, select
+
+from tossup.core.tickets import AttributeValue, Player, Ticket
+from tossup.service.common.config import LiveConfig
+from tossup.service.db.schema import queue, tickets
+from tossup.service.db.transaction import Transaction, as_json
+from tossup.service.errors import RefusalError
+
+ACTIVE = ("searching", "proposed")
+
+
+class StoredPlayer(TypedDict, total=False):
+    """The keys are stored, and are also the fields of `Player`."""
+
+    id: Required[str]
+    skill: float
+    pings: dict[str, float]
+    latency: float
+    can_host: bool
+    games_played: int
+    roles: list[str]
+    avoid: list[str]
+    attributes: dict[str, AttributeValue]
+
+
+class StoredRequest(TypedDict, total=False):
+    """A `TicketRequest` as validation leaves it, without its id."""
+
+    playlist: str | list[str]
+    players: Required[list[StoredPlayer]]
+    waited_s: float
+    data: Any
+
+
+@dataclass(slots=True)
+class StoredTicket:
+    id: str
+    status: Literal["searching", "proposed", "matched", "cancelled", "expired"]
+    request: StoredRequest
+    playlists: tuple[str, ...]
+    ratings: list[tuple[float, int]] | None
+    queued_ms: int
+    ended_at: float | None = None
+    match_id: str | None = None
+    cause: str | None = None
+    failures: int = 0
+
+    @property
+    def player_ids(self) -> list[str]:
+        return [player["id"] for player in self.request["players"]]
+
+    @property
+    def waiting_since(self) -> float:
+        return self.queued_ms / 1000 - self.request.get("waited_s", 0.0)
+
+    def entries(self) -> list[StoredPlayer]:
+        """The players as sent, with the stored skill and games of any who came without a skill."""
+        players = self.request["players"]
+        if self.ratings is None:
+            return players
+        return [
+            player if "skill" in player else {"skill": skill, "games_played": games, **player}
+            for player, (skill, games) in zip(players, self.ratings, strict=True)
+        ]
+
+    def to_ticket(self, now: float) -> Ticket:
+        """The only conversion for the engine. Variants are made by `dataclasses.replace`."""
+        return Ticket(
+            [Player(**entry) for entry in self.entries()],
+            waited_s=max(0.0, now - self.waiting_since),
+            playlists=self.playlists,
+        )
+
+
+# In the order of StoredTicket's fields.
+_COLUMNS = (
+    *("id", "status", "request", "playlists", "ratings"),
+    *("queued_ms", "ended_at", "match_id", "cause", "failures"),
+)
+
+
+@lru_cache(maxsize=4096)
+def playlists_as_text(names: tuple[str, ...]) -> str:
+    return as_json(names)
+
+
+@lru_cache(maxsize=4096)  # which also lets all tickets with the same playlists share one tuple
+def _playlists_from(text: str) -> tuple[str, ...]:
+    return tuple(from_json(text))
+
+
+def query_tickets(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return select(*(tickets.c[name] for name in _COLUMNS)).where(*conditions)
+
+
+def parse_tickets(rows: Iterable[Sequence[Any]]) -> dict[str, StoredTicket]:
+    return {
+        id_: StoredTicket(
+            id_,
+            status,
+            from_json(request),
+            _playlists_from(names),
+            rated and from_json(rated),
+            *rest,
+        )
+        for id_, status, request, names, rated, *rest in rows
+    }
+
+
+def load_tickets(
+    tx: Transaction, ids: Iterable[str], *, lock: bool = False
+) -> dict[str, StoredTicket]:
+    if lock:
+        query = query_tickets(tx.among(tickets.c.id, ids)).order_by(tickets.c.id)
+        return parse_tickets(tx.rows(query.with_for_update()))
+    return parse_tickets(tx.find(tickets, _COLUMNS, ids))
+
+
+def no_ticket(ticket_id: str) -> RefusalError:
+    return RefusalError("not_found", f"there is no ticket {ticket_id!r}")
+
+
+def queue_depths(tx: Transaction, config: LiveConfig) -> dict[str, int]:
+    """A ticket counts in each playlist that it wants."""
+    depths = dict.fromkeys(config.playlists, 0)
+    for names, count in tx.rows(
+        select(queue.c.playlists, func.count()).group_by(queue.c.playlists)
+    ):
+        for name in from_json(names):
+            depths[name] = depths.get(name, 0) + count
+    return depths
+
+
+def queue_length(tx: Transaction) -> int:
+    return int(tx.value(select(func.count()).select_from(queue)))
