@@ -15,7 +15,7 @@ import numpy as np
 import tossup
 from tossup.core.estimates import Estimate, mean_of
 from tossup.core.ticket_log import MATCHED
-from tossup.matching.engine.demand.traffic import Watch, expected_waits
+from tossup.matching.engine.demand.traffic import TrafficTracker, expected_waits
 from tossup.parallel.checkpoints import Checkpoint
 from tossup.parallel.workers import open_workers
 from tossup.simulation.engine.event_loop import simulate
@@ -83,7 +83,7 @@ def estimates(playlist, seed):
     waits, matched = log.waited_s[first], log.status[first] == MATCHED
     came = np.ceil((log.queued_at[first] - run.start) / interval)
     went = np.round((log.queued_at[first] + waits - run.start) / interval)
-    watch, recent, told = Watch(0.0), deque(maxlen=1000), np.full((2, len(first)), np.nan)
+    watch, recent, told = TrafficTracker(0.0), deque(maxlen=1000), np.full((2, len(first)), np.nan)
     for tick in range(int(came.max()) + 1):
         if len(new := np.flatnonzero(came == tick)):
             tickets = [tossup.Ticket(parties[at]) for at in new]

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import typer
 from hypothesis import settings
 
-from tossup.cli import main
+import tossup.cli
 
 ROOT = Path(__file__).parent.parent
 
@@ -57,14 +58,22 @@ class Done(NamedTuple):
         return json.loads(self.out)
 
 
+@pytest.fixture(scope="session")
+def root_command():
+    """Built once, since that takes longer than many a command."""
+    return typer.main.get_command(tossup.cli.app)
+
+
 @pytest.fixture
-def cli(monkeypatch, capsys):
+def cli(monkeypatch, capsys, root_command):
+    monkeypatch.setattr(tossup.cli, "app", root_command)
+
     def run(*arguments, stdin=""):
         monkeypatch.setattr(sys, "argv", ["tossup", *map(str, arguments)])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         monkeypatch.setattr(logging.getLogger("tossup"), "handlers", [])
         with pytest.raises(SystemExit) as stopped:
-            main()
+            tossup.cli.main()
         return Done(stopped.value.code, *capsys.readouterr())
 
     return run

@@ -1,4 +1,4 @@
-"""A slow, plain reading of the rules in docs/playlists.md. It shares no code with the engine."""
+"""A slow, plain reading of the rules in docs/reference/playlists.md. It shares no code with the engine."""
 
 import math
 from collections import Counter

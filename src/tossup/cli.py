@@ -20,7 +20,7 @@ from tossup.service.cli import db, experiments, keys, serve
 from tossup.simulation.cli import scenarios, simulate
 from tossup.study.cli import study
 from tossup.teams import cli as teams
-from tossup.terminal.output import tell
+from tossup.terminal.output import show_compiling_as_bars, tell
 from tossup.tuning.cli import tune
 
 experiment = typer.Typer(
@@ -92,6 +92,7 @@ def main() -> None:
     log = logging.getLogger("tossup")
     log.handlers = [_Teller()]
     log.setLevel(logging.INFO)
+    show_compiling_as_bars()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # names come in every script, which only UTF-8 holds
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

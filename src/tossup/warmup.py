@@ -155,3 +155,7 @@ def _build_cube2_harness() -> None:
 
     with suppress(NotInstalledError):  # the game is optional
         check_game([], here=True)
+
+
+if __name__ == "__main__":  # for the demo, which needs only these beside its own
+    load_matching_kernels()

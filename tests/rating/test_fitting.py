@@ -8,7 +8,7 @@ from benchmarks.learning import errors_by_match, matches_to_reach
 from tossup import InputError, RatingParameters, Ratings
 from tossup.rating.engine.fit import optimiser
 from tossup.rating.engine.fit.comparison import compare_ratings, log_loss
-from tossup.rating.engine.ratings import explain
+from tossup.rating.engine.ratings import rate_with_changes
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_a_newcomer_needs_a_quarter_of_the_matches_of_the_win_only_model(
 def test_those_left_short_handed_neither_gain_nor_lose_on_average(simulated, history, fitted):
     ratings, cut = Ratings(fitted), len(history) // 2
     ratings.replay(history[:cut])
-    changes = explain(ratings, history[cut:])
+    changes = rate_with_changes(ratings, history[cut:])
     moves = np.array([change.after - change.before for change in changes])
     rows = simulated.rows.tail(len(moves))
     left = rows.select((pl.col("quit").max().over("match_id", "team") > pl.col("quit")).alias("x"))[

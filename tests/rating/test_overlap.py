@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import pytest
-import typer
 
 import tossup.cli
 from tossup.rating.engine.ratings import model_of
@@ -35,17 +34,10 @@ def table(matches, ids="own", times="exact"):
     return "\n".join(lines) + "\n"
 
 
-@pytest.fixture(scope="module")
-def command():
-    """Built once, since that takes nearly as long as a small replay."""
-    return typer.main.get_command(tossup.cli.app)
-
-
 @pytest.fixture
-def replay(cli, command, write, tmp_path, monkeypatch):
+def replay(cli, write, tmp_path):
     """Each call goes on from the last one, unless it is `afresh`."""
     saved = tmp_path / "saved.json"
-    monkeypatch.setattr(tossup.cli, "app", command)
 
     def run(text, *more, afresh=False):
         saving = [] if afresh else ["--save", saved, *["--resume", saved] * saved.exists()]

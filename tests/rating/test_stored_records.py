@@ -5,7 +5,7 @@ import pytest
 
 import tossup
 from tests.conftest import ROOT
-from tossup.rating.engine.stored_records import keys_for, open_pages, write_pages
+from tossup.rating.engine.stored_records import from_records, keys_for, to_records
 
 
 def test_rating_through_stored_records_gives_what_a_replay_gives():
@@ -13,16 +13,16 @@ def test_rating_through_stored_records_gives_what_a_replay_gives():
     parameters, stored = tossup.RatingParameters(), {}
     keys = keys_for(history.names)
     for at in range(len(history)):
-        ratings = open_pages(
+        ratings = from_records(
             {key: json.loads(record) for key, record in stored.items()}, parameters
         )
         ratings.replay(history[at : at + 1])
-        records = write_pages(ratings)
+        records = to_records(ratings)
         stored |= {key: json.dumps(records[key], allow_nan=False) for key in keys}
 
     whole = tossup.Ratings()
     whole.replay(history)
-    reloaded = open_pages({key: json.loads(record) for key, record in stored.items()}, parameters)
+    reloaded = from_records({key: json.loads(record) for key, record in stored.items()}, parameters)
     for player in whole:
         for mode in (None, *whole.modes):
             expected, found = (one.rating(player, mode=mode, at=2e9) for one in (whole, reloaded))
@@ -34,7 +34,7 @@ def test_records_have_the_released_keys_and_need_them_all():
     ratings = tossup.Ratings()
     teams = [tossup.Played("a", kills=3), tossup.Played("b", kills=1)]
     ratings.rate(teams, sides=["ct", "t"], started_at=0)
-    records = write_pages(ratings)
+    records = to_records(ratings)
     player = records["player", "a"]
     tables = {
         "base base_var rust last_time games modes": player,
@@ -50,7 +50,7 @@ def test_records_have_the_released_keys_and_need_them_all():
         for key in set(table) - {"last_time", "modes"}:
             value = table.pop(key)
             with pytest.raises(ValueError, match=f"'{key}' is missing"):
-                open_pages(records, ratings.parameters)
+                from_records(records, ratings.parameters)
             table[key] = value
 
 
@@ -64,4 +64,4 @@ def test_a_modes_keys_hold_the_moments_that_they_name():
         "durations": 2,
         "log_durations": 2 * math.log(600),
     }
-    assert write_pages(ratings)["mode", "default"] == pytest.approx(moments, rel=1e-3)
+    assert to_records(ratings)["mode", "default"] == pytest.approx(moments, rel=1e-3)

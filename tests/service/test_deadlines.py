@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+from tossup.service.runtime.warmup import load_kernels
 
 import tossup
 from tests.service.game import both_stores
@@ -25,7 +26,6 @@ from tossup.service.ratings.bodies import NewResult
 from tossup.service.ratings.results import Submission, record, view_matches
 from tossup.service.ratings.standings import view_player
 from tossup.service.runtime.tasks import PERIODIC_TASKS
-from tossup.service.runtime.warmup import load_kernels
 from tossup.service.settings import Settings
 from tossup.service.tickets.bodies import TICKET
 from tossup.service.tickets.intake import queue_tickets

@@ -120,7 +120,7 @@ def surplus_pairs(teams, ids):
 
 
 def by_the_docs(players, count, bond, rivals, seat_value):
-    """The rank of every feasible split, by its teams, as docs/teams.md defines it."""
+    """The rank of every feasible split, by its teams, as docs/explanation/teams.md defines it."""
     skills, size = [p.skill for p in players], len(players) / count
     distances = sorted(abs(skill - median(skills)) for skill in skills)
     fence = 8 * distances[3 * (len(skills) - 1) // 4] or math.inf

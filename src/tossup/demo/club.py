@@ -9,7 +9,7 @@ from tossup.core.tickets import Player
 from tossup.rating.engine.records import LUCK
 from tossup.service.common.ids import new_ids
 from tossup.service.console.nights import NIGHT
-from tossup.teams.engine.rotation import Round, fresh_splits, sitting_out
+from tossup.teams.engine.rotation import RoundTeams, fresh_splits, sitting_out
 
 _SKILLS = {"Ada": 1750, "Bo": 1400, "Cy": 1600, "Di": 1300, "Eli": 1550, "Fay": 1450, "Gus": 1650}
 _ROUNDS, _ROUND_S = 5, 900
@@ -18,7 +18,7 @@ NIGHT_FORM = {"present": list(_SKILLS), "mode": "club"}
 
 
 def play_rounds(client: Client, seed: int) -> None:
-    rng, rounds = np.random.default_rng(seed), list[Round]()
+    rng, rounds = np.random.default_rng(seed), list[RoundTeams]()
     for ago in range(_ROUNDS, 0, -1):
         resting = sitting_out(list(_SKILLS), len(_SKILLS) - 1, rounds)
         players = [Player(one, client.player(one).skill) for one in _SKILLS if one not in resting]

@@ -37,8 +37,8 @@ def run_demo(
         with listen(_HOST, port) as held:  # so that a port in use shows before the wait
             port = held.getsockname()[1]
             tell(f"Simulating {scenario.days:.1f} days of {scenario.players:,} players.")
-            # On a first run, another core compiles the kernels that the simulation needs last.
-            with child_process(folder, "tossup.service.runtime.warmup") as warming:
+            # On a first run, another core compiles the rest of the matchmaker meanwhile.
+            with child_process(folder, "tossup.warmup") as warming:
                 key = store_past(simulate(scenario, plan, seed), database)
                 warming.wait()
         url, words = f"http://{_HOST}:{port}", ["serve", f"--db={database}", f"--port={port}"]

@@ -108,7 +108,7 @@ def table(
         rated = RatedPool(ratings)
         guesses = {name: rated.beginner if s is None else s for name, s in skills.items()}
         tickets = [tossup.Ticket([tossup.Player(*pair)]) for pair in guesses.items()]
-        rated.meet(tickets)
+        rated.look_up(tickets)
         skills = {p.id: p.skill for one in tickets for p in rated.rated(one, None).players}
     for line in lines:
         handicaps.update(line.player, **line.totals)

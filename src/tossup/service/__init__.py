@@ -9,5 +9,5 @@ To add a route:
 2. Add a function to that package's `routes.py`, which names the roles that may call it and runs the
    transaction with `service.read` or `service.write`. A new router also goes in `runtime/app.py`.
 3. If the client is to call it, put its response in `tossup.protocol` and a method in the client.
-4. Add its row to docs/http.md, and regenerate tests/released/surface.txt.
+4. Add its row to docs/reference/http.md, and regenerate tests/released/surface.txt.
 """

@@ -86,7 +86,7 @@ def run(
         tickets = read_tickets(pool, column_mapping(column), beginner, tiers, _NEEDED)
     if rated:
         mode = known_mode(mode, rated.ratings.modes) if mode else None
-        rated.meet(tickets)
+        rated.look_up(tickets)
         tickets = [rated.rated(ticket, mode) for ticket in tickets]
         if seat_value is None:
             seat_value = rated.seat_value(tickets, teams, mode)
@@ -102,7 +102,9 @@ def run(
         spread=not no_spread,
         seed=seed,
     )
-    probabilities = [rated.chances(split.teams, mode) if rated else None for split in splits]
+    probabilities = [
+        rated.win_probabilities(split.teams, mode) if rated else None for split in splits
+    ]
     if as_json:
         both = zip(splits, probabilities, strict=True)
         described = [asdict(split) | {"win_probabilities": by_team} for split, by_team in both]

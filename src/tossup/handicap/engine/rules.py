@@ -42,7 +42,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 class HandicapRule(Document):
     """Damage is scaled by `factor` for each step that the target stands above the attacker.
 
-    `name` chooses the defaults of the other keys, which docs/handicaps.md explains.
+    `name` chooses the defaults of the other keys, which docs/reference/game-commands.md explains.
     """
 
     name: str = STEADY

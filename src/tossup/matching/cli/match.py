@@ -77,7 +77,7 @@ def run(
     beginner = rated.beginner if rated else None
     tickets = read_tickets(pool, column_mapping(column), beginner, tiers, _needed(playlists))
     if rated:
-        rated.meet(tickets)
+        rated.look_up(tickets)
         tickets = [rated.rated(ticket, _mode_for(ticket, playlists, rated)) for ticket in tickets]
     playlists = playlists or _playlists_for(tickets, teams, team_size)
     games = read_running(running, playlists, beginner, tiers) if running else []
@@ -93,7 +93,7 @@ def run(
     pass_s = time.perf_counter() - seconds_loading() - started
 
     def predict(formed: Match) -> list[float] | None:
-        return rated.chances(formed.teams, modes[formed.playlist]) if rated else None
+        return rated.win_probabilities(formed.teams, modes[formed.playlist]) if rated else None
 
     playing = [ticket for game in games for team in game.teams for ticket in team]
     names = display_names([*tickets, *playing], rated)

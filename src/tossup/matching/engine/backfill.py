@@ -16,7 +16,7 @@ from tossup.jit.random import below, uniform
 from tossup.matching.engine.costs.lobby import score, unevenness
 from tossup.matching.engine.costs.scratch import new_scratch
 from tossup.matching.engine.descriptions import describe_matches, members
-from tossup.matching.engine.problem.columns import Roster
+from tossup.matching.engine.problem.columns import TicketColumns
 from tossup.matching.engine.problem.problem import PoolProblem, wanted_playlists
 from tossup.matching.engine.problem.records import FEASIBLE_BELOW, LOBBY, NOBODY, PackedPool
 from tossup.matching.engine.results import Backfill
@@ -43,7 +43,7 @@ def fill_running_matches(
     tickets, lobbies = list(queue), np.zeros(len(running), LOBBY)
     for match, lobby in zip(running, lobbies, strict=True):
         _seat_those_playing(match, lobby, playlists, tickets)
-    columns = Roster(tickets, [match.region for match in running if match.region])
+    columns = TicketColumns(tickets, [match.region for match in running if match.region])
     wanted = wanted_playlists(tickets, playlists)
     wanted[:, len(queue) :] = False
     problem = PoolProblem(columns, playlists, wanted)

@@ -12,7 +12,7 @@ from tossup.core.playlist import Playlist
 from tossup.core.text import plain_name
 from tossup.core.tickets import Player, RunningMatch, Ticket, as_tickets
 from tossup.matching.engine.backfill import fill_running_matches
-from tossup.matching.engine.demand.traffic import Traffics
+from tossup.matching.engine.demand.traffic import TrafficByPlaylist
 from tossup.matching.engine.descriptions import describe_matches
 from tossup.matching.engine.explanations.blockers import explain_waiting
 from tossup.matching.engine.problem.problem import separate_queues
@@ -31,7 +31,7 @@ def match(
     seed: int = 0,
     effort: float = 1.0,
     stop: Callable[[], bool] | None = None,
-    traffic: Traffics = None,
+    traffic: TrafficByPlaylist = None,
 ) -> Pass:
     """Form the matches that cost least in all, counting what it costs the others to wait.
 

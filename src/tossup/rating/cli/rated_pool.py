@@ -30,7 +30,7 @@ class RatedPool:
         self._guesses: dict[str, float] = {}
         self._names: dict[str, str] = {}
 
-    def meet(self, tickets: Sequence[Ticket]) -> None:
+    def look_up(self, tickets: Sequence[Ticket]) -> None:
         """Look the players up by id or name, and report those who have no rating."""
         from tossup.rating.engine.ratings import model_of
 
@@ -74,7 +74,7 @@ class RatedPool:
         extra_player: float = in_mode(self.ratings.parameters, mode)["extra_player"]
         return extra_player * (1 / short + 1 / (short + 1)) / 2
 
-    def chances(self, teams: Iterable[Iterable[str]], mode: str | None) -> list[float]:
+    def win_probabilities(self, teams: Iterable[Iterable[str]], mode: str | None) -> list[float]:
         lineups = [
             [tossup.Played(self._rated_as[name], party=self._party_of[name]) for name in team]
             for team in teams

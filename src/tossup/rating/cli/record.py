@@ -62,7 +62,7 @@ def run(
     """
     from tossup.core.results import one_match
     from tossup.datasets.histories.recorder import Entry, record_match
-    from tossup.rating.engine.ratings import explain
+    from tossup.rating.engine.ratings import rate_with_changes
     from tossup.storage.outputs import check_outputs
 
     if draw and ranks:
@@ -85,7 +85,7 @@ def run(
 
     ratings.replay(matches[:place])
     known = list(ratings)
-    changes = explain(ratings, matches[place : place + 1])
+    changes = rate_with_changes(ratings, matches[place : place + 1])
     labels = output.labels_of(ratings)
     _point_out_newcomers(changes, known, labels)
     if as_json:

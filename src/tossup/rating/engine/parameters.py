@@ -77,7 +77,7 @@ class ClassicParameters(Section):
 
 
 class RatingParameters(Document, ModeParameters):
-    """The keys of a parameters file, which docs/ratings.md explains."""
+    """The keys of a parameters file, which docs/reference/rating-parameters.md explains."""
 
     mode_overlap: Annotated[float, Field(ge=0.01, le=0.999)] = 0.85
     newcomer_gap: Offset = 120.0

@@ -197,7 +197,7 @@ class Ratings:
             started_at=started_at,
             duration_s=duration_s,
         )
-        return {change.player: change for change in explain(self, match)}
+        return {change.player: change for change in rate_with_changes(self, match)}
 
     def replay(self, history: History, *, watch: str | None = None) -> Replay:
         """Learn from each match in turn, noting the changes of the player to `watch`."""
@@ -210,15 +210,15 @@ def model_of(ratings: Ratings) -> RatingModel:
     return ratings._model
 
 
-def book_of(ratings: Ratings) -> RatingState:
+def state_of(ratings: Ratings) -> RatingState:
     return model_of(ratings).state
 
 
-def standings_of(ratings: Ratings, players: Sequence[str], mode: str | None, at: float) -> Array:
+def skill_estimates(ratings: Ratings, players: Sequence[str], mode: str | None, at: float) -> Array:
     return model_of(ratings).estimates(players, mode, at)
 
 
-def chances_with(
+def predict_with_skills(
     ratings: Ratings, match: History, mode: str | None, at: float, skills: Mapping[str, float]
 ) -> list[float]:
     return model_of(ratings).predict(match, mode, at, skills)
@@ -229,7 +229,7 @@ def skills_before(ratings: Ratings, history: History) -> Array:
     return model_of(ratings).replay(history).skills
 
 
-def explain(ratings: Ratings, history: History) -> list[Change]:
+def rate_with_changes(ratings: Ratings, history: History) -> list[Change]:
     """Rate a few matches, and give everybody's changes."""
     return _changes(history, model_of(ratings).replay(history, watch_all=True).changes)
 

@@ -17,7 +17,7 @@ from tossup.rating.engine.ratings import Ratings, model_of
 from tossup.rating.engine.records import PLAYER, PLAYER_MODE, SIDE
 from tossup.rating.engine.state import Beliefs, RatingState
 
-Key: TypeAlias = tuple[str, ...]  # a kind, and then the names
+RecordKey: TypeAlias = tuple[str, ...]  # a kind, and then the names
 StoredRecord: TypeAlias = dict[str, Any]
 
 # Each stored key, and the field that it fills (see records.py). Saved ratings use these keys too,
@@ -57,7 +57,7 @@ STAT_KEYS = {
 SIDE_KEYS = {"points": "advantage", "var": "var"}
 
 
-def keys_for(names: Names) -> set[Key]:
+def keys_for(names: Names) -> set[RecordKey]:
     """The records that rating a history with these names reads and writes."""
     return {
         *(("player", player) for player in names.players),
@@ -68,7 +68,9 @@ def keys_for(names: Names) -> set[Key]:
     }
 
 
-def open_pages(records: Mapping[Key, StoredRecord], parameters: RatingParameters) -> Ratings:
+def from_records(
+    records: Mapping[RecordKey, StoredRecord], parameters: RatingParameters
+) -> Ratings:
     """Ratings that know what these records know. Whatever has no record starts afresh."""
     kinds: dict[str, dict[Any, StoredRecord]] = {"player": {}, "mode": {}, "hero": {}, "side": {}}
     for (kind, *name), record in records.items():
@@ -100,10 +102,10 @@ def open_pages(records: Mapping[Key, StoredRecord], parameters: RatingParameters
     return ratings
 
 
-def write_pages(ratings: Ratings) -> dict[Key, StoredRecord]:
+def to_records(ratings: Ratings) -> dict[RecordKey, StoredRecord]:
     state = model_of(ratings).state
     players, player_modes, used, sides = state.beliefs
-    records: dict[Key, StoredRecord] = {}
+    records: dict[RecordKey, StoredRecord] = {}
     per_mode = _to_records(player_modes := player_modes[: used[0]], PLAYER_MODE_KEYS)
     modes, links = player_modes["mode"].tolist(), player_modes["next"].tolist()
     firsts = np.where(players["games"], players["first_mode"], -1).tolist()

@@ -4,22 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tossup.core.measures import MEASURES
 from tossup.core.playlist import Playlist
-
-MEANINGS = {
-    "team_gap": "between the teams' strengths",
-    "personal_gap": "between a player's skill and the opponents' mean",
-    "party_gap": "between the teams' largest parties",
-    "skill_sd": "the standard deviation of all skills",
-    "skill_range": "from the lowest skill to the highest",
-    "ping": "in ms",
-    "ping_excess": "ms above a player's best region",
-    "ping_range": "from the lowest ping to the highest",
-    "host_latency": "the host's own, in ms",
-    "empty_slots": "seats left open",
-    "newcomer_mix": "veterans whom a new player meets",
-    "avoided": "teammates whom a player avoids",
-}
 
 
 class Bound(NamedTuple):
@@ -38,5 +24,7 @@ def limits_of(playlist: Playlist, waited_s: float) -> list[Bound]:
             if isinstance(points, tuple):
                 waits, sizes = zip(*points, strict=True)
                 now = float(np.interp(waited_s, waits, sizes))
-                bounds.append(Bound(measure, side, MEANINGS[measure], now, sizes[-1], waits[-1]))
+                bounds.append(
+                    Bound(measure, side, MEASURES[measure].description, now, sizes[-1], waits[-1])
+                )
     return bounds

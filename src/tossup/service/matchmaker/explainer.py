@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from tossup.core.errors import InputError
 from tossup.core.playlist import Playlist
-from tossup.matching.engine.demand.traffic import Traffics
+from tossup.matching.engine.demand.traffic import TrafficByPlaylist
 from tossup.matching.engine.explanations.blockers import explain_waiting
 from tossup.matching.engine.results import Waiting
 from tossup.service.common.context import YIELD_S, WorkerContext
@@ -25,10 +25,12 @@ class Explainer:
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
         self._latest: dict[
-            tuple[str, ...], tuple[list[Playlist], list[QueuedTicket], Traffics]
+            tuple[str, ...], tuple[list[Playlist], list[QueuedTicket], TrafficByPlaylist]
         ] = {}
 
-    def offer(self, playlists: list[Playlist], left: list[QueuedTicket], traffic: Traffics) -> None:
+    def offer(
+        self, playlists: list[Playlist], left: list[QueuedTicket], traffic: TrafficByPlaylist
+    ) -> None:
         self._latest[tuple(playlist.name for playlist in playlists)] = playlists, left, traffic
 
     def step(self) -> float:

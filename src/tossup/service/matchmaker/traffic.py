@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from tossup.core.errors import InputError
-from tossup.matching.engine.demand.traffic import Traffic, Watch
+from tossup.matching.engine.demand.traffic import Traffic, TrafficTracker
 from tossup.protocol import MatchState
 from tossup.service.common.config import LiveConfig
 from tossup.service.db.database import Database
@@ -16,7 +16,9 @@ from tossup.service.tickets.estimates import load_traffic, store_traffic
 class TrafficMonitor:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._watches: dict[str, tuple[float, Watch]] = {}  # each with the time that it began
+        self._watches: dict[
+            str, tuple[float, TrafficTracker]
+        ] = {}  # each with the time that it began
 
     @property
     def traffic(self) -> dict[str, Traffic]:
@@ -29,7 +31,7 @@ class TrafficMonitor:
         for name in names - self._watches.keys():
             self._watches[name] = (
                 now,
-                Watch(now, self._db.read(load_traffic, config.playlists[name])),
+                TrafficTracker(now, self._db.read(load_traffic, config.playlists[name])),
             )
 
     def count_arrivals(

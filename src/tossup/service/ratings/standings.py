@@ -10,7 +10,13 @@ from sqlalchemy import select
 
 from tossup.core.results import Played, one_match
 from tossup.protocol import ModeRating, PlayerState, RatingChange
-from tossup.rating.engine.ratings import Change, Rating, book_of, chances_with, standings_of
+from tossup.rating.engine.ratings import (
+    Change,
+    Rating,
+    predict_with_skills,
+    skill_estimates,
+    state_of,
+)
 from tossup.rating.engine.stored_records import keys_for
 from tossup.service.common.ids import ERASED, to_datetime
 from tossup.service.db.schema import active_tickets, appearances, ratings, results
@@ -31,7 +37,7 @@ def view_player(tx: Transaction, player: str) -> PlayerState:
     model = open_ratings(tx, read_meta(tx).current, [("player", player)])
 
     def rating(mode: str | None) -> dict[str, Any]:
-        skill, var, games = standings_of(model, [player], mode, tx.now)[0].item()
+        skill, var, games = skill_estimates(model, [player], mode, tx.now)[0].item()
         return {"skill": skill, "uncertainty": math.sqrt(var), "games": games}
 
     latest = (
@@ -45,7 +51,7 @@ def view_player(tx: Transaction, player: str) -> PlayerState:
     return PlayerState(
         id=player,
         **rating(None),
-        modes={mode: ModeRating(**rating(mode)) for mode in book_of(model).modes.names},
+        modes={mode: ModeRating(**rating(mode)) for mode in state_of(model).modes.names},
         changes=[RatingChange(**change) for change in changes if change["player"] == player],
         ticket=tx.value(select(active_tickets.c.ticket).where(active_tickets.c.player == player)),
     )
@@ -89,4 +95,4 @@ def win_probabilities(
     """Each team's chance of winning. `skills` take the place of today's."""
     match = one_match(teams, mode=mode)
     model = open_ratings(tx, read_meta(tx).current, keys_for(match.names))
-    return chances_with(model, match, mode, tx.now, skills)
+    return predict_with_skills(model, match, mode, tx.now, skills)

@@ -15,8 +15,8 @@ from tossup.core.errors import InputError
 from tossup.core.history import COUNTS, MAX_MODES, MAX_STATS, STAT, History, label
 from tossup.protocol import RatingChange
 from tossup.rating.engine.parameters import RatingParameters
-from tossup.rating.engine.ratings import Ratings, explain, standings_of
-from tossup.rating.engine.stored_records import Key, keys_for, open_pages, write_pages
+from tossup.rating.engine.ratings import Ratings, rate_with_changes, skill_estimates
+from tossup.rating.engine.stored_records import RecordKey, from_records, keys_for, to_records
 from tossup.service.db import documents
 from tossup.service.db.documents import StoredModel
 from tossup.service.db.schema import ratings
@@ -103,11 +103,11 @@ def rate(
     changes = [
         [
             RatingChange.model_validate(change, from_attributes=True)
-            for change in explain(model, history)
+            for change in rate_with_changes(model, history)
         ]
         for history in played
     ]
-    records = write_pages(model)
+    records = to_records(model)
     rows = [(generation.number, as_json(key), as_json(records[key])) for key in keys]
     tx.insert(ratings, ("generation", "name", "page"), rows, replace=True)
     return changes
@@ -118,25 +118,27 @@ def look_up_skills(
 ) -> dict[str, tuple[float, int]]:
     """Each player's skill in a mode or over all modes, and their games in all modes."""
     model = open_ratings(tx, read_meta(tx).current, (("player", player) for player in players))
-    skills = standings_of(model, players, mode, tx.now)["skill"].round(2).tolist()
-    games = standings_of(model, players, None, tx.now)["games"].tolist()
+    skills = skill_estimates(model, players, mode, tx.now)["skill"].round(2).tolist()
+    games = skill_estimates(model, players, None, tx.now)["games"].tolist()
     return dict(zip(players, zip(skills, games, strict=True), strict=True))
 
 
-def load_kernels() -> None:
+def load_rating_kernels() -> None:
     """Before serving, so that no transaction stays open while they compile."""
     rows = [{"player": name, "team": name, "rank": 1} for name in "ab"]
-    model = open_pages({}, RatingParameters())
-    explain(model, ResultReport(match_id="", rows=rows).as_history())
+    model = from_records({}, RatingParameters())
+    rate_with_changes(model, ResultReport(match_id="", rows=rows).as_history())
     model.predict([["a"], ["b"]])
 
 
-def open_ratings(tx: Transaction, generation: RatingsGeneration, keys: Iterable[Key]) -> Ratings:
+def open_ratings(
+    tx: Transaction, generation: RatingsGeneration, keys: Iterable[RecordKey]
+) -> Ratings:
     query = select(ratings.c.name, ratings.c.page).where(
         ratings.c.generation == generation.number, tx.among(ratings.c.name, map(as_json, keys))
     )
     records = {tuple(from_json(name)): from_json(record) for name, record in tx.rows(query)}
-    return open_pages(records, _parsed(generation.parameters))
+    return from_records(records, _parsed(generation.parameters))
 
 
 @lru_cache(maxsize=2)

@@ -21,14 +21,16 @@ from tossup.service.matches.lifecycle import enforce_deadlines, overdue_matches
 from tossup.service.matchmaker.explainer import Explainer
 from tossup.service.matchmaker.passes import PassScheduler
 from tossup.service.ratings import rebuilds
+from tossup.service.ratings.store import load_rating_kernels
 from tossup.service.runtime.process import tune_interpreter
-from tossup.service.runtime.warmup import load_kernels
 from tossup.service.settings import Settings
 from tossup.service.tickets import lifecycle
+from tossup.warmup import load_matching_kernels
 
 
 def run_tasks(settings: Settings, stopping: threading.Event) -> None:
-    load_kernels()
+    load_matching_kernels()
+    load_rating_kernels()
     tune_interpreter(1_000_000)  # the matchmaker collects between its passes
     context = WorkerContext(settings, Database(settings.db), stopping)
     while not context.config.playlists and not stopping.is_set():

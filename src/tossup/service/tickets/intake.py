@@ -8,7 +8,7 @@ from tossup.core.errors import InputError, suggest
 from tossup.core.playlist import AttributeRule, Playlist, playlists_named, team_sizes
 from tossup.core.tickets import Player, Ticket
 from tossup.matching.engine.problem.attributes import pack_attribute
-from tossup.matching.engine.problem.columns import Roster
+from tossup.matching.engine.problem.columns import TicketColumns
 from tossup.protocol import TicketState
 from tossup.service.common.config import LiveConfig
 from tossup.service.common.ids import new_ids
@@ -143,7 +143,7 @@ def _largest_party(playlist: Playlist) -> int:
 def _check_numbers(entries: Sequence[StoredPlayer], choice: _Eligibility) -> None:
     """A word where a rule wants a number would fail every pass that it was in."""
     players = [Player(one["id"], 0, attributes=one.get("attributes", {})) for one in entries]
-    roster = Roster([Ticket(players)])
+    roster = TicketColumns([Ticket(players)])
     for name, rule in choice.distances:
         pack_attribute(roster, name, rule)
 

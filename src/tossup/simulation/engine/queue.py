@@ -11,7 +11,7 @@ from tossup.core.arrays import Array
 from tossup.core.playlist import Playlist, team_sizes
 from tossup.core.ticket_log import CANCELLED, EXPIRED, MATCHED, SEARCHING
 from tossup.core.tickets import Player, Ticket
-from tossup.matching.engine.demand.traffic import Watch
+from tossup.matching.engine.demand.traffic import TrafficTracker
 from tossup.matching.engine.matchmaker import match
 from tossup.matching.engine.results import Match
 from tossup.simulation.engine.scenario import Passes
@@ -61,7 +61,7 @@ class Queue:
     def __init__(self, versions: Sequence[Playlist], passes: Passes, seed: int) -> None:
         self.playlist, self._passes, self._seed = versions[0], passes, seed
         self._fewest = min(sum(least for least, _ in team_sizes(one)) for one in versions)
-        self._watch = Watch(0.0) if any(one.patience.follow for one in versions) else None
+        self._watch = TrafficTracker(0.0) if any(one.patience.follow for one in versions) else None
         self._waiting: dict[int, Entry] = {}
         self._entry_of: dict[str, Entry] = {}
         self._matches = 0

@@ -11,13 +11,13 @@ from tossup.teams.engine.partitions import as_partition
 from tossup.teams.engine.ranking import even_margin, spread_penalty
 from tossup.teams.engine.splitter import MAX_OPTIONS, Split, split_teams
 
-Round: TypeAlias = Sequence[Sequence[str]]  # its teams
+RoundTeams: TypeAlias = Sequence[Sequence[str]]  # its teams
 
 _ROUNDS_REMEMBERED = 4  # each counts half as much as the next, so older ones hardly matter
 _REPEAT_PRICE = 120  # the skill gap that is as bad as keeping all of the last round's teammates
 
 
-def sitting_out(present: Sequence[str], seats: int, rounds: Sequence[Round]) -> list[str]:
+def sitting_out(present: Sequence[str], seats: int, rounds: Sequence[RoundTeams]) -> list[str]:
     """Those who have played longest without a break. `rounds` has the latest first.
 
     So nobody sits out twice before all have once, and whoever has just come plays. Once all have
@@ -37,7 +37,9 @@ def sitting_out(present: Sequence[str], seats: int, rounds: Sequence[Round]) -> 
     return sorted(player for _, player in priorities[seats:])
 
 
-def fresh_splits(players: Sequence[Player], teams: int, rounds: Sequence[Round]) -> list[Split]:
+def fresh_splits(
+    players: Sequence[Player], teams: int, rounds: Sequence[RoundTeams]
+) -> list[Split]:
     """The best first. The last round's teams come only if there are no others."""
     recent = [_teammates(one) for one in rounds[:_ROUNDS_REMEMBERED]]
     numbers = {player.id: number for number, player in enumerate(players)}
@@ -60,5 +62,5 @@ def fresh_splits(players: Sequence[Player], teams: int, rounds: Sequence[Round])
     return [one for one in splits if set(map(frozenset, one.teams)) != last] or splits
 
 
-def _teammates(teams: Round) -> set[tuple[str, str]]:
+def _teammates(teams: RoundTeams) -> set[tuple[str, str]]:
     return {pair for team in teams for pair in combinations(sorted(team), 2)}

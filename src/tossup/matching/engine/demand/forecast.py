@@ -15,7 +15,7 @@ import numpy as np
 from tossup.core.arrays import Array
 from tossup.core.measures import MEASURES
 from tossup.core.playlist import Playlist, team_sizes
-from tossup.matching.engine.problem.columns import MAX_REGIONS, Roster
+from tossup.matching.engine.problem.columns import MAX_REGIONS, TicketColumns
 from tossup.matching.engine.problem.rules import cost_on, wait_to_reach
 
 ANYWHERE = ""  # the region of players without pings, and of everyone in peer play
@@ -38,7 +38,7 @@ class Inflow(NamedTuple):
 
 
 def inflows_after(
-    inflows: Mapping[str, Inflow], decay: float, arrived: Roster | None, playlist: Playlist
+    inflows: Mapping[str, Inflow], decay: float, arrived: TicketColumns | None, playlist: Playlist
 ) -> dict[str, Inflow]:
     """Decay the counts and add new arrivals. A ticket counts where its worst ping is lowest."""
     after = {region: Inflow(old.players * decay, old.skills) for region, old in inflows.items()}
@@ -53,7 +53,7 @@ def inflows_after(
     return {region: after[region] for region in sorted(busiest)}
 
 
-def _home_regions(columns: Roster, playlist: Playlist) -> Array:
+def _home_regions(columns: TicketColumns, playlist: Playlist) -> Array:
     """A place in `columns.regions`, one past them for anywhere, and -1 for nowhere."""
     anywhere = len(columns.regions)
     if playlist.hosting == "peer":
@@ -102,7 +102,7 @@ class WaitStrategies:
         chosen = [np.take_along_axis(part, best, -1)[..., 0] for part in (value, cost, gather_s)]
         self._table = np.stack([*chosen, np.maximum(gather_s, allowed_s).min(axis=-1)])
 
-    def forecast(self, columns: Roster) -> WaitForecast:
+    def forecast(self, columns: TicketColumns) -> WaitForecast:
         skill = columns.per_ticket(np.add, columns.skill) / columns.sizes
         place = np.interp(skill, self._grid, np.arange(len(self._grid)))
         below = np.minimum(place.astype(int), len(self._grid) - 2)
@@ -119,7 +119,7 @@ class WaitStrategies:
             np.minimum(np.maximum(first_s, allowed_s).min(axis=0), longest),
         )
 
-    def _connections(self, columns: Roster) -> tuple[Array, Array]:
+    def _connections(self, columns: TicketColumns) -> tuple[Array, Array]:
         """[region, ticket]: what the pings cost one player, and when the limits allow them."""
         playlist, peer = self.playlist, self.playlist.hosting == "peer"
         sizes = _pings_to_hosts(columns) if peer else _pings_to_servers(columns, self._regions)
@@ -136,7 +136,7 @@ class WaitStrategies:
         return mean_cost, columns.per_ticket(np.maximum, allowed_s).T
 
 
-def _pings_to_servers(columns: Roster, regions: Sequence[str]) -> dict[str, Array]:
+def _pings_to_servers(columns: TicketColumns, regions: Sequence[str]) -> dict[str, Array]:
     """[player, region]. Arrivals without pings can be met at one's best region."""
     pings = np.where(np.isnan(columns.pings), 0, columns.pings)
     best, elsewhere = pings.min(axis=1), np.where(np.isnan(columns.pings[:, 0]), 0, np.inf)
@@ -145,7 +145,7 @@ def _pings_to_servers(columns: Roster, regions: Sequence[str]) -> dict[str, Arra
     return {"ping": ping, "ping_excess": ping - np.nan_to_num(best, posinf=0)[:, None]}
 
 
-def _pings_to_hosts(columns: Roster) -> dict[str, Array]:
+def _pings_to_hosts(columns: TicketColumns) -> dict[str, Array]:
     """The hosts to come are taken to be like those who wait."""
     willing = columns.latency[columns.can_host]
     host = np.median(willing if len(willing) else columns.latency, keepdims=True)

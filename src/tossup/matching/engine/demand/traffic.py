@@ -17,7 +17,7 @@ from tossup.matching.engine.demand.forecast import (
     WaitStrategies,
     inflows_after,
 )
-from tossup.matching.engine.problem.columns import Roster
+from tossup.matching.engine.problem.columns import TicketColumns
 
 _WAITS_KEPT = 1500  # matched tickets remembered; all are searched for each estimate
 _NEIGHBOURS = 31  # whose median wait is the estimate: enough to be steady, and odd
@@ -53,13 +53,13 @@ class Traffic:
         memory_s, new, waits = playlist.patience.memory_s, as_tickets(arrived), self._waits
         decay = math.exp(-seconds / memory_s)
         if seated := as_tickets(matched)[-_WAITS_KEPT:]:
-            columns = Roster(seated)
+            columns = TicketColumns(seated)
             if forecast := forecast_for(self, columns, playlist):
                 rows = np.column_stack([_features(forecast, columns, playlist), columns.waited])
                 waits = np.vstack([waits, rows])[-_WAITS_KEPT:]
         return Traffic(
             self._watched_s * decay + min(seconds, memory_s),
-            inflows_after(self._inflows, decay, Roster(new) if new else None, playlist),
+            inflows_after(self._inflows, decay, TicketColumns(new) if new else None, playlist),
             waits,
         )
 
@@ -69,10 +69,10 @@ class Traffic:
         return None if math.isnan(seconds) else float(seconds)
 
 
-Traffics: TypeAlias = Traffic | Mapping[str, Traffic] | None
+TrafficByPlaylist: TypeAlias = Traffic | Mapping[str, Traffic] | None
 
 
-def traffic_for(playlist: Playlist, traffic: Traffics) -> Traffic | None:
+def traffic_for(playlist: Playlist, traffic: TrafficByPlaylist) -> Traffic | None:
     if isinstance(traffic, Mapping):
         traffic = traffic.get(playlist.name)
     if not isinstance(traffic, Traffic | None):
@@ -80,7 +80,9 @@ def traffic_for(playlist: Playlist, traffic: Traffics) -> Traffic | None:
     return traffic
 
 
-def forecast_for(traffic: Traffic, columns: Roster, playlist: Playlist) -> WaitForecast | None:
+def forecast_for(
+    traffic: Traffic, columns: TicketColumns, playlist: Playlist
+) -> WaitForecast | None:
     if not (traffic._inflows and traffic._watched_s):
         return None
     strategies = next((one for one in traffic._strategies if one.playlist is playlist), None)
@@ -95,7 +97,7 @@ def expected_waits(traffic: Traffic, tickets: Sequence[Ticket], playlist: Playli
 
     The forecast alone knows nothing of parties, roles or passes, so real waits correct it.
     """
-    columns = Roster(tickets)
+    columns = TicketColumns(tickets)
     if (forecast := forecast_for(traffic, columns, playlist)) is None:
         return np.full(len(tickets), np.nan)
     features = _features(forecast, columns, playlist)
@@ -109,7 +111,7 @@ def expected_waits(traffic: Traffic, tickets: Sequence[Ticket], playlist: Playli
     return np.where(np.isnan(forecast.cost), np.nan, np.clip(seconds, 0, playlist.queue.expire_s))
 
 
-def _features(forecast: WaitForecast, columns: Roster, playlist: Playlist) -> Array:
+def _features(forecast: WaitForecast, columns: TicketColumns, playlist: Playlist) -> Array:
     newcomers = columns.per_ticket(np.maximum, columns.games_played < playlist.newcomer_games)
     times = np.minimum([forecast.gather_s, forecast.head_start_s], playlist.queue.expire_s)
     return np.column_stack([*np.log(times + _SOON_S), np.log(columns.sizes) / 2, newcomers / 2])
@@ -131,7 +133,7 @@ def from_document(document: Mapping[str, Any]) -> Traffic:
     return Traffic(document["watched_s"], inflows, waits)
 
 
-class Watch:
+class TrafficTracker:
     """Add to `arrived` and `matched`, and call `update` before each pass."""
 
     def __init__(self, now: float, traffic: Traffic | None = None) -> None:

@@ -19,7 +19,7 @@ from tossup.core.measures import AVOIDED, MEASURES_BY_NUMBER
 from tossup.core.playlist import Playlist
 from tossup.core.text import count_of, listed, short
 from tossup.core.tickets import Ticket
-from tossup.matching.engine.demand.traffic import Traffics
+from tossup.matching.engine.demand.traffic import TrafficByPlaylist
 from tossup.matching.engine.descriptions import inspect_lobbies, members
 from tossup.matching.engine.problem.problem import PoolProblem, separate_queues
 from tossup.matching.engine.problem.records import ATTRIBUTE, NO_HOST, NO_REGION, ROLES, PackedPool
@@ -46,7 +46,7 @@ def explain_waiting(
     playlists: Sequence[Playlist],
     seed: int,
     effort: float,
-    traffic: Traffics = None,
+    traffic: TrafficByPlaylist = None,
 ) -> tuple[Waiting, ...]:
     found: dict[int, Reason] = {}
     for numbers, problem in separate_queues(tickets, playlists, traffic):

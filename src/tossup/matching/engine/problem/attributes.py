@@ -12,7 +12,7 @@ from tossup.core.errors import InputError
 from tossup.core.playlist import AttributeRule, Playlist
 from tossup.core.text import plain_name, split_list
 from tossup.core.tickets import ANY_ROLE, LARGEST_NUMBER, Player
-from tossup.matching.engine.problem.columns import Roster
+from tossup.matching.engine.problem.columns import TicketColumns
 
 MAX_SHARED_VALUES = 4096
 WORD_BITS = 64
@@ -36,13 +36,13 @@ def role_choices(accepted: tuple[str, ...], roles: tuple[str, ...]) -> tuple[int
     return tuple(names.index(role) for role in dict.fromkeys(preferred) if role in names)
 
 
-def role_masks(columns: Roster, playlist: Playlist) -> Array:
+def role_masks(columns: TicketColumns, playlist: Playlist) -> Array:
     roles = tuple(playlist.roles)
     choices = (role_choices(tuple(player.roles), roles) for player in columns.players)
     return np.array([sum(1 << role for role in chosen) for chosen in choices])
 
 
-def avoid_pairs(columns: Roster, playlist: Playlist) -> tuple[Array, Array]:
+def avoid_pairs(columns: TicketColumns, playlist: Playlist) -> tuple[Array, Array]:
     """For each avoid entry, the player who avoids, in rising order, and the avoided ticket."""
     ticket_of = dict(zip((p.id for p in columns.players), columns.ticket_of.tolist(), strict=True))
     pairs = [
@@ -71,7 +71,7 @@ def attribute_values(player: Player, name: str) -> Sequence[str]:
     return [f"{given:.15g}"]
 
 
-def pack_attribute(columns: Roster, name: str, rule: AttributeRule) -> AttributeColumn:
+def pack_attribute(columns: TicketColumns, name: str, rule: AttributeRule) -> AttributeColumn:
     cells = [attribute_values(player, name) for player in columns.players]
     values = np.zeros((len(columns.tickets), 0), np.uint64)
     if rule.rule == "within":

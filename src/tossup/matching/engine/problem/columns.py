@@ -13,7 +13,7 @@ from tossup.core.tickets import Ticket
 MAX_REGIONS = 100
 
 
-class Roster:
+class TicketColumns:
     """The players are numbered ticket by ticket, so each party is one slice of every column."""
 
     def __init__(self, tickets: Sequence[Ticket], other_regions: Sequence[str] = ()) -> None:

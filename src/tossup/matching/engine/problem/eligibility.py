@@ -10,7 +10,7 @@ from tossup.core.curves import Points
 from tossup.core.measures import MEASURES
 from tossup.core.playlist import Playlist, team_sizes
 from tossup.core.text import listed, short
-from tossup.matching.engine.problem.columns import Roster
+from tossup.matching.engine.problem.columns import TicketColumns
 from tossup.matching.engine.problem.records import EPSILON
 
 
@@ -27,7 +27,12 @@ class Refusal(NamedTuple):
 
 
 def refusals(
-    columns: Roster, playlist: Playlist, rules: Array, players: Array, spans: Array, bits: Array
+    columns: TicketColumns,
+    playlist: Playlist,
+    rules: Array,
+    players: Array,
+    spans: Array,
+    bits: Array,
 ) -> list[Refusal]:
     """Each reason for which some ticket is refused. The arrays are those of this playlist."""
     found = [
@@ -48,7 +53,7 @@ def _widest_limit(playlist: Playlist, measure: str) -> float:
     return _widest(playlist.limits[measure].max) if measure in playlist.limits else np.inf
 
 
-def _by_party_size(columns: Roster, playlist: Playlist) -> Iterator[Refusal]:
+def _by_party_size(columns: TicketColumns, playlist: Playlist) -> Iterator[Refusal]:
     sizes, parties = columns.sizes, playlist.parties
     seats = max(most for _, most in team_sizes(playlist))
     unit = "a match" if playlist.teams == "ffa" else "any team"
@@ -65,7 +70,7 @@ def _by_party_size(columns: Roster, playlist: Playlist) -> Iterator[Refusal]:
         yield Refusal("party_size", (best >= skill) & (sizes > most), reason, sizes)
 
 
-def _by_connection(columns: Roster, playlist: Playlist) -> Iterator[Refusal]:
+def _by_connection(columns: TicketColumns, playlist: Playlist) -> Iterator[Refusal]:
     cap = _widest_limit(playlist, "ping")
     if playlist.hosting == "peer":
         latency = columns.per_ticket(np.maximum, np.where(columns.can_host, 0, columns.latency))
@@ -87,7 +92,7 @@ def _by_connection(columns: Roster, playlist: Playlist) -> Iterator[Refusal]:
         yield Refusal("ping_excess", best > cap + EPSILON, reason, best)
 
 
-def _by_skill_spread(columns: Roster, playlist: Playlist) -> Iterator[Refusal]:
+def _by_skill_spread(columns: TicketColumns, playlist: Playlist) -> Iterator[Refusal]:
     skill = columns.skill
     spread = columns.per_ticket(np.maximum, skill) - columns.per_ticket(np.minimum, skill)
     caps = {"skill_range": _widest_limit(playlist, "skill_range")}
@@ -102,7 +107,9 @@ def _by_skill_spread(columns: Roster, playlist: Playlist) -> Iterator[Refusal]:
         yield Refusal(measure, spread > cap + 2 * EPSILON, reason, spread)
 
 
-def _by_roles(columns: Roster, playlist: Playlist, rules: Array, masks: Array) -> Iterator[Refusal]:
+def _by_roles(
+    columns: TicketColumns, playlist: Playlist, rules: Array, masks: Array
+) -> Iterator[Refusal]:
     if not playlist.roles:
         return
     reason = f"a player accepts none of the roles; choose {listed(playlist.roles, 'or')}"

@@ -9,9 +9,9 @@ from tossup.core.measures import MEASURES, SIGNED_MEASURES, Unit
 from tossup.core.playlist import Playlist, playlists_named
 from tossup.core.tickets import Ticket
 from tossup.core.union_find import linked_groups
-from tossup.matching.engine.demand.traffic import Traffics, forecast_for, traffic_for
+from tossup.matching.engine.demand.traffic import TrafficByPlaylist, forecast_for, traffic_for
 from tossup.matching.engine.problem.attributes import avoid_pairs, pack_attribute, role_masks
-from tossup.matching.engine.problem.columns import Roster
+from tossup.matching.engine.problem.columns import TicketColumns
 from tossup.matching.engine.problem.eligibility import refusals
 from tossup.matching.engine.problem.records import (
     AHEAD_INDEX,
@@ -68,10 +68,10 @@ class PoolProblem:
 
     def __init__(
         self,
-        columns: Roster,
+        columns: TicketColumns,
         playlists: Sequence[Playlist],
         wanted: Array,
-        traffic: Traffics = None,
+        traffic: TrafficByPlaylist = None,
     ) -> None:
         self.columns = columns
         self.playlists = playlists
@@ -161,7 +161,7 @@ class PoolProblem:
         return np.asarray(prohibitive * (1 + tie_break))
 
 
-def _bounds_by_unit(columns: Roster, playlist: Playlist, rules: Array) -> dict[Unit, float]:
+def _bounds_by_unit(columns: TicketColumns, playlist: Playlist, rules: Array) -> dict[Unit, float]:
     """The most that a measure of each unit can be, in any match of these tickets."""
     seats, ping = int(rules["most_players"]), np.nan_to_num(columns.pings, posinf=0).max()
     bonus = np.ptp([0, *(skill for _, skill in playlist.parties.bonus or ())])
@@ -173,7 +173,7 @@ def _bounds_by_unit(columns: Roster, playlist: Playlist, rules: Array) -> dict[U
     }
 
 
-def _pack_players(columns: Roster, playlist: Playlist, players: Array) -> Array:
+def _pack_players(columns: TicketColumns, playlist: Playlist, players: Array) -> Array:
     """Fill `players`, and return the ticket of each player whom they avoid."""
     players["skill"] = columns.skill
     players["best_ping"] = columns.pings.min(axis=1)
@@ -189,7 +189,7 @@ def _pack_players(columns: Roster, playlist: Playlist, players: Array) -> Array:
     return avoided
 
 
-def _pack_attributes(columns: Roster, playlists: Sequence[Playlist]) -> tuple[Array, Array]:
+def _pack_attributes(columns: TicketColumns, playlists: Sequence[Playlist]) -> tuple[Array, Array]:
     packed = {
         (number, at): pack_attribute(columns, name, rule)
         for number, playlist in enumerate(playlists)
@@ -205,7 +205,9 @@ def _pack_attributes(columns: Roster, playlists: Sequence[Playlist]) -> tuple[Ar
     return spans, bits
 
 
-def _pack_entries(columns: Roster, playlist: Playlist, waited: Array, entries: Array) -> None:
+def _pack_entries(
+    columns: TicketColumns, playlist: Playlist, waited: Array, entries: Array
+) -> None:
     entries["size"], entries["first"], entries["waited"] = columns.sizes, columns.first, waited
     entries["skill"] = entries["skill_with_bonus"] = columns.per_ticket(np.add, columns.skill)
     entries["lowest"] = columns.per_ticket(np.minimum, columns.skill)
@@ -227,7 +229,7 @@ def _pack_entries(columns: Roster, playlist: Playlist, waited: Array, entries: A
             entries["ahead"][:, ahead] = interpolate(limit.ahead or limit.max, waited) + EPSILON
 
 
-def _region_costs(columns: Roster, playlist: Playlist, waited: Array) -> Array:
+def _region_costs(columns: TicketColumns, playlist: Playlist, waited: Array) -> Array:
     """[ticket, region]: what the pings cost there, plus BIG_COST times the violation."""
     unreachable = np.isinf(columns.pings)
     ping = np.nan_to_num(columns.pings, posinf=0)
@@ -258,7 +260,7 @@ def wanted_playlists(tickets: Sequence[Ticket], playlists: Sequence[Playlist]) -
 
 
 def separate_queues(
-    tickets: Sequence[Ticket], playlists: Sequence[Playlist], traffic: Traffics = None
+    tickets: Sequence[Ticket], playlists: Sequence[Playlist], traffic: TrafficByPlaylist = None
 ) -> Iterator[tuple[Array, PoolProblem]]:
     """Playlists that share no ticket are solved apart. Each comes with its tickets' numbers."""
     wanted = wanted_playlists(tickets, playlists)
@@ -270,6 +272,6 @@ def separate_queues(
     for group in linked_groups(len(playlists), links):
         numbers = np.flatnonzero(wanted[group].any(axis=0))
         if len(numbers):
-            columns = Roster([tickets[number] for number in numbers.tolist()])
+            columns = TicketColumns([tickets[number] for number in numbers.tolist()])
             linked = [playlists[at] for at in group]
             yield numbers, PoolProblem(columns, linked, wanted[group][:, numbers], traffic)

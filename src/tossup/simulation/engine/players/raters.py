@@ -7,7 +7,7 @@ import numpy as np
 from tossup.core import history as layout
 from tossup.core.arrays import Array
 from tossup.core.history import History, Names, hero_shares
-from tossup.rating.engine.ratings import Ratings, standings_of
+from tossup.rating.engine.ratings import Ratings, skill_estimates
 from tossup.simulation.engine.players.deathmatch import Result
 from tossup.study.engine.data.lineups import Lineups
 
@@ -51,4 +51,6 @@ class Raters:
         history = History([""] * len(matches), matches, teams, rows, stats, names)
         for name, model in self._models.items():
             model.replay(history)
-            self.skills[name][present] = standings_of(model, ids, _MODE, started_at.max())["skill"]
+            self.skills[name][present] = skill_estimates(model, ids, _MODE, started_at.max())[
+                "skill"
+            ]
