@@ -13,10 +13,10 @@ from scipy.special import stdtrit
 
 from benchmarks.hours import draining_pool, fading, quits_by_block
 from benchmarks.measuring import ROOT, print_heading, print_machine, print_row, run_tossup
-from tossup.experiments.engine.attrition import attrition_of
+from tossup.experiments.engine.analysis import attrition_of
 from tossup.experiments.engine.plan import draw_schedule
-from tossup.experiments.engine.power import Past, noise_of
-from tossup.experiments.engine.switchback import Switchback, Totals, adjusted, rhythm_of
+from tossup.experiments.engine.power import PowerAnalysis, effective_sd
+from tossup.experiments.engine.switchback import Switchback, Totals, residualize, seasonality
 
 _RUNS, _DRAWS, _FORTNIGHT = 500, 399, 336  # fewer draws than an analysis makes, for speed
 _FEWER_RUNS = 200  # of long experiments with a set effect, which take most of the time
@@ -77,8 +77,10 @@ def _promise(rng, blocks, block_h):
     never = np.zeros(round(_FORTNIGHT / block_h))
     times = 3600 * block_h * np.arange(len(never))
     pasts = (Totals(*quits_by_block(rng, never, block_h=block_h)) for _ in range(20))
-    noise = np.mean([noise_of(times, past) for past in pasts])
-    return Past(0, noise, 3600 * block_h, 14, None, []).smallest_seen(blocks * block_h / 24)
+    noise = np.mean([effective_sd(times, past) for past in pasts])
+    return PowerAnalysis(0, noise, 3600 * block_h, 14, None, []).detectable_effect(
+        blocks * block_h / 24
+    )
 
 
 def _one_run(rng, seed, blocks, block_h, effects):
@@ -104,7 +106,7 @@ def _one_run(rng, seed, blocks, block_h, effects):
 
 def _without_lags(times, is_b, amount, base):
     """The baseline: the t-interval of a weighted regression on the block's own arm."""
-    root, basis, rates = adjusted(rhythm_of(times, 0), Totals(amount, base))
+    root, basis, rates = residualize(seasonality(times, 0), Totals(amount, base))
     arm = root * is_b - basis @ (basis.T @ (root * is_b))
     value, free = arm @ rates / (arm @ arm), len(times) - basis.shape[1] - 1
     error = np.sqrt(np.sum((rates - value * arm) ** 2) / free / (arm @ arm))

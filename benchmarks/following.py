@@ -22,10 +22,10 @@ from tossup.simulation.engine.event_loop import simulate
 from tossup.simulation.engine.scenario import resized
 from tossup.simulation.files.scenarios import load_scenario
 from tossup.storage.documents import as_toml
-from tossup.tuning.engine import search_space as knobs
-from tossup.tuning.engine.objectives import Goal, read_goal
-from tossup.tuning.engine.results import Size, brief_of
-from tossup.tuning.workflow import Scorer, tune
+from tossup.tuning.engine import search_space
+from tossup.tuning.engine.objectives import Objective, read_objective
+from tossup.tuning.engine.results import SearchBudget, tuning_problem
+from tossup.tuning.workflow import CachedSimulator, tune
 
 SCENARIO = resized(load_scenario("midsize"), days=1)
 PRESET = tossup.load_playlist("4v4")
@@ -38,19 +38,21 @@ def tuned(playlist, against, thin_bound, other_bound, workers, checkpoint):
     """The shortest wait in thin regions, at little cost to anyone."""
     wanted = [f"{figure} < {thin_bound} in {THIN}" for figure in FIGURES[1:]]
     wanted += [f"{figure} < {other_bound} in regions, deciles" for figure in FIGURES]
-    goal = f"wait_s in {THIN}"
-    brief = brief_of(SCENARIO, playlist, against, goal, wanted, (), Size(fresh_runs=0))
-    found = tune(brief, workers, checkpoint)
+    objective = f"wait_s in {THIN}"
+    problem = tuning_problem(
+        SCENARIO, playlist, against, objective, wanted, (), SearchBudget(fresh_runs=0)
+    )
+    found = tune(problem, workers, checkpoint)
     print(
-        f"Trial {found.chosen + 1} of {brief.size.trials}:\n{as_toml(found.judged.playlist)}",
+        f"Trial {found.chosen + 1} of {problem.budget.trials}:\n{as_toml(found.judged.playlist)}",
         flush=True,
     )
     return found.judged.playlist
 
 
-def ratio(goal, runs, baseline):
+def ratio(objective, runs, baseline):
     logs = mean_of(
-        [np.log(goal.of([a]) / goal.of([b])) for a, b in zip(runs, baseline, strict=True)]
+        [np.log(objective.of([a]) / objective.of([b])) for a, b in zip(runs, baseline, strict=True)]
     )
     return Estimate(*np.exp([logs.value, logs.low, logs.high]))
 
@@ -63,12 +65,12 @@ def compare(name, runs, baseline):
     print(f"\nFollowing over {name}, on {len(runs)} fresh seeds")
     for where in (THIN, "oceania", "brazil", "everyone"):
         for figure in FIGURES:
-            goal = read_goal(f"{figure} in {where}", SCENARIO)
-            values = f"{goal.of(runs):8.3f} {goal.of(baseline):8.3f}"
-            print(f"  {where:16} {figure:13} {values}  {shown(ratio(goal, runs, baseline))}")
+            objective = read_objective(f"{figure} in {where}", SCENARIO)
+            values = f"{objective.of(runs):8.3f} {objective.of(baseline):8.3f}"
+            print(f"  {where:16} {figure:13} {values}  {shown(ratio(objective, runs, baseline))}")
     groups = [group for group in runs[0] if group[0] != "overall"]
     for figure in FIGURES:
-        ratios = {group: ratio(Goal(figure, [group]), runs, baseline) for group in groups}
+        ratios = {group: ratio(Objective(figure, [group]), runs, baseline) for group in groups}
         worst = max(ratios, key=lambda group: ratios[group].high)
         doubtful = [f"{kind} {which}" for (kind, which), r in ratios.items() if r.high >= 1.1]
         print(f"  {figure}: worst {worst} {shown(ratios[worst])}; may be 10% worse: {doubtful}")
@@ -120,15 +122,15 @@ def judge_estimates(playlist, workers):
 
 def main():
     checkpoint = Checkpoint(*sys.argv[1:2])
-    follower = knobs.following(PRESET)
+    follower = search_space.following(PRESET)
     with open_workers(None, None) as workers:
         fixed = tuned(PRESET, PRESET, "1.1x", "1.1x", workers, checkpoint)
         following = tuned(follower, fixed, "1x", "1.05x", workers, checkpoint)
-        scorer = Scorer(SCENARIO, workers, checkpoint)
+        scorer = CachedSimulator(SCENARIO, workers, checkpoint)
         own, best_fixed, preset = scorer.score([following, fixed, PRESET], FRESH_SEEDS)
         compare("the tuned fixed playlist", own, best_fixed)
         compare("the preset", own, preset)
-        hurried = knobs.turned(following, {"costs.wait.weight": 0.25})
+        hurried = search_space.apply_parameters(following, {"costs.wait.weight": 0.25})
         compare(
             "the tuned fixed playlist, if hurried",
             scorer.score([hurried], FRESH_SEEDS)[0],

@@ -15,23 +15,14 @@ VERSIONS = ROOT / "examples" / "loose.toml", ROOT / "examples" / "tight.toml"
 
 @pytest.fixture
 def plan(cli, tmp_path):
-    done = cli(
-        "experiment",
-        "plan",
-        *VERSIONS,
-        "--days",
-        3,
-        "--start",
-        "2027-01-04",
-        "-o",
-        path := tmp_path / "trial.toml",
-    )
+    path = tmp_path / "trial.toml"
+    done = cli("experiment", "plan", *VERSIONS, "--days", 3, "--start", "2027-01-04", "-o", path)
     assert done.code == 0, done.err
     return path
 
 
 def duels(plan, hours=82, quits=lambda is_b, minute, skill: 0.1):
-    """A duel every 15 s. `quits` gives each row's chance."""
+    """A duel every 15 s. `quits` gives each row's probability."""
     rng, schedule = np.random.default_rng(1), load_plan(plan).schedule
     match = np.arange(hours * 480) // 2
     arm = np.array([*schedule, *[""] * hours])[match // 240]
@@ -215,16 +206,7 @@ def test_a_history_that_does_not_fit_the_plan_is_refused(plan, analyze, spoil, s
 
 def test_a_plan_takes_its_days_and_deciles_from_the_past(cli, plan, tmp_path):
     duels(plan).with_columns(pl.col("skill") / 10).write_csv(past := tmp_path / "past.csv")
-    words = (
-        "experiment",
-        "plan",
-        *VERSIONS,
-        "--history",
-        past,
-        "-o",
-        tmp_path / "next.toml",
-        "--json",
-    )
+    words = "experiment", "plan", *VERSIONS, "--history", past, "-o", tmp_path / "b.toml", "--json"
     planned = cli(*words, "--effect", "5%").json
     # The rows are independent here, and a total over four hours has twice the error of one.
     by_hand = (1.12 * 2.8 * 2 * 2 * 0.3 / 0.005) ** 2 / (24 * 400)
@@ -234,7 +216,7 @@ def test_a_plan_takes_its_days_and_deciles_from_the_past(cli, plan, tmp_path):
     assert cli(*words, "--effect", "0.01").json["days_needed"] == pytest.approx(
         planned["days_needed"] / 4, rel=0.1
     )
-    assert "days to see" in cli(*words, "--effect", "0.1%").err
+    assert "days to detect" in cli(*words, "--effect", "0.1%").err
 
 
 def test_a_schedule_that_was_changed_by_hand_is_refused(cli, plan):
@@ -247,24 +229,10 @@ def test_the_simulator_runs_each_arm_in_its_blocks(cli, write, tmp_path):
     even = write('name = "duel"\nteam_size = 1\nlimits.team_gap = 40\n', "even.toml")
     wild = write('name = "other"\nteam_size = 1\n', "wild.toml")
     plan, played = tmp_path / "plan.toml", tmp_path / "played.csv"
-    cli(
-        "experiment",
-        "plan",
-        wild,
-        even,
-        "--days",
-        2,
-        "--start",
-        "2027-01-04T18:00",
-        "--outcome",
-        "wait_s",
-        "-o",
-        plan,
-    )
-    assert (
-        cli("simulate", "--experiment", plan, "--players", 300, "--interval", 60, "-o", played).code
-        == 0
-    )
+    design = "--days", 2, "--start", "2027-01-04T18:00", "--outcome", "wait_s"
+    cli("experiment", "plan", wild, even, *design, "-o", plan)
+    done = cli("simulate", "--experiment", plan, "--players", 300, "--interval", 60, "-o", played)
+    assert done.code == 0
     matches = (
         pl.read_csv(played).group_by("match_id", "arm").agg(gap=pl.col("skill").diff().abs().max())
     )

@@ -20,9 +20,10 @@ def verdicts(done):
 
 def test_the_summary_gives_the_finding_in_a_sentence_and_progress_goes_elsewhere(cli, write, rows):
     done = cli("study", write(rows.write_csv()))
-    assert "What matters most is the team gap." in done.out
-    assert "Quits rise with the team gap" in done.out
-    assert "Studying: 100%" in done.err
+    first = cli("study", write(rows.write_csv()), "--json").json["findings"][0]
+    assert (first["factor"], first["outcome"]) == ("team_gap", "quit")
+    assert first["sentence"] in " ".join(done.out.split())
+    assert "100%" in done.err
 
 
 def test_a_missing_column_drops_its_factor_with_a_note(cli, write, rows):
@@ -33,8 +34,11 @@ def test_a_missing_column_drops_its_factor_with_a_note(cli, write, rows):
         "wait",
         "losing_streak",
     }
-    assert "ping is left out: the history has no ping." in done.json["notes"]
-    assert "Stops are left out: the history has no started_at." in done.json["notes"]
+    assert [note.split()[0] for note in done.json["notes"] if "left out" in note] == [
+        "ping",
+        "party_gap",
+        "Stops",
+    ]
 
 
 def test_a_history_as_a_spreadsheet_saves_it_gives_the_same_study(cli, write, rows):

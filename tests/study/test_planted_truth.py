@@ -10,7 +10,7 @@ from benchmarks.planted import beyond, planted
 
 
 @cache
-def minding_team_gaps():
+def quits_from_team_gaps():
     return planted(3000, 7, quit=beyond("team_gap", 100, 0.1))
 
 
@@ -38,19 +38,19 @@ def test_a_planted_bend_is_found_within_one_bucket(study, factor, outcome, bend,
     assert abs(finding["limit"] - (bend + 1 / per_100)) <= width_at(finding, bend)
 
 
-def test_an_indifferent_population_seldom_has_anything_that_matters(study):
-    alarms = [bool(mattering(study(planted(500, 2, seed)))) for seed in range(100)]
-    assert sum(alarms) <= 9
+def test_false_positives_are_rare(study):
+    false_positives = [bool(mattering(study(planted(500, 2, seed)))) for seed in range(100)]
+    assert sum(false_positives) <= 9
 
 
-def test_a_bystander_has_a_rising_raw_curve_and_no_effect(study):
-    ping = study(minding_team_gaps())["ping", "quit"]
+def test_a_confounded_factor_has_a_rising_raw_curve_and_no_effect(study):
+    ping = study(quits_from_team_gaps())["ping", "quit"]
     assert ping["raw_slope"]["low"] > 0.01 / 70
     assert ping["verdict"] == "no effect"
 
 
 def test_the_count_of_quits_is_the_planted_one(study):
-    rows = minding_team_gaps()
+    rows = quits_from_team_gaps()
     own, both = (
         pl.col("skill").mean().over("match_id", "team"),
         pl.col("skill").mean().over("match_id"),
@@ -62,7 +62,7 @@ def test_the_count_of_quits_is_the_planted_one(study):
 
 
 def test_neither_gap_explains_the_other_away_and_the_real_cause_is_named(study):
-    found = study(minding_team_gaps())
+    found = study(quits_from_team_gaps())
     assert mattering(found) == {("team_gap", "quit"), ("personal_gap", "quit")}
     assert found["team_gap", "quit"]["with_other_gap_fixed"]["verdict"] == "matters"
     assert found["personal_gap", "quit"]["with_other_gap_fixed"]["verdict"] != "matters"
@@ -87,7 +87,7 @@ def test_a_weak_rating_flattens_the_curve_and_gets_a_warning(study):
 
 
 def test_a_history_without_skills_is_rated_first(study):
-    found = study(minding_team_gaps().drop("skill"))
+    found = study(quits_from_team_gaps().drop("skill"))
     assert found["team_gap", "quit"]["verdict"] == "matters"
     assert found["systems"][0]["name"] == "tossup"
 

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,7 +15,7 @@ import tossup
 from tests.clusters import QUIET, local_cluster
 from tests.servers import until
 from tossup.datasets.playlists import preset_files
-from tossup.tuning.engine.search_space import knobs_of, turned
+from tossup.tuning.engine.search_space import apply_parameters, parameters_of
 
 SCENARIO = """
 players = 1500
@@ -110,6 +111,19 @@ def test_cores_a_cluster_and_a_resumed_run_all_give_the_same(cli, words, tmp_pat
     assert len(keys) == len(set(keys)) > len(kept)
 
 
+def test_a_checkpoint_of_the_first_release_resumes_without_simulating(cli, tmp_path, monkeypatch):
+    """Another release rightly simulates again, so this pins the version in the keys."""
+    monkeypatch.setattr("tossup.tuning.workflow.version", lambda _: "0.1.0")
+    monkeypatch.delattr("tossup.tuning.workflow.simulate")
+    stored, runs = Path(__file__).with_name("stored"), tmp_path / "runs"
+    runs.write_bytes((stored / "runs-1.checkpoint").read_bytes())
+    files = "--playlist", stored / "duel.toml", "--scenario", stored / "scenario.toml"
+    budget = "--trials", 11, "--batch", 4, "--fresh-runs", 2, "--jobs", 1
+    done = cli("tune", *files, *budget, "--checkpoint", runs, "-o", tmp_path / "t.toml", "--json")
+    last = json.loads(done.out)["trials"][-1]
+    assert (last["trial"], last["waiting"]) == (11, pytest.approx(154.0627, abs=1e-4))
+
+
 def _runs(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -143,9 +157,9 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(cli, words, write):
 
 
 @given(st.sampled_from(sorted(preset_files())), st.data())
-def test_no_knob_widens_a_final_limit(preset, data):
+def test_no_parameter_widens_a_final_limit(preset, data):
     playlist = tossup.load_playlist(preset)
-    knobs = {knob: data.draw(st.floats(-1, 1)) for knob in knobs_of(playlist)}
-    for name, limit in turned(playlist, knobs).limits.items():
+    parameters = {parameter: data.draw(st.floats(-1, 1)) for parameter in parameters_of(playlist)}
+    for name, limit in apply_parameters(playlist, parameters).limits.items():
         assert max(size for _, size in limit.max) <= playlist.limits[name].max[-1][1]
-    assert turned(playlist, dict.fromkeys(knobs, 0)) == playlist
+    assert apply_parameters(playlist, dict.fromkeys(parameters, 0)) == playlist

@@ -13,7 +13,7 @@ SEARCHING, MATCHED, CANCELLED, EXPIRED = range(len(STATUSES))
 
 @dataclass(frozen=True, eq=False)
 class TicketLog:
-    """A row for each player on each ticket. Whole numbers are places in the lists, or -1."""
+    """A row for each player on each ticket. Codes are indices into the lists; -1 is unknown."""
 
     ticket: Array
     player: Array
@@ -26,7 +26,7 @@ class TicketLog:
     players: Sequence[str]
     regions: Sequence[str]
     match_ids: Sequence[str]
-    wish: Array  # the cell that names the ticket's playlists
+    wish: Array  # the requested playlists, as a code into `wishes`
     wishes: Sequence[str]
 
     def __len__(self) -> int:
@@ -38,11 +38,11 @@ class TicketLog:
         return sizes
 
 
-def patience_curve(waits: Array, gave_up: Array) -> tuple[Array, Array]:
-    """Each wait at which someone gave up, and the share of players who would last beyond it.
+def kaplan_meier(waits: Array, gave_up: Array) -> tuple[Array, Array]:
+    """The Kaplan-Meier estimate: each wait at which someone gave up, and the share who last longer.
 
-    This is Kaplan and Meier's estimate: a player who got a match counts only for the time waited.
+    A player who got a match is right-censored at the time waited.
     """
-    times, leaving = np.unique(waits[gave_up], return_counts=True)
-    still_there = len(waits) - np.searchsorted(np.sort(waits), times)
-    return times, np.cumprod(1 - leaving / still_there)
+    times, events = np.unique(waits[gave_up], return_counts=True)
+    at_risk = len(waits) - np.searchsorted(np.sort(waits), times)
+    return times, np.cumprod(1 - events / at_risk)

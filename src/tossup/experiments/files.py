@@ -9,9 +9,7 @@ from tossup.storage.documents import as_keys, read_document
 from tossup.storage.outputs import write_text
 from tossup.storage.sources import Source
 
-_HEADING = (
-    "# A switchback experiment. To change it, plan again; once it has started, leave it be.\n"
-)
+_HEADING = "# A switchback experiment. Do not edit it: to change anything, make a new plan.\n"
 _BLOCKS_A_LINE = 24
 
 

@@ -1,7 +1,6 @@
 """From files to an experiment's plan, and to its analysis."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from statistics import NormalDist
@@ -9,16 +8,17 @@ from statistics import NormalDist
 from tossup.core.errors import InputError
 from tossup.core.playlist import Playlist, team_sizes
 from tossup.core.text import count_of
-from tossup.experiments.engine.analysis import Analysis, analyze
+from tossup.experiments.engine.analysis import SwitchbackAnalysis, analyze
 from tossup.experiments.engine.plan import FEWEST_BLOCKS, MAX_BLOCKS, Outcome, Plan, draw_schedule
-from tossup.experiments.engine.power import Past, study_the_past
-from tossup.experiments.engine.switchback import LEAST_HORIZON_S, horizons
+from tossup.experiments.engine.power import PowerAnalysis, power_analysis
+from tossup.experiments.engine.switchback import MIN_HORIZON_S, horizons
 from tossup.rating.engine.records import CENTRE, DAY
+from tossup.study.engine.study import Progress
 from tossup.study.files import Logs
 
-USUAL_DAYS = 14
+DEFAULT_DAYS = 14  # two of each weekday
 
-_USUAL_SPREAD = 250
+_DEFAULT_SKILL_SD = 250  # the standard deviation of skill that is assumed without a history
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +40,9 @@ class Wish:
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlanResult:
     plan: Plan
-    past: Past | None
+    power: PowerAnalysis | None
     effect: float | None
     notes: list[str]
 
@@ -52,52 +52,52 @@ class Planned:
 
     @property
     def days_needed(self) -> float | None:
-        return self.past.days_to_see(self.effect) if self.past and self.effect else None
+        return self.power.days_to_detect(self.effect) if self.power and self.effect else None
 
 
-def plan_experiment(wish: Wish, logs: Logs | None, progress: Callable[[float], None]) -> Planned:
-    past, effect, notes = None, wish.effect, []
-    deciles = [round(NormalDist(CENTRE, _USUAL_SPREAD).inv_cdf(n / 10)) for n in range(1, 10)]
-    _plan(wish, FEWEST_BLOCKS, deciles)  # so that a mistake shows before the history is read
+def plan_experiment(request: Wish, logs: Logs | None, progress: Progress) -> PlanResult:
+    power, effect, notes = None, request.effect, []
+    deciles = [round(NormalDist(CENTRE, _DEFAULT_SKILL_SD).inv_cdf(n / 10)) for n in range(1, 10)]
+    _plan(request, FEWEST_BLOCKS, deciles)  # so that a mistake shows before the history is read
     if logs:
-        timing = wish.block_s, wish.washout_s, wish.stop_s
-        past = study_the_past(*logs.read(progress), wish.a.name, wish.outcome, *timing)
-        effect = effect and effect * (past.usual if wish.relative else 1)
-        notes += past.notes
+        timing = request.block_s, request.washout_s, request.stop_s
+        power = power_analysis(*logs.read(progress), request.a.name, request.outcome, *timing)
+        effect = effect and effect * (power.baseline if request.relative else 1)
+        notes += power.notes
         progress(1.0)
-    if not (past and past.deciles):
+    if not (power and power.deciles):
         notes.append(
-            f"With no past skills, the deciles suppose a bell curve of {CENTRE:g} ± "
-            f"{_USUAL_SPREAD}. Give a --history that has a skill column to use your own."
+            f"With no past skills, the deciles assume a normal distribution of {CENTRE:g} ± "
+            f"{_DEFAULT_SKILL_SD}. Give a --history that has a skill column to use your own."
         )
-    days = wish.days or USUAL_DAYS
-    if past and effect and not wish.days:
-        needed = past.days_to_see(effect)
+    days = request.days or DEFAULT_DAYS
+    if power and effect and not request.days:
+        needed = power.days_to_detect(effect)
         days = 7 * math.ceil(needed / 7)  # so that every day of the week counts alike
-        if days > (most := MAX_BLOCKS * wish.block_s / DAY):
+        if days > (most := MAX_BLOCKS * request.block_s / DAY):
             raise InputError(
-                f"that effect takes {needed:,.0f} days to see, and a plan lasts {most:g} at most; "
-                f"it would see an effect of {past.smallest_seen(most) / past.usual:.1%}"
+                f"that effect takes {needed:,.0f} days to detect, and the longest plan, of "
+                f"{most:g}, would detect {power.detectable_effect(most) / power.baseline:.1%}"
             )
-    blocks = round(days * DAY / wish.block_s)
+    blocks = round(days * DAY / request.block_s)
     if not FEWEST_BLOCKS <= blocks <= MAX_BLOCKS:
         raise InputError(
             f"{days:g} days make {count_of(blocks, 'block')}, and a plan has from {FEWEST_BLOCKS} "
             f"to {MAX_BLOCKS:,}; change --days or --block-minutes"
         )
-    plan = _plan(wish, blocks, (past and past.deciles) or deciles)
-    if horizons(wish.block_s, blocks)[0] * wish.block_s < LEAST_HORIZON_S:
+    plan = _plan(request, blocks, (power and power.deciles) or deciles)
+    if horizons(request.block_s, blocks)[0] * request.block_s < MIN_HORIZON_S:
         notes.append(
             "This plan is too short to measure an hour of carry-over, so it can name no winner."
         )
     if plan.a == plan.b:
-        notes.append("The two versions are the same, so any effect that is found is chance.")
+        notes.append("The two versions are the same, so any effect found is a false positive.")
     if team_sizes(plan.a) != team_sizes(plan.b):
         notes.append(f"B has other teams than A, so {plan.a.name} would change size by the hour.")
-    return Planned(plan, past, effect, notes)
+    return PlanResult(plan, power, effect, notes)
 
 
-def analyze_experiment(plan: Plan, logs: Logs, progress: Callable[[float], None]) -> Analysis:
+def analyze_experiment(plan: Plan, logs: Logs, progress: Progress) -> SwitchbackAnalysis:
     records, tickets = logs.read(progress)
     analysis = analyze(plan, records, tickets, logs.request.skip_bad)
     progress(1.0)
@@ -107,18 +107,18 @@ def analyze_experiment(plan: Plan, logs: Logs, progress: Callable[[float], None]
     return analysis
 
 
-def _plan(wish: Wish, blocks: int, deciles: list[int] | list[float]) -> Plan:
+def _plan(request: Wish, blocks: int, deciles: list[int] | list[float]) -> Plan:
     """B takes A's name, which tickets ask for and ratings go by."""
     return Plan(
-        name=wish.name,
-        outcome=wish.outcome,
-        start=wish.start,
-        block_s=wish.block_s,
-        washout_s=wish.washout_s,
-        stop_s=wish.stop_s,
+        name=request.name,
+        outcome=request.outcome,
+        start=request.start,
+        block_s=request.block_s,
+        washout_s=request.washout_s,
+        stop_s=request.stop_s,
         deciles=tuple(deciles),
-        seed=wish.seed,
-        schedule=draw_schedule(wish.seed, blocks),
-        a=wish.a,
-        b=wish.b.model_copy(update={"name": wish.a.name}),
+        seed=request.seed,
+        schedule=draw_schedule(request.seed, blocks),
+        a=request.a,
+        b=request.b.model_copy(update={"name": request.a.name}),
     )

@@ -11,7 +11,7 @@ INK, GREY, FAINT = "#1c2430", "#8a94a3", "#e3e7ec"
 
 
 def templates(*packages: str) -> Environment:
-    """The shared templates, and those of these packages."""
+    """A Jinja environment with the shared templates and those of these packages."""
     return Environment(
         loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "tossup.pages")]),
         autoescape=True,
@@ -52,5 +52,5 @@ def titled(text: str) -> dict[str, Any]:
 
 
 def as_text(text: str) -> str:
-    """Plotly would take tags in a label for markup, and %{x} for a value."""
+    """Escape a label: Plotly would take tags for markup, and %{x} for a value."""
     return html.escape(text, quote=False).replace("%{", "%&#123;")

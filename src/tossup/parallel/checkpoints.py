@@ -1,4 +1,4 @@
-"""Results of long work, a line each, kept so that an interrupted command need not repeat them."""
+"""Results of long work, as JSON lines, so that an interrupted command need not repeat them."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ _HEADER = {"tossup": "checkpoint", "format": 1}
 
 
 class Checkpoint:
-    """A key must name all that its result depends on. Without a file, results stay in memory."""
+    """A key must cover every input of its result. Without a file, results stay in memory."""
 
     def __init__(self, target: Source | None = None) -> None:
         self._path = None if target is None else Path(target)
@@ -22,7 +22,7 @@ class Checkpoint:
             header, *lines = map(_parsed, read_bytes(self._path, MAX_CHECKPOINT_MIB).split(b"\n"))
             if header != _HEADER:
                 raise InputError(f"{target} is not a checkpoint of format 1; choose another name")
-            # A line that a crash cut short is only work to do again.
+            # A line that a crash cut short is skipped, and its job runs again.
             self.results = {
                 one["key"]: one["result"] for one in lines if set(one) == {"key", "result"}
             }

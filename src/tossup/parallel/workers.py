@@ -5,8 +5,9 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from concurrent import futures
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from multiprocessing.connection import Connection, wait
@@ -17,12 +18,16 @@ from threadpoolctl import threadpool_limits
 from tossup.core.errors import InputError, TossupError
 
 Job: TypeAlias = Callable[[], Any]  # it must survive pickling
+Progress: TypeAlias = Callable[[float], None]  # called with the share done
 
-_CONNECT_S = 10
+_CONNECT_S = 10  # a scheduler that is up answers well within this
+_POLL_S = 0.5  # often enough for a progress bar
+
+_shares_done: Any = None  # in a worker: shared memory for the progress of each job
 
 
 class Workers(NamedTuple):
-    """`run` gives each job's place and its result, as each is done."""
+    """`run` yields each job's index and result, in order of completion."""
 
     cores: int
     run: Callable[[Sequence[Job]], Iterator[tuple[int, Any]]]
@@ -38,36 +43,69 @@ def open_workers(jobs: int | None, cluster: str | None) -> AbstractContextManage
     return _cluster(cluster) if cluster else _local(jobs or usable_cores())
 
 
+def run_with_progress(
+    jobs: Sequence[Callable[[Progress], Any]], cores: int | None, progress: Progress
+) -> list[Any]:
+    """Run long jobs on this machine, each with a callback for its share done. Keeps their order."""
+    shares = multiprocessing.RawArray("d", len(jobs))
+
+    def report(index: int, share: float) -> None:
+        shares[index] = share
+        progress(sum(shares) / len(jobs))
+
+    if (cores := min(cores or usable_cores(), len(jobs))) == 1:
+        return [job(partial(report, index)) for index, job in enumerate(jobs)]
+    with _process_pool(cores, shares) as pool:
+        submitted = [pool.submit(job, partial(_report, index)) for index, job in enumerate(jobs)]
+        pending = set(submitted)
+        while pending:
+            done, pending = futures.wait(pending, _POLL_S, futures.FIRST_EXCEPTION)
+            for future in done:
+                future.result()  # raises what the job raised
+            progress(sum(shares) / len(jobs))
+        return [future.result() for future in submitted]
+
+
 @contextmanager
 def _local(cores: int) -> Iterator[Workers]:
+    def run(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+        indices = {pool.submit(job): at for at, job in enumerate(jobs)}
+        return ((indices[done], done.result()) for done in futures.as_completed(indices))
+
     if cores == 1:
         yield Workers(1, lambda jobs: enumerate(job() for job in jobs))
-        return
+    else:
+        with _process_pool(cores) as pool:
+            yield Workers(cores, run)
+
+
+@contextmanager
+def _process_pool(cores: int, shares: Any = None) -> Iterator[futures.Executor]:
+    """Workers end as soon as a pipe closes: on leaving this block, or when the parent dies."""
     context = multiprocessing.get_context("spawn")  # Polars' threads do not survive a fork
-    line, our_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(cores, context, _hold, (line,))
-
-    def run(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        try:
-            places = {pool.submit(job): at for at, job in enumerate(jobs)}
-            yield from ((places[done], done.result()) for done in as_completed(places))
-        except BrokenExecutor:
-            raise TossupError("a worker died; if memory ran out, lower --jobs") from None
-
-    with pool, line, our_end:
-        yield Workers(cores, run)
+    reader, writer = context.Pipe(duplex=False)
+    pool = futures.ProcessPoolExecutor(cores, context, _start_worker, (reader, shares))
+    try:
+        with pool, reader, writer:
+            yield pool
+    except futures.BrokenExecutor:
+        raise TossupError("a worker died; if memory ran out, lower --jobs") from None
 
 
-def _hold(line: Connection) -> None:
-    """A worker ends as soon as its parent hangs up or dies."""
-
-    def listen() -> None:
-        wait([line])
+def _start_worker(parent_pipe: Connection, shares: Any) -> None:
+    def watchdog() -> None:
+        wait([parent_pipe])
         os._exit(0)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    global _shares_done
+    _shares_done = shares
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets it too, and closes the pipe
     threadpool_limits(1)
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=watchdog, daemon=True).start()
+
+
+def _report(index: int, share: float) -> None:
+    _shares_done[index] = share
 
 
 @contextmanager
@@ -82,10 +120,10 @@ def _cluster(address: str) -> Iterator[Workers]:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
     def run(jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-        places = {client.submit(job, pure=False): at for at, job in enumerate(jobs)}
+        indices = {client.submit(job, pure=False): at for at, job in enumerate(jobs)}
         try:
-            for done in distributed.as_completed(places, loop=client.loop):
-                yield places[done], done.result()
+            for done in distributed.as_completed(indices, loop=client.loop):
+                yield indices[done], done.result()
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
             raise TossupError(f"the cluster at {address} failed: {error}") from None
 

@@ -33,35 +33,30 @@ from tossup.study.engine.data.observations import (
     STOP,
     WAIT,
     Column,
-    Records,
-    Sheet,
+    FlatTable,
+    FullHistory,
 )
 
-_MOSTLY = 0.5
-_LONG_NUMBER, _FEW_KINDS = 1e6, 24
+_MIN_NUMERIC_SHARE = 0.5  # a column with this share of numbers is numeric, and the rest are errors
+_MIN_ID, _MAX_IDS = 1e6, 24  # so few different numbers, all so large, are categories
 MAX_FACTORS, MAX_OUTCOMES = 24, 8
 
-_FACTOR, _OUTCOME, _BESIDE, _LABEL = "factor:", "outcome:", "beside:", "label:"
+_FACTOR, _OUTCOME, _EXTRA, _LABEL = "factor:", "outcome:", "extra:", "label:"
 _KNOWN_AFTER = ("duration_s", "played_s", *OUTCOMES, "team_score", "hero", *COUNTS, "quit")
 _ONLY_TO_RATE = ("map", "hero", "role", "deaths", "assists")
 _READING = 0.7  # of the time that a command takes
 
 
-def find_column(part: Table, typed: str) -> str | None:
+def _find_column(part: Table, typed: str) -> str | None:
     """Our name for a column that the user calls by its header, or by our name."""
     key = _key(typed)
     by_header = (ours for ours, header in part.headers.items() if _key(header) == key)
     return next(by_header, None) or next((ours for ours in part.headers if _key(ours) == key), None)
 
 
-def no_such_column(part: Table, flag: str, typed: str, derived: Sequence[str]) -> InputError:
-    hint = suggest(typed, [*derived, *part.headers.values()])
-    return InputError(f"{flag}: {part.name} has no column {typed!r}; {hint}")
-
-
 @dataclass
-class Kinds:
-    """Numbers the different texts of columns, alike in every part of a table."""
+class _Categories:
+    """Codes for the categories of each column, the same in every part of a table."""
 
     _coders: dict[str, Coder] = field(default_factory=dict)
 
@@ -77,22 +72,22 @@ class Kinds:
         return self._coders[key].texts().to_list()
 
     def column(self, key: str, codes: Array) -> Column:
-        """EU and eu are one kind, under the first spelling."""
+        """EU and eu are one category, under the first spelling."""
         firsts: dict[str, tuple[int, str]] = {}
         merged = [firsts.setdefault(t.casefold(), (len(firsts), t))[0] for t in self.texts(key)]
         return Column(np.array([*merged, -1], np.int32)[codes], [t for _, t in firsts.values()])
 
 
-def holds_amounts(part: Table, column: str) -> bool:
-    """A few cells of text among numbers are mistakes, which the reading then names."""
+def _is_numeric(part: Table, column: str) -> bool:
+    """Whether a column is numeric. Reading it then reports any cell that is not."""
     numbers = part.readable_numbers(column)
-    different = numbers.drop_nulls().unique()
-    if 0 < len(different) <= _FEW_KINDS and (different.abs() >= _LONG_NUMBER).all():
+    distinct = numbers.drop_nulls().unique()
+    if 0 < len(distinct) <= _MAX_IDS and (distinct.abs() >= _MIN_ID).all():
         return False  # such as builds, which rounding would merge
-    return numbers.count() >= _MOSTLY * part.labels(column).count()
+    return numbers.count() >= _MIN_NUMERIC_SHARE * part.labels(column).count()
 
 
-def as_floats(cells: pl.Series) -> Array:
+def _floats(cells: pl.Series) -> Array:
     return cells.cast(pl.Float32).to_numpy()
 
 
@@ -111,13 +106,13 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Studied:
-    table: Records | Sheet
+class StudyInput:
+    table: FullHistory | FlatTable
     outcomes: Sequence[str]  # the requested ones, by the names that the study gives them
     notes: list[str]
 
 
-def read_studied(source: Source, request: Request, progress: Callable[[float], None]) -> Studied:
+def read_input(source: Source, request: Request, progress: Callable[[float], None]) -> StudyInput:
     if len(request.factors) > MAX_FACTORS or len(request.outcomes) > MAX_OUTCOMES:
         raise InputError(f"a study takes {MAX_FACTORS} factors and {MAX_OUTCOMES} outcomes at most")
     more = MORE_COLUMNS | {"games_played": ()}
@@ -128,12 +123,12 @@ def read_studied(source: Source, request: Request, progress: Callable[[float], N
     if not request.outcomes:  # which would be those of whole rows
         parts = player_rows(parts, request.columns or {})
     first = next(parts)
-    reader = _HistoryReader if _is_history(first, request) else _SheetReader
+    reader = _HistoryReader if _is_history(first, request) else _FlatTableReader
     return reader(first, request).read(chain([first], read_ahead(parts)))
 
 
 def _is_history(part: Table, request: Request) -> bool:
-    """A table that is neither is told what a history lacks."""
+    """A table that is neither a history nor a flat table is reported as an incomplete history."""
     has_result = any(column in part for column in (*OUTCOMES, "team_score"))
     matches = part.frame.get_column(GROUP, default=part.text("match_id"))
     ids = (part.text("match_id"), matches)
@@ -151,21 +146,21 @@ def _is_history(part: Table, request: Request) -> bool:
     return True
 
 
-class _Reader:
+class _StudyReader:
     """The first part decides which columns are read, and which of them hold numbers."""
 
     derived_factors: Sequence[str] = ()
     derived_outcomes: Sequence[str] = ()
 
     def __init__(self, first: Table, request: Request) -> None:
-        self.name, self.request, self.kinds = first.name, request, Kinds()
+        self.name, self.request, self.categories = first.name, request, _Categories()
         self.factors = _chosen(first, "--factor", request.factors, self.derived_factors)
         self.outcomes = _chosen(first, "--outcome", request.outcomes, self.derived_outcomes)
         self.wanted = list(self.outcomes)
         self.choose_more(first)
         if both := set(self.factors.values()) & set(self.outcomes.values()) - {None}:
             raise InputError(f"{both.pop()} cannot be both a factor and an outcome; drop one")
-        self.numeric = {c for c in self.factors.values() if c and holds_amounts(first, c)}
+        self.numeric = {c for c in self.factors.values() if c and _is_numeric(first, c)}
         self.notes = [
             f"{name} is known only after the match, so it may be the result of a quit and not its "
             "cause."
@@ -181,38 +176,34 @@ class _Reader:
         return {column: column for column in (*named, "region", "games_played", *more)}
 
     def cells(self, part: Table) -> dict[str, Array]:
-        found = {
-            _OUTCOME + name: as_floats(part.flags(column))
-            for name, column in self.outcomes.items()
-            if column
-        }
+        found = {_OUTCOME + n: _floats(part.flags(c)) for n, c in self.outcomes.items() if c}
         for name, column in self.factors.items():
             if column in self.numeric:
                 timed = column in ("waited_s", "duration_s", "played_s")
-                found[_FACTOR + name] = as_floats((part.seconds if timed else part.numbers)(column))
+                found[_FACTOR + name] = _floats((part.seconds if timed else part.numbers)(column))
             elif column:
-                found[_FACTOR + name] = self.kinds.code(_FACTOR + name, part.labels(column))
+                found[_FACTOR + name] = self.categories.code(_FACTOR + name, part.labels(column))
         if "region" in part:
-            found[_BESIDE + "region"] = self.kinds.code("region", part.labels("region"))
+            found[_EXTRA + "region"] = self.categories.code("region", part.labels("region"))
         if "games_played" in part:
-            found[_BESIDE + "games_played"] = as_floats(part.numbers("games_played", least=0))
+            found[_EXTRA + "games_played"] = _floats(part.numbers("games_played", least=0))
         return found
 
-    def sorted_out(
+    def split_columns(
         self, cells: Mapping[str, Array]
     ) -> tuple[dict[str, Array], dict[str, Column], dict[str, Array]]:
-        """The other columns, the factors and the outcomes."""
+        """Split the columns into the extra ones, the factors and the outcomes."""
 
         def under(prefix: str) -> dict[str, Array]:
             return {k.removeprefix(prefix): v for k, v in cells.items() if k.startswith(prefix)}
 
-        beside, factors, outcomes = under(_BESIDE), {}, under(_OUTCOME)
+        extra, factors, outcomes = under(_EXTRA), {}, under(_OUTCOME)
         for name in ("region", "mode"):
-            if name in beside:
-                beside[name] = self.kinds.column(name, beside[name]).values
+            if name in extra:
+                extra[name] = self.categories.column(name, extra[name]).values
         for name, values in under(_FACTOR).items():
-            if _FACTOR + name in self.kinds:
-                factors[name] = self.kinds.column(_FACTOR + name, values)
+            if _FACTOR + name in self.categories:
+                factors[name] = self.categories.column(_FACTOR + name, values)
             elif np.isnan(values).all():
                 self.notes.append(f"{name} is left out: its column is empty.")
             else:
@@ -223,28 +214,28 @@ class _Reader:
         for name in [name for name, values in outcomes.items() if np.isnan(values).all()]:
             self.notes.append(f"{name} is left out: its column is empty.")
             del outcomes[name]
-        return beside, factors, outcomes
+        return extra, factors, outcomes
 
 
-class _HistoryReader(_Reader):
+class _HistoryReader(_StudyReader):
     derived_factors, derived_outcomes = FACTORS, (QUIT, STOP)
 
     def choose_more(self, first: Table) -> None:
-        # Read twice, a column would explain itself away.
+        # These are factors already, and a copy would be collinear with them.
         self.factors = {n: c for n, c in self.factors.items() if c not in ("ping", "waited_s")}
-        self._rated = first.labels("skill").count() == len(first) and holds_amounts(first, "skill")
+        self._rated = first.labels("skill").count() == len(first) and _is_numeric(first, "skill")
 
     def cells(self, part: Table) -> dict[str, Array]:
         found = super().cells(part)
         if "ping" in part:
-            found[_BESIDE + "ping"] = as_floats(part.numbers("ping", least=0))
+            found[_EXTRA + "ping"] = _floats(part.numbers("ping", least=0))
         if "waited_s" in part:
-            found[_BESIDE + "waited_s"] = as_floats(part.seconds("waited_s"))
+            found[_EXTRA + "waited_s"] = _floats(part.seconds("waited_s"))
         for name in self.request.labels:
-            found[_LABEL + name] = self.kinds.code(_LABEL + name, part.text(name))
+            found[_LABEL + name] = self.categories.code(_LABEL + name, part.text(name))
         return found
 
-    def read(self, parts: Iterable[Table]) -> Studied:
+    def read(self, parts: Iterable[Table]) -> StudyInput:
         request = self.request
         checked = checked_rows(
             map(self._needed, parts), request.columns, request.skip_bad, request.dates, self.cells
@@ -253,16 +244,18 @@ class _HistoryReader(_Reader):
         rows.table.report(self.used("ping", "waited_s", *request.labels) | rows.used)
         if not len(rows):
             raise InputError(f"{self.name} holds no {'good ' if rows.spoilt else ''}matches")
-        beside, factors, outcomes = self.sorted_out(rows.codes | rows.numbers)
+        extra, factors, outcomes = self.split_columns(rows.codes | rows.numbers)
         for name, held in (("party", rows.codes), (QUIT, rows.numbers)):
             if name in held:
-                beside[name] = held[name]
-        labels = {n: self.kinds.column(_LABEL + n, rows.codes[_LABEL + n]) for n in request.labels}
-        records = Records(as_history(checked), beside, factors, outcomes, labels)
-        return Studied(records, self.wanted, self.notes)
+                extra[name] = held[name]
+        labels = {
+            n: self.categories.column(_LABEL + n, rows.codes[_LABEL + n]) for n in request.labels
+        }
+        records = FullHistory(as_history(checked), extra, factors, outcomes, labels)
+        return StudyInput(records, self.wanted, self.notes)
 
     def _needed(self, part: Table) -> Table:
-        """A history that brings its skills is far quicker to read without what a rating needs."""
+        """Skip the columns that only rating needs, if the history has skills: it is far quicker."""
         if not self._rated:
             return part
         named = {*self.factors.values(), *self.outcomes.values()}
@@ -274,7 +267,7 @@ class _HistoryReader(_Reader):
         return replace(part, headers=headers)
 
 
-class _SheetReader(_Reader):
+class _FlatTableReader(_StudyReader):
     def choose_more(self, first: Table) -> None:
         if not self.factors:
             usual = {name: name for name in FACTORS} | {WAIT: WAIT if WAIT in first else "waited_s"}
@@ -288,7 +281,7 @@ class _SheetReader(_Reader):
             )
         self._skipped = 0
 
-    def read(self, parts: Iterable[Table]) -> Studied:
+    def read(self, parts: Iterable[Table]) -> StudyInput:
         pieces, total = defaultdict(list), 0
         for cells in self._good_cells(parts):
             for name, piece in cells.items():
@@ -298,34 +291,33 @@ class _SheetReader(_Reader):
         if not total:
             raise InputError(f"{self.name} holds no {'good ' if self._skipped else ''}rows")
         whole = {name: joined(pieces.pop(name), total) for name in list(pieces)}
-        beside, factors, outcomes = self.sorted_out(whole)
+        extra, factors, outcomes = self.split_columns(whole)
         if not factors or not outcomes:
             raise InputError(f"{self.name} has nothing to study. {' '.join(self.notes)}")
-        if "result" in beside:
-            beside["won"] = _wins(self.kinds.texts("result"))[beside.pop("result")]
+        if "result" in extra:
+            extra["won"] = _wins(self.categories.texts("result"))[extra.pop("result")]
         if self._skipped:
             self.notes.append(f"Rows left out for a bad cell: {self._skipped:,}.")
-        return Studied(Sheet(beside, factors, outcomes), (), self.notes)
+        return StudyInput(FlatTable(extra, factors, outcomes), (), self.notes)
 
     def cells(self, part: Table) -> dict[str, Array]:
         found = super().cells(part)
         for name in ("player", "match_id", "mode"):
             if name in part:
-                found[_BESIDE + name] = self.kinds.code(name, part.text(name))
+                found[_EXTRA + name] = self.categories.code(name, part.text(name))
         if "skill" in part:
-            found[_BESIDE + "skill"] = as_floats(part.readable_numbers("skill"))
+            found[_EXTRA + "skill"] = _floats(part.readable_numbers("skill"))
         if "started_at" in part:
-            found[_BESIDE + "started_at"] = times_in(
-                part, "started_at", self.request.dates
-            ).to_numpy()
+            times = times_in(part, "started_at", self.request.dates)
+            found[_EXTRA + "started_at"] = times.to_numpy()
         if column := next((column for column in RESULTS if column in part), None):
-            found[_BESIDE + "result"] = self.kinds.code("result", part.labels(column))
+            found[_EXTRA + "result"] = self.categories.code("result", part.labels(column))
         return found
 
     def _good_cells(self, parts: Iterable[Table]) -> Iterator[dict[str, Array]]:
         for part in parts:
             good = np.ones(len(part), bool)
-            forgive = partial(_strike_out, good) if self.request.skip_bad else None
+            forgive = partial(_mark_bad, good) if self.request.skip_bad else None
             cells = self.cells(replace(part, forgive=forgive))
             self._skipped += int((~good).sum())
             yield {name: piece[good] for name, piece in cells.items()}
@@ -339,9 +331,10 @@ def _chosen(
     chosen: dict[str, str | None] = {}
     for text in typed:
         name = plain_name(text) if plain_name(text) in (*FACTORS, QUIT, STOP) else text.strip()
-        column = find_column(part, text)
+        column = _find_column(part, text)
         if column is None and name not in derived:
-            raise no_such_column(part, flag, text, derived)
+            hint = suggest(text, [*derived, *part.headers.values()])
+            raise InputError(f"{flag}: {part.name} has no column {text!r}; {hint}")
         if column is None or column not in chosen.values():
             chosen[name] = column
     return chosen
@@ -351,17 +344,15 @@ def _known_after(column: str | None) -> bool:
     return column is not None and (column in _KNOWN_AFTER or column.startswith(STAT))
 
 
-def _strike_out(good: Array, wrong: pl.Series, _: str) -> None:
+def _mark_bad(good: Array, wrong: pl.Series, _: str) -> None:
     good[wrong.to_numpy()] = False
 
 
 def _wins(cells: Sequence[str]) -> Array:
     """For each different result, and last for none. Places above two say nothing of wins."""
     ranks = np.array([*results.read_ranks(cells), np.nan], np.float32)
-    wins: Array = np.where(
-        (ranks >= results.WON) & (ranks <= results.LOST), results.LOST - ranks, np.nan
-    )
-    return wins
+    decided = (ranks >= results.WON) & (ranks <= results.LOST)
+    return np.where(decided, results.LOST - ranks, np.nan)
 
 
 @dataclass(frozen=True)
@@ -370,11 +361,11 @@ class Logs:
     tickets: Source | None = None
     request: Request = field(default_factory=Request)
 
-    def read(self, progress: Callable[[float], None]) -> tuple[Records, TicketLog | None]:
+    def read(self, progress: Callable[[float], None]) -> tuple[FullHistory, TicketLog | None]:
         tickets = read_ticket_log(self.tickets, self.request.dates) if self.tickets else None
         request = replace(self.request, labels=("playlist", "experiment", "arm", "region"))
-        records = read_studied(self.history, request, lambda x: progress(_READING * x)).table
-        if not isinstance(records, Records):
+        records = read_input(self.history, request, lambda x: progress(_READING * x)).table
+        if not isinstance(records, FullHistory):
             name = source_name(self.history)
             raise InputError(f"{name} is not a history: it needs match_id, player, team and rank")
         return records, tickets

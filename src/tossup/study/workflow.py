@@ -1,4 +1,4 @@
-"""From a file to a study. Matches that come without skills are rated on the way."""
+"""From a file to a study. A history without skills is rated first."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,10 +13,10 @@ from tossup.datasets.ticket_logs import read_ticket_log
 from tossup.rating.engine.parameters import RatingParameters
 from tossup.rating.engine.ratings import Ratings, skills_before
 from tossup.storage.sources import Source
-from tossup.study.engine.data.observations import Sheet
-from tossup.study.engine.study import Rules, Study, study_history, study_sheet
+from tossup.study.engine.data.observations import FlatTable
+from tossup.study.engine.study import Rules, Study, study_history, study_table
 from tossup.study.engine.topics.rating_systems import SKILL
-from tossup.study.files import Request, read_studied
+from tossup.study.files import Request, read_input
 
 _READING = 0.6  # of the time
 
@@ -33,10 +33,10 @@ def run_study(
         progress(_READING + (1 - _READING) * share)
 
     tickets = read_ticket_log(ticket_log, request.dates) if ticket_log else None
-    read = read_studied(source, request, lambda share: progress(_READING * share))
+    read = read_input(source, request, lambda share: progress(_READING * share))
     table, notes, rules = read.table, read.notes, replace(rules, outcomes=read.outcomes)
-    if isinstance(table, Sheet):
-        study = study_sheet(table, rules, tickets, notes, studying)
+    if isinstance(table, FlatTable):
+        study = study_table(table, rules, tickets, notes, studying)
     else:
         if skipped := table.history.skipped:
             notes.append(f"Left out for a bad row: {count_of(skipped, 'match', 'matches')}.")

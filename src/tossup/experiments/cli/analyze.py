@@ -14,8 +14,8 @@ from tossup.terminal.options import AsJson, Columns, Dates, HistoryFile, SkipBad
 from tossup.terminal.output import aligned, print_json, print_lines, progress_bar, tell
 
 if TYPE_CHECKING:
-    from tossup.experiments.engine.analysis import Analysis
-    from tossup.experiments.engine.switchback import Change, Effect
+    from tossup.experiments.engine.analysis import SwitchbackAnalysis
+    from tossup.experiments.engine.switchback import Contrast, Effect
 
 
 def run(
@@ -54,7 +54,7 @@ def run(
         print_lines(_as_lines(analysis))
 
 
-def _as_lines(analysis: Analysis) -> Iterator[str]:
+def _as_lines(analysis: SwitchbackAnalysis) -> Iterator[str]:
     from tossup.experiments.report import text as words
 
     def wrapped(*paragraphs: str) -> list[str]:
@@ -70,7 +70,7 @@ def _as_lines(analysis: Analysis) -> Iterator[str]:
         yield f"To serve the winner: tossup experiment adopt {analysis.plan.name} {analysis.winner}"
 
 
-def _as_json(analysis: Analysis) -> dict[str, Any]:
+def _as_json(analysis: SwitchbackAnalysis) -> dict[str, Any]:
     plan = analysis.plan
     immediate, carried = analysis.parts or (None, None)
     return {
@@ -108,7 +108,7 @@ def _effect(effect: Effect | None) -> dict[str, float | None]:
     return {"a": a, "b": b, **_change(effect), "blocks": blocks}
 
 
-def _change(change: Change | None) -> dict[str, float | None]:
+def _change(change: Contrast | None) -> dict[str, float | None]:
     names = ("effect", "low", "high", "p_value")
     if change is None:
         return dict.fromkeys(names)

@@ -20,9 +20,9 @@ from tossup.terminal.options import AsJson, Columns, Dates, SkipBad, TicketLogFi
 from tossup.terminal.output import print_json, print_lines, progress_bar, tell
 
 if TYPE_CHECKING:
-    from tossup.experiments.workflow import Planned
+    from tossup.experiments.workflow import PlanResult
 
-_WASHOUT_SHARE = 1 / 6
+_WASHOUT_SHARE = 1 / 6  # ten minutes of an hour: about one wait and one match
 
 
 def run(
@@ -33,7 +33,7 @@ def run(
     ],
     outcome: Annotated[
         Literal["quit", "stop", "stops_per_hour", "wait_s", "gave_up", "matches"],
-        typer.Option(help="The one that decides."),
+        typer.Option(help="The main outcome, which decides the winner."),
     ] = "quit",
     history: Annotated[
         str | None, typer.Option(metavar="FILE", help="A past history, for the days and deciles.")
@@ -41,7 +41,7 @@ def run(
     tickets: TicketLogFile = None,
     effect: Annotated[
         str | None,
-        typer.Option(metavar="SIZE", help="The change to see: 10% of the usual, or such as 0.005."),
+        typer.Option(metavar="SIZE", help="The change to detect, such as 10% or 0.005."),
     ] = None,
     days: Annotated[
         float | None, typer.Option(metavar="N", help="[default: the weeks needed, or 14]")
@@ -52,13 +52,13 @@ def run(
         typer.Option(metavar="TIME", help="Such as 2027-03-01T09:00, in UTC. [default: next hour]"),
     ] = None,
     block_minutes: Annotated[
-        float, typer.Option(metavar="N", help="The time between flips of the coin.")
+        float, typer.Option(metavar="N", help="How long each block lasts.")
     ] = 60,
     washout_minutes: Annotated[
         float | None, typer.Option(metavar="N", help="Left out of each block. [default: a sixth]")
     ] = None,
     stop_hours: Annotated[
-        float, typer.Option(metavar="HOURS", help="The time away that makes a stop.")
+        float, typer.Option(metavar="HOURS", help="Time away that counts as a stop.")
     ] = 8,
     skip_bad: SkipBad = False,
     dates: Dates = None,
@@ -91,7 +91,7 @@ def run(
     washout_s = block_s * _WASHOUT_SHARE if washout_minutes is None else washout_minutes * 60
     size, relative = _effect(effect) if effect else (None, False)
     begins = _start(start, block_s)
-    wish = Wish(
+    request = Wish(
         name=name or re.sub(r"[^A-Za-z0-9._]+", "-", Path(output).stem).strip("-._")[:64] or "plan",
         a=load_playlist(a),
         b=load_playlist(b),
@@ -107,7 +107,7 @@ def run(
     )
     logs = logs_of(history, tickets, column, skip_bad, dates) if history else None
     with progress_bar("Reading") as progress:
-        planned = plan_experiment(wish, logs, progress)
+        planned = plan_experiment(request, logs, progress)
     save_plan(planned.plan, output)
     over = ["This plan has already ended, so it can only be simulated."] * (
         planned.plan.ends_at < time.time()
@@ -144,39 +144,39 @@ def _start(text: str | None, block_s: float) -> datetime:
     return given if given.tzinfo else given.replace(tzinfo=UTC)
 
 
-def _paragraphs(planned: Planned) -> Iterator[str]:
-    from tossup.experiments.engine.adherence import spelt
+def _paragraphs(planned: PlanResult) -> Iterator[str]:
+    from tossup.experiments.engine.blocks import format_time
     from tossup.experiments.report.text import SHOWN, span
 
-    plan, past, shown = planned.plan, planned.past, SHOWN[planned.plan.outcome]
+    plan, power, style = planned.plan, planned.power, SHOWN[planned.plan.outcome]
     yield (
         f"{plan.name}: {len(plan.schedule):,} blocks of {span(plan.block_s)} on {plan.a.name}, "
-        f"from {spelt(plan.starts_at)} to {spelt(plan.ends_at)}."
+        f"from {format_time(plan.starts_at)} to {format_time(plan.ends_at)}."
     )
     yield f"The main outcome is {plan.outcome}."
-    if not past:
-        yield "To learn what size of effect these days can see, give a past --history."
+    if not power:
+        yield "To learn what size of effect this plan can detect, give a past --history."
         return
 
     def size(effect: float) -> str:
-        return f"{shown.change(effect)[1:]}{shown.unit} ({effect / past.usual:.1%} of the usual)"
+        return f"{style.change(effect)[1:]}{style.unit} ({effect / power.baseline:.1%} of baseline)"
 
-    yield f"In the history's {past.days:.1f} days, it is usually {shown.level(past.usual)}."
+    yield f"In the history's {power.days:.1f} days, its baseline is {style.level(power.baseline)}."
     if planned.effect and (needed := planned.days_needed) is not None:
-        yield f"A change of {size(planned.effect)} takes {needed:,.1f} days to see 4 times in 5."
+        yield f"A change of {size(planned.effect)} takes {needed:,.1f} days to detect (80% power)."
         if needed > planned.days:
             yield "This plan is shorter than that, so it may well miss such a change."
-    smallest = size(past.smallest_seen(planned.days))
-    yield f"This plan's {short(planned.days)} days see a change of {smallest} 4 times in 5."
+    smallest = size(power.detectable_effect(planned.days))
+    yield f"This plan's {short(planned.days)} days detect a change of {smallest} with 80% power."
 
 
-def _as_json(planned: Planned) -> dict[str, Any]:
-    past = planned.past
+def _as_json(planned: PlanResult) -> dict[str, Any]:
+    power = planned.power
     return {
         "days": planned.days,
-        "usual": past and past.usual,
+        "usual": power and power.baseline,
         "effect": planned.effect,
         "days_needed": planned.days_needed,
-        "smallest_effect": past and past.smallest_seen(planned.days),
+        "smallest_effect": power and power.detectable_effect(planned.days),
         "plan": planned.plan.model_dump(mode="json", exclude_unset=True),
     }

@@ -1,8 +1,8 @@
-"""The analysis of a switchback experiment."""
+"""The analysis of a switchback experiment: every outcome's effect, attrition, and the winner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,27 +10,80 @@ from tossup.core.arrays import Array
 from tossup.core.errors import InputError
 from tossup.core.text import count_of
 from tossup.core.ticket_log import TicketLog
-from tossup.experiments.engine.adherence import covered_by, reaches, spelt
-from tossup.experiments.engine.attrition import Attrition, attrition_of
-from tossup.experiments.engine.blocks import Events, Grid, by_decile, events_of
+from tossup.experiments.engine.blocks import (
+    BlockGrid,
+    Events,
+    covered_by,
+    events_of,
+    format_time,
+    reaches,
+)
 from tossup.experiments.engine.plan import FEWEST_BLOCKS, Arm, Outcome, Plan
 from tossup.experiments.engine.switchback import (
-    FEWEST_OF_AN_ARM,
-    LEAST_HORIZON_S,
-    LEVEL,
+    ALPHA,
+    MIN_BLOCKS_PER_ARM,
+    MIN_HORIZON_S,
+    Contrast,
     Effect,
-    Parts,
+    EffectParts,
     Switchback,
     Totals,
 )
-from tossup.study.engine.data.observations import Records
+from tossup.study.engine.data.observations import FullHistory
 
-_TRIMS = (0, 0.5, 1, 2)  # times the planned wash-out
-_LATE_SHARE = 0.1
+_ATTRITION_ALPHA = 0.01  # several signs are tested, and a false one withholds a true winner
+_PROPORTIONS: tuple[Outcome, ...] = ("quit", "stop", "gave_up")
+_INDICATORS: tuple[Outcome, ...] = ("stop", "gave_up", "matches")
+_TRIMS = (0, 0.5, 1, 2)  # the sensitivity analysis's wash-outs, as multiples of the planned one
+_LATE_SHARE = 0.1  # a history that lacks this share of the first blocks gets a warning
+
+
+class Attrition(NamedTuple):
+    """An arm's loss of players. They are missing from the later blocks of both arms, so the arm
+    does not bear its whole loss, and may even gain by losing those who fare worst.
+    """
+
+    arm: Arm
+    share: float  # of the play that the other arm would have kept
+
+    def could_explain(self, outcome: Outcome, gain: Contrast) -> bool:
+        """By Manski's worst-case bound, in which all the lost play would have ended badly.
+
+        Only a share has a worst case.
+        """
+        return outcome not in _PROPORTIONS or min(abs(gain.low), abs(gain.high)) <= self.share
+
+
+def attrition_of(switchback: Switchback, totals: Mapping[Outcome, Totals]) -> list[Attrition]:
+    """Each arm with a significant sign of attrition, and the largest loss that one implies."""
+    shares: dict[Arm, float] = {}
+    for outcome in _INDICATORS:
+        total = switchback.effect(totals[outcome]) if outcome in totals else None
+        parts = total and switchback.parts(totals[outcome], total.horizon)
+        if not (total and parts and (change := _significant_change(outcome, total, parts))):
+            continue
+        arm: Arm = "B" if (change > 0) != (outcome == "matches") else "A"
+        # A visit lasts 1 / (chance of a stop) matches, so a loss of play is relative for stops too.
+        whole = 1 if outcome == "gave_up" else max(total.a, total.b, abs(change))
+        shares[arm] = max(shares.get(arm, 0), abs(change) / whole)
+    return [Attrition(arm, share) for arm, share in sorted(shares.items())]
+
+
+def _significant_change(outcome: Outcome, total: Effect, parts: EffectParts) -> float:
+    """The total, or else the part where a loss shows first. 0 if neither is significant.
+
+    Players leave in the arm's own block, and are missed from the matches of the next. Matches that
+    are only put off to the next block are no loss, so there the total must have the same sign.
+    """
+    if total.p_value < _ATTRITION_ALPHA:
+        return total.value
+    part = parts.carried if outcome == "matches" else parts.immediate
+    deferred = outcome == "matches" and part.value * total.value < 0
+    return part.value if part.p_value < _ATTRITION_ALPHA and not deferred else 0
 
 
 @dataclass(frozen=True)
-class Result:
+class OutcomeResult:
     """An effect is None where too few blocks have rows."""
 
     outcome: Outcome
@@ -39,15 +92,15 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class SwitchbackAnalysis:
     plan: Plan
     blocks: range
     finished: bool
     main: Effect
-    parts: Parts | None  # of the main effect
+    parts: EffectParts | None  # of the main effect
     attrition: Sequence[Attrition]
-    results: Sequence[Result]  # the main outcome's first
-    tests: int  # what every effect but the main one is corrected for
+    results: Sequence[OutcomeResult]  # the main outcome's first
+    tests: int  # the number of secondary comparisons, for Bonferroni's correction
     by_washout: Sequence[tuple[float, Effect]]
     times: Array
     totals: Totals  # of the main outcome
@@ -57,7 +110,7 @@ class Analysis:
     @property
     def leader(self) -> Arm | None:
         """The arm that the main interval favours."""
-        if self.main.p_value >= LEVEL:
+        if self.main.p_value >= ALPHA:
             return None
         return "B" if is_better(self.plan.outcome, self.main) else "A"
 
@@ -72,7 +125,7 @@ class Analysis:
             return None
         if not self.finished:
             return "unfinished"
-        if self.horizon_s < LEAST_HORIZON_S:
+        if self.horizon_s < MIN_HORIZON_S:
             return "too_short"
         losses = (loss for loss in self.attrition if loss.arm == self.leader)
         if any(loss.could_explain(self.plan.outcome, self.main) for loss in losses):
@@ -88,25 +141,27 @@ def is_better(outcome: Outcome, effect: Effect) -> bool:
     return (effect.value > 0) == (outcome == "matches")
 
 
-def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: bool) -> Analysis:
+def analyze(
+    plan: Plan, records: FullHistory, tickets: TicketLog | None, skip_bad: bool
+) -> SwitchbackAnalysis:
     notes: list[str] = []
     rows, blocks = covered_by(records, plan, skip_bad, notes)
     is_b = np.array([plan.schedule[block] == "B" for block in blocks], bool)
     if len(blocks) < FEWEST_BLOCKS:
         raise InputError(
             f"the history covers {count_of(len(blocks), 'whole block')} of {plan.name}, and an "
-            f"analysis needs {FEWEST_BLOCKS}; the plan ends at {spelt(plan.ends_at)}"
+            f"analysis needs {FEWEST_BLOCKS}; the plan ends at {format_time(plan.ends_at)}"
         )
     events = events_of(records, rows, tickets, plan.a.name, plan.stop_s, notes)
     if plan.outcome not in events:
         raise InputError(f"the plan's main outcome is {plan.outcome}. {' '.join(notes)}")
     start = plan.starts_at + blocks.start * plan.block_s
-    grid = Grid(start, plan.block_s, len(blocks), plan.washout_s)
+    grid = BlockGrid(start, plan.block_s, len(blocks), plan.washout_s)
     switchback, totals = Switchback(grid.times, is_b, plan.seed), grid.totals(events[plan.outcome])
     if (main := switchback.effect(totals)) is None:
         raise InputError(
             f"{plan.outcome} is known in {count_of(int(np.sum(totals.base > 0)), 'block')}, and "
-            f"an analysis needs {FEWEST_BLOCKS}, with {FEWEST_OF_AN_ARM} of each arm and enough "
+            f"an analysis needs {FEWEST_BLOCKS}, with {MIN_BLOCKS_PER_ARM} of each arm and enough "
             "to tell the arms from the time of day"
         )
 
@@ -119,13 +174,14 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: b
     results = []
     for outcome, (overall, *deciles) in splits.items():
         effect = main if outcome == plan.outcome else switchback.effect(overall, tests)
-        results.append(Result(outcome, effect, [switchback.effect(one, tests) for one in deciles]))
+        each = [switchback.effect(one, tests) for one in deciles]
+        results.append(OutcomeResult(outcome, effect, each))
     trims = sorted({min(share * plan.washout_s, plan.block_s * 0.75) for share in _TRIMS})
     trimmed = (replace(grid, washout_s=trim).totals(events[plan.outcome]) for trim in trims)
     effects = zip(trims, map(switchback.effect, trimmed), strict=True)
     attrition = attrition_of(switchback, {name: split[0] for name, split in splits.items()})
-    foreign = [note for note in notes if note.startswith("The ticket log")]
-    return Analysis(
+    log_warnings = [note for note in notes if note.startswith("The ticket log")]
+    return SwitchbackAnalysis(
         plan=plan,
         blocks=blocks,
         finished=finished,
@@ -137,16 +193,16 @@ def analyze(plan: Plan, records: Records, tickets: TicketLog | None, skip_bad: b
         by_washout=[(trim, effect) for trim, effect in effects if effect],
         times=grid.times,
         totals=totals,
-        warnings=_warnings(plan, blocks, finished) + foreign,
-        notes=[note for note in notes if note not in foreign]
-        + _on_who_stays(attrition)
-        + _on_late_stops(events, grid, plan),
+        warnings=_warnings(plan, blocks, finished) + log_warnings,
+        notes=[note for note in notes if note not in log_warnings]
+        + _attrition_notes(attrition)
+        + _censoring_notes(events, grid, plan),
     )
 
 
-def _split(grid: Grid, events: Events, plan: Plan) -> list[Totals]:
-    """Overall, and then in each decile."""
-    deciles = by_decile(events, plan.deciles)
+def _split(grid: BlockGrid, events: Events, plan: Plan) -> list[Totals]:
+    """Overall, and then in each decile from 1 to 10. A row without a skill is in none."""
+    deciles = (np.searchsorted(plan.deciles, events.skill, "right") + 1) * ~np.isnan(events.skill)
     each = [grid.totals(events, deciles == at) for at in range(1, 11)] if deciles.any() else []
     return [grid.totals(events), *each]
 
@@ -158,9 +214,8 @@ def _warnings(plan: Plan, blocks: range, finished: bool) -> list[str]:
         if blocks.stop < planned:
             lack = f"its matches end at block {blocks.stop:,} of {planned:,}"
         warnings.append(
-            f"The experiment is planned until {spelt(plan.ends_at)}, but {lack}. Stopping as soon "
-            "as a result looks good finds effects that are not there, so decide nothing on these "
-            "p-values."
+            f"The experiment is planned until {format_time(plan.ends_at)}, but {lack}. "
+            "Stopping once a result looks good causes false positives, so decide nothing yet."
         )
     if blocks.start > _LATE_SHARE * planned:
         warnings.append(
@@ -170,15 +225,15 @@ def _warnings(plan: Plan, blocks: range, finished: bool) -> list[str]:
     return warnings
 
 
-def _on_who_stays(attrition: Sequence[Attrition]) -> list[str]:
+def _attrition_notes(attrition: Sequence[Attrition]) -> list[str]:
     return [
-        f"{loss.arm} sends more players away, at a cost of about {loss.share:.1%} of the play. "
-        "What their absence does beyond the carry-over that was measured is in no interval here."
+        f"{loss.arm} sends more players away, which loses about {loss.share:.1%} of the play. "
+        "No interval here includes the effect of their absence beyond the measured carry-over."
         for loss in attrition
     ]
 
 
-def _on_late_stops(events: dict[Outcome, Events], grid: Grid, plan: Plan) -> list[str]:
+def _censoring_notes(events: dict[Outcome, Events], grid: BlockGrid, plan: Plan) -> list[str]:
     if "stop" not in events or events["stop"].at.max() >= events["matches"].at.max() - grid.block_s:
         return []
     return [f"Stops are not yet known for the history's last {plan.stop_s / 3600:g} hours."]

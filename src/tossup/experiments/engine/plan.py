@@ -12,8 +12,8 @@ from tossup.core.playlist import Playlist, Skill
 from tossup.core.settings import Document
 from tossup.core.text import plain_name
 
-MAX_BLOCKS = 2400
-FEWEST_BLOCKS = 24
+MAX_BLOCKS = 2400  # 100 days of hourly blocks; the randomization test's memory grows with it
+FEWEST_BLOCKS = 24  # fewer leave too few degrees of freedom after the lags and the seasonality
 
 Arm: TypeAlias = Literal["A", "B"]
 Outcome: TypeAlias = Literal["quit", "stop", "stops_per_hour", "wait_s", "gave_up", "matches"]
@@ -21,13 +21,13 @@ ARMS: tuple[Arm, ...] = get_args(Arm)
 
 
 def draw_schedule(seed: int, blocks: int) -> str:
-    """A fair coin for each block, which no library's version can change."""
+    """A fair coin for each block. Stored plans are checked against it, so it must never change."""
     digests = (hashlib.sha256(f"{seed} {block}".encode()).digest() for block in range(blocks))
     return "".join(ARMS[digest[0] & 1] for digest in digests)
 
 
 class Plan(Document):
-    """The keys of a plan's file. `deciles` holds the nine skills that part the tenths."""
+    """The keys of a plan's file. `deciles` holds the nine skills that separate the deciles."""
 
     name: str
     outcome: Outcome

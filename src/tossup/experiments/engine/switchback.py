@@ -1,13 +1,13 @@
-"""The effect of an arm, from the totals of blocks of time that a coin gave to one or the other.
+"""The effect of an arm in a switchback experiment, from each block's totals.
 
-The block is the sample, however many rows it holds. The estimate is a distributed-lag regression:
-of the blocks' rates on their own arm and on the arms before, with the rhythm of the day taken out.
-The coefficients add up to the effect of always B against always A. The first blocks are a burn-in,
-since what came before them is not known.
+The block is the unit of analysis, however many rows it holds. The estimate is a weighted
+distributed-lag regression of the blocks' rates on their own arm and the arms before, with day fixed
+effects and time-of-day harmonics. The lags' coefficients add up to the effect of always B against
+always A. The first blocks are a burn-in, since what came before them is not known.
 
-The p-value comes from drawing the schedule again, so it needs no model of what else moves the
-rates. How the effect is spread over the lags is regressed out first, as in Freedman and Lane's
-permutation test. The interval holds the effects that the same test would not reject.
+The p-value is from a randomization test, which redraws the schedule, so it needs no model of the
+noise. Nuisance terms are regressed out first, as in Freedman and Lane's permutation test. The
+confidence interval inverts that test.
 """
 
 import math
@@ -23,40 +23,40 @@ from tossup.core.history import DAY_S
 from tossup.experiments.engine.plan import FEWEST_BLOCKS
 
 # Longer than most visits. Each further hour widens every interval, carry-over or not.
-_USUAL_HORIZON_S = 3 * 3600.0
+_DEFAULT_HORIZON_S = 3 * 3600.0
 # The players of one block still play an hour later, so a shorter horizon cannot pick a winner.
-LEAST_HORIZON_S = 3600.0
+MIN_HORIZON_S = 3600.0
 
-_FEWEST_LAGS = 2
+_FEWEST_LAGS = 2  # so that a horizon has an earlier and a later half to compare
 # With fewer blocks for each lag, few stretches of the schedule are independent of each other.
 _USUAL_BLOCKS_PER_LAG, _FEWEST_BLOCKS_PER_LAG = 8, 4
 _SINGLE_LAGS = 6  # later ones share a coefficient, so that short blocks need few of them
 _MOST_DOUBLINGS = 3  # from the usual horizon to a day
-LEVEL = 0.05
-FEWEST_OF_AN_ARM = 5
+ALPHA = 0.05
+MIN_BLOCKS_PER_ARM = 5  # blocks; fewer cannot give a useful interval
 
-_BLOCKS_PER_WAVE, _MOST_WAVES = 16, 12  # twelve waves give each hour a level of its own
-_BLOCKS_PER_DAY_LEVEL = 12
-# A finer rhythm would take up the slow swings of the exposure as well.
-_HORIZONS_PER_WAVE, _HORIZONS_PER_DAY_LEVEL = 4, 3
-_CLEAR = 0.01  # carry-over that doubles the horizon: strict, as that widens both ends
-# Carry-over that moves one end of the interval: lenient, as a fading tail is hard to see, and more
-# so away from zero, where it costs no power.
-_HINTED_INWARDS, _HINTED_OUTWARDS = 0.2, 0.4
+_BLOCKS_PER_HARMONIC, _MAX_HARMONICS = 16, 12  # twelve harmonics give each hour its own level
+_BLOCKS_PER_DAY_LEVEL = 12  # with fewer in a day, day fixed effects cost too much precision
+# Finer seasonality would absorb the slow swings of the exposure as well.
+_HORIZONS_PER_HARMONIC, _HORIZONS_PER_DAY_LEVEL = 4, 3
+_EXTEND_ALPHA = 0.01  # for carry-over that doubles the horizon: strict, as that widens both ends
+# For carry-over that moves one end of the interval: lenient, as a fading tail is hard to see, and
+# more so away from zero, where it costs no power.
+_INWARD_ALPHA, _OUTWARD_ALPHA = 0.2, 0.4
 _DRAWS_AT_ONCE = 2000  # bounds the memory, and is enough for tests at those levels
 _ROUNDING = 1e-9
 
 
 class Totals(NamedTuple):
-    """For each block: such as quits, and the matches that they could have happened in."""
+    """Each block's rate as numerator and denominator, such as quits and player-matches."""
 
     amount: Array
     base: Array
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
-    """B less A. An end of the interval is infinite where the blocks cannot give one."""
+class Contrast:
+    """B minus A. An end of the interval is infinite where the blocks cannot bound it."""
 
     value: float
     low: float
@@ -64,12 +64,12 @@ class Change:
     p_value: float
 
 
-_UNKNOWN = Change(0.0, -math.inf, math.inf, 1.0)
+_UNKNOWN = Contrast(0.0, -math.inf, math.inf, 1.0)
 
 
 @dataclass(frozen=True, slots=True)
-class Effect(Change):
-    """Always B less always A, with what each block carries into the next `horizon` blocks."""
+class Effect(Contrast):
+    """Always B minus always A, including carry-over into the next `horizon` blocks."""
 
     a: float
     blocks: int
@@ -80,11 +80,11 @@ class Effect(Change):
         return self.a + self.value
 
 
-class Parts(NamedTuple):
+class EffectParts(NamedTuple):
     """Of an effect: in the arm's own block, and in those that follow."""
 
-    immediate: Change
-    carried: Change
+    immediate: Contrast
+    carried: Contrast
 
 
 class Switchback:
@@ -97,73 +97,66 @@ class Switchback:
         self._redrawn = running_count(coins)
 
     def effect(self, totals: Totals, tests: int = 1) -> Effect | None:
-        """Corrected for being one of so many `tests`, by Bonferroni's rule. None for too few."""
+        """With Bonferroni's correction for so many `tests`. None if there are too few blocks."""
         arms = self._is_b[totals.base > 0]
-        if len(arms) < FEWEST_BLOCKS or min(arms.sum(), (~arms).sum()) < FEWEST_OF_AN_ARM:
+        if len(arms) < FEWEST_BLOCKS or min(arms.sum(), (~arms).sum()) < MIN_BLOCKS_PER_ARM:
             return None
         horizon = self._choose_horizon(totals)
         lags = range(horizon + 1)
         if (total := self._change(totals, lags, horizon, tests)) is None:
             return None
-        total = self._allow_for_tail(total, totals, horizon, tests)
+        total = self._with_tail(total, totals, horizon, tests)
         amount, base = (part[horizon:] for part in totals)
         share = np.average(exposure(self._count, lags, horizon), weights=base)
-        return Effect(
-            value=total.value,
-            low=total.low,
-            high=total.high,
-            p_value=total.p_value,
-            a=float(amount.sum() / base.sum() - total.value * share),
-            blocks=len(arms),
-            horizon=horizon,
-        )
+        a = float(amount.sum() / base.sum() - total.value * share)
+        return Effect(total.value, total.low, total.high, total.p_value, a, len(arms), horizon)
 
-    def parts(self, totals: Totals, horizon: int) -> Parts | None:
+    def parts(self, totals: Totals, horizon: int) -> EffectParts | None:
         immediate = self._change(totals, range(1), horizon)
         carried = self._change(totals, range(1, horizon + 1), horizon)
-        return Parts(immediate, carried) if immediate and carried else None
+        return EffectParts(immediate, carried) if immediate and carried else None
 
     def _choose_horizon(self, totals: Totals) -> int:
-        """The horizon after the last one whose later half clearly has carry-over."""
+        """The horizon after the longest one whose later half has significant carry-over."""
         for shorter, longer in reversed(list(pairwise(self._horizons))):
-            if self._probe(totals, later_half(shorter), shorter).p_value < _CLEAR:
+            if self._probe(totals, later_half(shorter), shorter).p_value < _EXTEND_ALPHA:
                 return longer
         return self._horizons[0]
 
-    def _allow_for_tail(self, total: Change, totals: Totals, horizon: int, tests: int) -> Change:
-        """Carry-over may fade too slowly for any one lag to show it, and still add up.
+    def _with_tail(self, total: Contrast, totals: Totals, horizon: int, tests: int) -> Contrast:
+        """Widen the interval for carry-over that fades too slowly for any one lag to show it.
 
-        So the end that it points to also holds what longer horizons allow: the next, and one more
-        if it is late. That end is open if it is still clear at the longest.
+        The end that it points to also covers the interval of the next horizon, and of one more if
+        the carry-over is late. That end is infinite if it is still significant at the longest.
         """
         longer = [one for one in self._horizons if one > horizon]
         late = self._probe(totals, later_half(horizon), horizon)
-        if not longer and late.p_value < _CLEAR:
+        if not longer and late.p_value < _EXTEND_ALPHA:
             return _widened(total, _UNKNOWN, late.value)
         carried = self._probe(totals, range(1, horizon + 1), horizon)
         sides: defaultdict[int, list[float]] = defaultdict(list)
-        for hint, reach in ((carried, 1), (late, 2)):
-            outwards = hint.value * total.value > 0
-            if hint.p_value < (_HINTED_OUTWARDS if outwards else _HINTED_INWARDS):
-                for further in longer[:reach]:
-                    sides[further].append(hint.value)
+        for probe, steps in ((carried, 1), (late, 2)):
+            outwards = probe.value * total.value > 0
+            if probe.p_value < (_OUTWARD_ALPHA if outwards else _INWARD_ALPHA):
+                for further in longer[:steps]:
+                    sides[further].append(probe.value)
         for further, pointing in sides.items():
             if other := self._change(totals, range(further + 1), further, tests):
                 for side in pointing:
                     total = _widened(total, other, side)
         return total
 
-    def _probe(self, totals: Totals, lags: range, horizon: int) -> Change:
+    def _probe(self, totals: Totals, lags: range, horizon: int) -> Contrast:
         """A quick test of whether these lags have an effect."""
         return self._change(totals, lags, horizon, draws=_DRAWS_AT_ONCE) or _UNKNOWN
 
     def _change(
         self, totals: Totals, lags: range, horizon: int, tests: int = 1, draws: int | None = None
-    ) -> Change | None:
-        """The sum of these lags' effects. None if the blocks cannot tell it from the rest."""
+    ) -> Contrast | None:
+        """The sum of these lags' effects. None if it is collinear with the other terms."""
         amount, base = kept = Totals(*(part[horizon:] for part in totals))
-        terms = [rhythm_of(self._times, horizon), controls(self._count, lags, horizon)]
-        root, basis, rates = adjusted(np.column_stack(terms), kept)
+        terms = [seasonality(self._times, horizon), controls(self._count, lags, horizon)]
+        root, basis, rates = residualize(np.column_stack(terms), kept)
         arm = root * exposure(self._count, lags, horizon)
         arm -= basis @ (basis.T @ arm)
         if arm @ arm <= _ROUNDING * base.sum() or np.count_nonzero(base) < basis.shape[1] + 3:
@@ -182,18 +175,18 @@ class Switchback:
         # the true effect t, a draw's would be its `own` less t times its `overlap`.
         own, overlap = sums[:, :2].T / np.sqrt(spread * (arm @ arm))
         usual = abs(amount.sum() / base.sum())
-        milder = np.count_nonzero(np.abs(own) < abs(value) - _ROUNDING * usual)
-        chance = tests * (len(own) + 1 - milder) / (len(own) + 1)
-        low, high = _not_rejected(value, own, overlap, LEVEL / tests)
-        return Change(value, low, high, min(1.0, float(chance)))
+        less_extreme = np.count_nonzero(np.abs(own) < abs(value) - _ROUNDING * usual)
+        p_value = tests * (len(own) + 1 - less_extreme) / (len(own) + 1)
+        low, high = _invert_test(value, own, overlap, ALPHA / tests)
+        return Contrast(value, low, high, min(1.0, float(p_value)))
 
 
-def rhythm_of(times: Array, horizon: int) -> Array:
-    """[block, term]: waves over the day, and a level for each day, after the burn-in."""
-    blocks_per_wave = max(_BLOCKS_PER_WAVE, _HORIZONS_PER_WAVE * (horizon + 1))
+def seasonality(times: Array, horizon: int) -> Array:
+    """[block, term]: day fixed effects and time-of-day harmonics, after the burn-in."""
+    per_harmonic = max(_BLOCKS_PER_HARMONIC, _HORIZONS_PER_HARMONIC * (horizon + 1))
     blocks_per_level = max(_BLOCKS_PER_DAY_LEVEL, _HORIZONS_PER_DAY_LEVEL * (horizon + 1))
-    waves = np.arange(1, min(_MOST_WAVES, len(times) // blocks_per_wave) + 1)
-    angles = np.outer(times % DAY_S, waves) * 2 * np.pi / DAY_S
+    harmonics = np.arange(1, min(_MAX_HARMONICS, len(times) // per_harmonic) + 1)
+    angles = np.outer(times % DAY_S, harmonics) * 2 * np.pi / DAY_S
     days = (times - times[0]) // DAY_S
     if len(times) < blocks_per_level * (days[-1] + 1):
         days *= 0
@@ -201,8 +194,8 @@ def rhythm_of(times: Array, horizon: int) -> Array:
     return terms[horizon:]
 
 
-def adjusted(terms: Array, totals: Totals) -> tuple[Array, Array, Array]:
-    """The roots of the weights, a basis of the terms, and the weighted rates without them."""
+def residualize(terms: Array, totals: Totals) -> tuple[Array, Array, Array]:
+    """The roots of the weights, an orthonormal basis of the terms, and the residual rates."""
     root = np.sqrt(totals.base)
     directions, sizes, _ = np.linalg.svd(root[:, None] * terms, full_matrices=False)
     basis = directions[:, sizes > 1e-8 * sizes[0]]
@@ -210,18 +203,18 @@ def adjusted(terms: Array, totals: Totals) -> tuple[Array, Array, Array]:
     return root, basis, rates - basis @ (basis.T @ rates)
 
 
-def _widened(change: Change, other: Change, side: float) -> Change:
-    """Out to the other's end on one side. If zero lies on that side, both must reject it."""
+def _widened(change: Contrast, other: Contrast, side: float) -> Contrast:
+    """Extend one end to the other interval's. If zero lies on that side, both must reject it."""
     if side * change.value < 0:
-        chance = other.p_value if other.value * change.value > 0 else 1.0
-        change = replace(change, p_value=max(change.p_value, chance))
+        p_value = other.p_value if other.value * change.value > 0 else 1.0
+        change = replace(change, p_value=max(change.p_value, p_value))
     if side > 0:
         return replace(change, high=max(change.high, other.high))
     return replace(change, low=min(change.low, other.low))
 
 
-def _not_rejected(value: float, own: Array, overlap: Array, level: float) -> tuple[float, float]:
-    """Each draw is as extreme as the real schedule between two effects, one on either side."""
+def _invert_test(value: float, own: Array, overlap: Array, level: float) -> tuple[float, float]:
+    """Invert the test. Each draw is as extreme as the real schedule between two effect sizes."""
     bounded = np.abs(overlap) < 1 - _ROUNDING
     own, overlap = own[bounded], overlap[bounded]
     ends = np.array([(value - own) / (1 - overlap), (value + own) / (1 + overlap)])
@@ -232,8 +225,8 @@ def _not_rejected(value: float, own: Array, overlap: Array, level: float) -> tup
 
 
 def horizons(block_s: float, blocks: int) -> list[int]:
-    """The usual horizon and its doublings, as far as so many blocks can measure them."""
-    wanted, least = (math.ceil(span / block_s) for span in (_USUAL_HORIZON_S, LEAST_HORIZON_S))
+    """The default horizon and its doublings, in blocks, as far as so many blocks can measure."""
+    wanted, least = (math.ceil(span / block_s) for span in (_DEFAULT_HORIZON_S, MIN_HORIZON_S))
     usual = max(_FEWEST_LAGS, least, min(wanted, blocks // _USUAL_BLOCKS_PER_LAG))
     most = blocks // _FEWEST_BLOCKS_PER_LAG
     return sorted({min(usual << doubling, most) for doubling in range(_MOST_DOUBLINGS + 1)})

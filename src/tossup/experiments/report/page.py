@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from tossup.experiments.engine.analysis import Analysis, Result
+from tossup.experiments.engine.analysis import OutcomeResult, SwitchbackAnalysis
 from tossup.experiments.report import text as words
 from tossup.pages.frame import COLOURS, INK, chart, render, titled
 
 
-def experiment_page(analysis: Analysis, *, bare: bool = False) -> str:
+def experiment_page(analysis: SwitchbackAnalysis, *, bare: bool = False) -> str:
     deciles = [
         (words.SHOWN[result.outcome].name, _deciles_chart(result), _deciles_table(result))
         for result in analysis.results
@@ -27,9 +27,9 @@ def experiment_page(analysis: Analysis, *, bare: bool = False) -> str:
     )
 
 
-def _blocks_chart(analysis: Analysis) -> dict[str, Any]:
+def _blocks_chart(analysis: SwitchbackAnalysis) -> dict[str, Any]:
     plan, (amount, base) = analysis.plan, analysis.totals
-    shown, arms = words.SHOWN[plan.outcome], np.array(list(plan.schedule))[analysis.blocks]
+    style, arms = words.SHOWN[plan.outcome], np.array(list(plan.schedule))[analysis.blocks]
     traces = []
     for arm, colour, symbol in zip("AB", COLOURS, ("circle", "diamond"), strict=False):
         own = (arms == arm) & (base > 0)
@@ -43,17 +43,17 @@ def _blocks_chart(analysis: Analysis) -> dict[str, Any]:
                 "marker": {"color": colour, "symbol": symbol, "size": sizes.round(1).tolist()},
             }
         )
-    ticks = {"tickformat": ".0%"} if "%" in shown.form else {}
+    ticks = {"tickformat": ".0%"} if "%" in style.form else {}
     figure = chart(
-        traces, titled("Block, in UTC"), titled(shown.name) | ticks | {"hoverformat": shown.form}
+        traces, titled("Block, in UTC"), titled(style.name) | ticks | {"hoverformat": style.form}
     )
     figure["layout"]["legend"]["itemsizing"] = "constant"
     return figure
 
 
-def _deciles_chart(result: Result) -> dict[str, Any]:
-    shown = words.SHOWN[result.outcome]
-    scale = 100 if "%" in shown.form else 1
+def _deciles_chart(result: OutcomeResult) -> dict[str, Any]:
+    style = words.SHOWN[result.outcome]
+    scale = 100 if "%" in style.form else 1
     known = {at: e for at, e in enumerate(result.deciles, 1) if e and math.isfinite(e.high - e.low)}
     trace = {
         "x": list(known),
@@ -68,12 +68,12 @@ def _deciles_chart(result: Result) -> dict[str, Any]:
     }
     across = titled("Skill decile") | {"dtick": 1, "range": [0.5, 10.5]}
     zero = {"zeroline": True, "zerolinecolor": INK, "rangemode": "tozero", "hoverformat": ".3~g"}
-    figure = chart([trace], across, titled(f"B less A{',' * bool(shown.unit)}{shown.unit}") | zero)
+    figure = chart([trace], across, titled(f"B minus A{',' * bool(style.unit)}{style.unit}") | zero)
     figure["layout"]["margin"]["t"] = 10
     return figure
 
 
-def _deciles_table(result: Result) -> list[list[str]]:
-    shown = words.SHOWN[result.outcome]
-    rows = [[str(at), *words.cells(one, shown)] for at, one in enumerate(result.deciles, 1)]
-    return [["Decile", "A", "B", "B less A", "Interval", "p"], *rows]
+def _deciles_table(result: OutcomeResult) -> list[list[str]]:
+    style = words.SHOWN[result.outcome]
+    rows = [[str(at), *words.cells(one, style)] for at, one in enumerate(result.deciles, 1)]
+    return [["Decile", "A", "B", "B minus A", "Interval", "p"], *rows]

@@ -4,13 +4,15 @@ import math
 from typing import NamedTuple
 
 from tossup.core.text import count_of, short
-from tossup.experiments.engine.adherence import spelt
-from tossup.experiments.engine.analysis import Analysis, is_better
+from tossup.experiments.engine.analysis import SwitchbackAnalysis, is_better
+from tossup.experiments.engine.blocks import format_time
 from tossup.experiments.engine.plan import Outcome
-from tossup.experiments.engine.switchback import LEVEL, Change, Effect
+from tossup.experiments.engine.switchback import ALPHA, Contrast, Effect
 
 
-class Shown(NamedTuple):
+class OutcomeFormat(NamedTuple):
+    """How an outcome's values are written."""
+
     name: str
     heading: str
     form: str
@@ -24,55 +26,52 @@ class Shown(NamedTuple):
         return f"{value:+{self.form}}".removesuffix("%") if math.isfinite(value) else "any"
 
 
-SHOWN: dict[Outcome, Shown] = {
-    "quit": Shown("Quits", "Quits", ".2%", " points"),
-    "stop": Shown("Stops", "Stops", ".2%", " points"),
-    "stops_per_hour": Shown("Stops per player-hour", "Per hour", ".3f"),
-    "wait_s": Shown("Mean wait, s", "Wait, s", ".1f", " s"),
-    "gave_up": Shown("Give-ups", "Give-ups", ".2%", " points"),
-    "matches": Shown("Player-matches an hour", "Matches", ",.1f"),
+SHOWN: dict[Outcome, OutcomeFormat] = {
+    "quit": OutcomeFormat("Quits", "Quits", ".2%", " points"),
+    "stop": OutcomeFormat("Stops", "Stops", ".2%", " points"),
+    "stops_per_hour": OutcomeFormat("Stops per player-hour", "Per hour", ".3f"),
+    "wait_s": OutcomeFormat("Mean wait, s", "Wait, s", ".1f", " s"),
+    "gave_up": OutcomeFormat("Give-ups", "Give-ups", ".2%", " points"),
+    "matches": OutcomeFormat("Player-matches an hour", "Matches", ",.1f"),
 }
 
 
-def setting(analysis: Analysis) -> str:
+def setting(analysis: SwitchbackAnalysis) -> str:
     plan, blocks = analysis.plan, analysis.blocks
     of_b = plan.schedule[blocks.start : blocks.stop].count("B")
     return (
         f"{plan.name} on {plan.a.name}: {len(blocks):,} blocks of {span(plan.block_s)} from "
-        f"{spelt(analysis.times[0])}, {len(blocks) - of_b:,} of A and {of_b:,} of B, each without "
-        f"its first {span(plan.washout_s)}."
+        f"{format_time(analysis.times[0])}, {len(blocks) - of_b:,} of A and {of_b:,} of B, "
+        f"each without its first {span(plan.washout_s)}."
     )
 
 
-def verdict(analysis: Analysis) -> str:
-    main, shown = analysis.main, SHOWN[analysis.plan.outcome]
+def verdict(analysis: SwitchbackAnalysis) -> str:
+    main, style = analysis.main, SHOWN[analysis.plan.outcome]
     result = f"{analysis.winner} wins" if analysis.winner else "No winner on the main outcome"
     result = result if analysis.finished else "Too early to say"
     return (
-        f"{result}. {shown.name}: {shown.level(main.a)} under A and {shown.level(main.b)} under B, "
-        f"a change of {shown.change(main.value)}{shown.unit} "
-        f"(95% interval {_interval(main, shown)}, p {_chance(main.p_value, '= ')}), with "
-        f"{span(analysis.horizon_s)} of carry-over counted.{_doubt(analysis)}"
+        f"{result}. {style.name}: {style.level(main.a)} under A and {style.level(main.b)} under B, "
+        f"a change of {style.change(main.value)}{style.unit} "
+        f"(95% interval {_interval(main, style)}, p {_p_value(main.p_value, '= ')}), with "
+        f"{span(analysis.horizon_s)} of carry-over counted.{_caveat(analysis)}"
     )
 
 
-def _doubt(analysis: Analysis) -> str:
+def _caveat(analysis: SwitchbackAnalysis) -> str:
     if analysis.withheld == "attrition":
         return (
             f" That favours {analysis.leader}, but {analysis.leader} also drives players away, "
             "and their absence could account for its lead."
         )
     if analysis.withheld == "too_short":
-        return (
-            f" That favours {analysis.leader}, but the experiment is too short to show what an arm "
-            "does an hour later."
-        )
+        return f" That favours {analysis.leader}, but the plan is too short to measure carry-over."
     if math.isinf(analysis.main.high - analysis.main.low):
         return " The experiment is too short to show where the carry-over ends."
     return ""
 
 
-def side_effects(analysis: Analysis) -> list[str]:
+def side_effects(analysis: SwitchbackAnalysis) -> list[str]:
     """Where the leader, or else B, is clearly the worse arm."""
     arm, sentences = analysis.leader or "B", []
     for result in analysis.results:
@@ -83,7 +82,7 @@ def side_effects(analysis: Analysis) -> list[str]:
             where
             for where, effect in parts
             if effect
-            and effect.p_value < LEVEL
+            and effect.p_value < ALPHA
             and is_better(result.outcome, effect) != (arm == "B")
         ]
         if worse:
@@ -93,57 +92,57 @@ def side_effects(analysis: Analysis) -> list[str]:
     return sentences
 
 
-def overall(analysis: Analysis) -> list[list[str]]:
-    rows = [["", "A", "B", "B less A", "Interval", "p"]]
+def overall(analysis: SwitchbackAnalysis) -> list[list[str]]:
+    rows = [["", "A", "B", "B minus A", "Interval", "p"]]
     for result in analysis.results:
-        shown = SHOWN[result.outcome]
-        name = shown.name + " (main)" * (result.outcome == analysis.plan.outcome)
-        rows.append([name, *cells(result.overall, shown)])
+        style = SHOWN[result.outcome]
+        name = style.name + " (main)" * (result.outcome == analysis.plan.outcome)
+        rows.append([name, *cells(result.overall, style)])
     return rows
 
 
-def by_decile(analysis: Analysis) -> list[list[str]]:
+def by_decile(analysis: SwitchbackAnalysis) -> list[list[str]]:
     split = [result for result in analysis.results if result.deciles]
-    rows = [["B less A; * is p < 0.05", *(SHOWN[result.outcome].heading for result in split)]]
+    rows = [["B minus A; * is p < 0.05", *(SHOWN[result.outcome].heading for result in split)]]
     for at in range(10 * bool(split)):
         pairs = ((result.deciles[at], SHOWN[result.outcome]) for result in split)
         marks = [
-            s.change(e.value) + ("*" if e.p_value < LEVEL else " ") if e else "" for e, s in pairs
+            s.change(e.value) + ("*" if e.p_value < ALPHA else " ") if e else "" for e, s in pairs
         ]
         rows.append([f"Decile {at + 1}", *marks])
     return rows
 
 
-def by_part(analysis: Analysis) -> list[list[str]]:
-    shown, rows = SHOWN[analysis.plan.outcome], [["Main effect", "B less A", "Interval", "p"]]
+def by_part(analysis: SwitchbackAnalysis) -> list[list[str]]:
+    style, rows = SHOWN[analysis.plan.outcome], [["Main effect", "B minus A", "Interval", "p"]]
     if parts := analysis.parts:
         for name, change in (
             ("In the arm's own block", parts.immediate),
             (f"Carried into the next {span(analysis.horizon_s)}", parts.carried),
-            ("In all", analysis.main),
+            ("Total", analysis.main),
         ):
-            figures = shown.change(change.value), _interval(change, shown), _chance(change.p_value)
+            figures = style.change(change.value), _interval(change, style), _p_value(change.p_value)
             rows.append([name, *figures])
     return rows
 
 
-def by_washout(analysis: Analysis) -> list[list[str]]:
-    shown = SHOWN[analysis.plan.outcome]
-    rows = [[span(trim), *cells(effect, shown)] for trim, effect in analysis.by_washout]
-    return [["Wash-out", "A", "B", "B less A", "Interval", "p"], *rows]
+def by_washout(analysis: SwitchbackAnalysis) -> list[list[str]]:
+    style = SHOWN[analysis.plan.outcome]
+    rows = [[span(trim), *cells(effect, style)] for trim, effect in analysis.by_washout]
+    return [["Wash-out", "A", "B", "B minus A", "Interval", "p"], *rows]
 
 
-def cells(effect: Effect | None, shown: Shown) -> list[str]:
+def cells(effect: Effect | None, style: OutcomeFormat) -> list[str]:
     if effect is None:
         return ["", "", "", "too few blocks", ""]
-    levels = shown.level(effect.a), shown.level(effect.b), shown.change(effect.value)
-    return [*levels, _interval(effect, shown), _chance(effect.p_value)]
+    levels = style.level(effect.a), style.level(effect.b), style.change(effect.value)
+    return [*levels, _interval(effect, style), _p_value(effect.p_value)]
 
 
-def correction(analysis: Analysis) -> str:
+def correction(analysis: SwitchbackAnalysis) -> str:
     return (
-        f"Every interval and p-value but the main effect's is corrected for {analysis.tests} "
-        "comparisons. Shares differ in points. Decile 1 is weakest."
+        f"All but the main effect have Bonferroni's correction for {analysis.tests} comparisons. "
+        "Differences of rates are in percentage points. Decile 1 is weakest."
     )
 
 
@@ -154,9 +153,9 @@ def span(seconds: float) -> str:
     return f"{short(seconds)} s"
 
 
-def _interval(effect: Change, shown: Shown) -> str:
-    return f"{shown.change(effect.low)} to {shown.change(effect.high)}"
+def _interval(effect: Contrast, style: OutcomeFormat) -> str:
+    return f"{style.change(effect.low)} to {style.change(effect.high)}"
 
 
-def _chance(p_value: float, sign: str = "") -> str:
+def _p_value(p_value: float, sign: str = "") -> str:
     return "< 0.001" if p_value < 0.001 else f"{sign}{p_value:.3f}"

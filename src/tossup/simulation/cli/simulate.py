@@ -25,10 +25,10 @@ from tossup.terminal.output import print_json, print_lines, progress_bar, tell
 
 if TYPE_CHECKING:
     from tossup import Playlist
-    from tossup.simulation.engine.log_replay import Demand
+    from tossup.simulation.engine.log_replay import LoggedDemand
 
 MAX_RUNS = 1000
-_RUNS_TO_COMPARE = 4
+_RUNS_TO_COMPARE = 4  # the fewest that give a usefully narrow paired interval
 
 
 def run(
@@ -37,7 +37,7 @@ def run(
         typer.Option(metavar="FILE", help="A playlist or a preset. Repeat it to compare several."),
     ] = None,
     experiment: Annotated[
-        str | None, typer.Option(metavar="PLAN", help="Run a switchback, in a playlist's place.")
+        str | None, typer.Option(metavar="PLAN", help="Run this experiment instead of a playlist.")
     ] = None,
     output: Annotated[
         str | None,
@@ -83,10 +83,10 @@ def run(
     from tossup.datasets.playlists import load_playlist
     from tossup.experiments.files import load_plan
     from tossup.matching.engine.matchmaker import check_playlists
-    from tossup.simulation.cli.output import Simulated
     from tossup.simulation.engine.scenario import Scenario, covering, resized
     from tossup.simulation.files.scenarios import load_scenario
-    from tossup.simulation.workflow import Trial, run_trials
+    from tossup.simulation.report import SimulationSummary
+    from tossup.simulation.workflow import RunRequest, run_all
     from tossup.storage.outputs import check_outputs
 
     if bool(playlist) == bool(experiment):
@@ -94,7 +94,7 @@ def run(
     if experiment and (tickets or days):
         raise InputError("--experiment runs for its plan's days, so it takes no --days or --replay")
     plan, sources = load_plan(experiment) if experiment else None, playlist or []
-    playlists = [plan.a] if plan else _named_apart(list(map(load_playlist, sources)), sources)
+    playlists = [plan.a] if plan else _uniquely_named(list(map(load_playlist, sources)), sources)
     check_playlists(playlists)
     if tickets:
         given = {"--scenario": scenario, "--players": players, "--days": days, "-o": output}
@@ -125,19 +125,17 @@ def run(
     if plan and isinstance(source, Scenario):
         source = covering(source, plan)
     runs = runs or (_RUNS_TO_COMPARE if len(playlists) > 1 else 1)
-    trials = [
-        Trial(one, seed, history, log, plan)
+    requests = [
+        RunRequest(one, seed, history, log, plan)
         for one, history, log in zip(playlists, histories, logs, strict=True)
     ]
-    trials += [
-        Trial(one, seed + number, plan=plan) for number in range(1, runs) for one in playlists
-    ]
+    requests += [RunRequest(one, seed + n, plan=plan) for n in range(1, runs) for one in playlists]
     with progress_bar("Simulating") as progress:
-        figures = run_trials(source, trials, jobs, progress)
+        figures = run_all(source, requests, jobs, progress)
     for name in filter(None, [*histories, *logs]):
         tell(f"Wrote {name}")
     by_playlist = {one.name: figures[at :: len(playlists)] for at, one in enumerate(playlists)}
-    simulated = Simulated(source, by_playlist, seed)
+    simulated = SimulationSummary(source, by_playlist, seed)
     if as_json:
         print_json(simulated.as_json())
     else:
@@ -146,17 +144,17 @@ def run(
 
 def _demand(
     source: str, queue: str | None, dates: Dates, interval: float, effort: float | None
-) -> Demand:
+) -> LoggedDemand:
     from tossup.datasets.ticket_logs import read_queued
-    from tossup.simulation.engine.log_replay import Demand
+    from tossup.simulation.engine.log_replay import LoggedDemand
     from tossup.simulation.engine.scenario import Scenario, resized
 
     passes = resized(Scenario(name="replay", players=2), interval_s=interval, effort=effort).passes
-    return Demand(*read_queued(source, queue, dates), passes)
+    return LoggedDemand(*read_queued(source, queue, dates), passes)
 
 
-def _named_apart(playlists: list[Playlist], sources: Sequence[str]) -> list[Playlist]:
-    """Two versions of one playlist have the same name, so they go by those of their files."""
+def _uniquely_named(playlists: list[Playlist], sources: Sequence[str]) -> list[Playlist]:
+    """Two versions of one playlist have the same name, so name them after their files."""
     if len({plain_name(one.name) for one in playlists}) == len(playlists):
         return playlists
     stems = [Path(source).stem for source in sources]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -19,31 +19,34 @@ from tossup.study.engine.data.lineups import Lineups
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
-    """One ticket's stay. `numbers` are its players' places in the population."""
+class QueuedParty:
+    """A ticket's time in the queue. `numbers` are its players' indices in the population."""
 
-    players: Sequence[Player]
+    ticket: Ticket
     numbers: Sequence[int]
     queued_at: float
-    patience_s: float
-    occasion: int = 0  # which of its players' tickets this is, for the dice
+    patience_s: float  # how long its players wait before they give up
+    occasion: int = 0  # which of its players' tickets this is: the key of their random draws
     number: int = -1
     status: int = SEARCHING
     ended_at: float = math.nan
     match: int = -1
 
+    def ticket_at(self, now: float) -> Ticket:
+        return replace(self.ticket, waited_s=now - self.queued_at)
+
 
 @dataclass(frozen=True, slots=True)
-class Formed:
+class SimulatedMatch:
     number: int
     at: float
     match: Match
-    seats: list[tuple[Entry, int]]  # team by team: a ticket, and the player's place on it
+    seats: list[tuple[QueuedParty, int]]  # team by team: a ticket, and the player's place on it
 
 
 @dataclass(frozen=True, eq=False)
-class Seating:
-    """Matches as columns. All but the lineups have a cell for each player in each."""
+class SeatColumns:
+    """Matches as columns. All but `lineups` have a value for each player in each match."""
 
     lineups: Lineups
     player: Array
@@ -55,44 +58,44 @@ class Seating:
     occasion: Array
 
 
-class Queue:
+class SimulatedQueue:
     """`playlist` may be set to any of the `versions` between two passes."""
 
     def __init__(self, versions: Sequence[Playlist], passes: Passes, seed: int) -> None:
         self.playlist, self._passes, self._seed = versions[0], passes, seed
-        self._fewest = min(sum(least for least, _ in team_sizes(one)) for one in versions)
+        self._min_players = min(sum(least for least, _ in team_sizes(one)) for one in versions)
         self._watch = Watch(0.0) if any(one.patience.follow for one in versions) else None
-        self._waiting: dict[int, Entry] = {}
-        self._entry_of: dict[str, Entry] = {}
+        self._waiting: dict[int, QueuedParty] = {}
+        self._entry_of: dict[str, QueuedParty] = {}
         self._matches = 0
-        self.entries: list[Entry] = []
+        self.entries: list[QueuedParty] = []
 
     @property
     def could_match(self) -> bool:
-        return len(self._entry_of) >= self._fewest
+        return len(self._entry_of) >= self._min_players
 
     def next_departure(self) -> float:
         return min(map(self._leaves_at, self._waiting.values()), default=math.inf)
 
-    def holding(self, player: str) -> Entry | None:
+    def holding(self, player: str) -> QueuedParty | None:
         return self._entry_of.get(player)
 
-    def join(self, entry: Entry) -> None:
+    def join(self, entry: QueuedParty) -> None:
         if self._watch:
-            self._watch.arrived.append(Ticket(entry.players))
+            self._watch.arrived.append(entry.ticket)
         entry.number = len(self.entries)
         self.entries.append(entry)
         self._waiting[entry.number] = entry
-        for player in entry.players:
+        for player in entry.ticket.players:
             self._entry_of[player.id] = entry
 
-    def end(self, entry: Entry, status: int, at: float) -> None:
+    def end(self, entry: QueuedParty, status: int, at: float) -> None:
         entry.status, entry.ended_at = status, at
         del self._waiting[entry.number]
-        for player in entry.players:
+        for player in entry.ticket.players:
             del self._entry_of[player.id]
 
-    def drop_impatient(self, now: float) -> list[Entry]:
+    def drop_impatient(self, now: float) -> list[QueuedParty]:
         """End the tickets that have given up or expired by now."""
         leaving = [entry for entry in self._waiting.values() if self._leaves_at(entry) <= now]
         for entry in leaving:
@@ -100,60 +103,58 @@ class Queue:
             self.end(entry, EXPIRED if expired else CANCELLED, self._leaves_at(entry))
         return leaving
 
-    def run_pass(self, now: float) -> list[Formed]:
+    def run_pass(self, now: float) -> list[SimulatedMatch]:
         if self._watch:
             self._watch.update(now, self.playlist)
         if not self.could_match:
             return []
-        tickets = [
-            Ticket(entry.players, waited_s=now - entry.queued_at)
-            for entry in self._waiting.values()
-        ]
+        tickets = [entry.ticket_at(now) for entry in self._waiting.values()]
         seed = self._seed + round(now / self._passes.interval_s)
         traffic = self._watch.traffic if self._watch else None
         made = match(tickets, self.playlist, seed=seed, effort=self._passes.effort, traffic=traffic)
         return [self._seat(one, now) for one in made.matches]
 
-    def _seat(self, made: Match, now: float) -> Formed:
+    def _seat(self, made: Match, now: float) -> SimulatedMatch:
         ids = list(chain.from_iterable(made.teams))
         entries = {(entry := self._entry_of[player]).number: entry for player in ids}
         seat_of = {
             player.id: (entry, place)
             for entry in entries.values()
-            for place, player in enumerate(entry.players)
+            for place, player in enumerate(entry.ticket.players)
         }
         for entry in entries.values():
             entry.match = self._matches
             self.end(entry, MATCHED, now)
             if self._watch:
-                self._watch.matched.append(Ticket(entry.players, waited_s=now - entry.queued_at))
+                self._watch.matched.append(entry.ticket_at(now))
         self._matches += 1
-        return Formed(self._matches - 1, now, made, [seat_of[player] for player in ids])
+        return SimulatedMatch(self._matches - 1, now, made, [seat_of[player] for player in ids])
 
-    def _leaves_at(self, entry: Entry) -> float:
+    def _leaves_at(self, entry: QueuedParty) -> float:
         return entry.queued_at + min(entry.patience_s, self.playlist.queue.expire_s)
 
 
-def seating_of(matches: Sequence[Formed]) -> Seating:
+def seat_columns(matches: Sequence[SimulatedMatch]) -> SeatColumns:
     rows = []
     for formed in matches:
-        players = [entry.players[place] for entry, place in formed.seats]
-        for (entry, place), ping in zip(formed.seats, _pings(formed.match, players), strict=True):
-            waited, size = formed.at - entry.queued_at, len(entry.players)
-            who, skill = entry.numbers[place], entry.players[place].skill
-            rows.append((who, size, entry.number, entry.occasion, skill, ping, waited))
+        players = [entry.ticket.players[place] for entry, place in formed.seats]
+        pings = _pings(formed.match, players)
+        for (entry, place), player, ping in zip(formed.seats, players, pings, strict=True):
+            who, size = entry.numbers[place], len(entry.numbers)
+            waited = formed.at - entry.queued_at
+            rows.append((who, size, entry.number, entry.occasion, player.skill, ping, waited))
     columns = np.array(rows, float).T
-    player, party_size, ticket, occasion = columns[:4].astype(np.int64)
+    numbers, party_size, ticket, occasion = columns[:4].astype(np.int64)
     skill, ping, waited_s = columns[4:]
     lineups = Lineups(
         np.array([len(formed.match.teams) for formed in matches]),
         np.array([len(team) for formed in matches for team in formed.match.teams]),
     )
-    return Seating(lineups, player, skill, ping, waited_s, party_size, ticket, occasion)
+    return SeatColumns(lineups, numbers, skill, ping, waited_s, party_size, ticket, occasion)
 
 
 def next_pass(after: float, at_least: float, interval_s: float) -> float:
-    """The time of the first pass that follows one moment and does not precede another."""
+    """The time of the first pass that is later than `after`, and no earlier than `at_least`."""
     ticks = max(round(after / interval_s) + 1, math.ceil(at_least / interval_s))
     return ticks * interval_s
 

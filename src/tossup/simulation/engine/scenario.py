@@ -1,4 +1,7 @@
-"""A scenario: who plays a game, when, and what they mind. docs/simulator.md explains the keys."""
+"""A scenario: who plays a game, when, and what makes them leave. See docs/simulator.md.
+
+Field names and their order are stored: they are TOML keys, and part of a checkpoint's hashes.
+"""
 
 from datetime import date
 from typing import Annotated, Literal, Self, TypeAlias
@@ -16,14 +19,14 @@ MAX_DAYS = 366
 MAX_PLAYER_DAYS = 5_000_000
 MAX_REGIONS = 30
 
-_AFTERWARDS_S = 7200
+_RUN_OFF_S = 7200  # long enough for the last block's tickets to be matched and played
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Amount: TypeAlias = Annotated[float, Field(ge=0, le=10_000)]
-System: TypeAlias = Literal["mettle", "classic", "elo", "true"]
+RatingSystem: TypeAlias = Literal["mettle", "classic", "elo", "true"]
 
 
-class Region(Section):
+class ScenarioRegion(Section):
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")
     share: float = Field(default=1.0, gt=0, le=MAX_POPULATION)
     utc_offset: float = Field(default=0.0, ge=-12, le=14)
@@ -41,14 +44,14 @@ class Arrivals(Section):
     rush: Share = 0.0
 
 
-class Skill(Section):
+class ScenarioSkill(Section):
     spread: Amount = 250.0
     newcomers: Share = 0.1
     newcomer_gap: Amount = 120.0
     old_hands: Share = 0.05
 
 
-class Parties(Section):
+class ScenarioParties(Section):
     sizes: tuple[Amount, ...] = Field(default=(0.55, 0.24, 0.09, 0.12), min_length=1, max_length=16)
     bonus: Amount = 10.0
     stacks: int = Field(default=0, ge=0)
@@ -61,13 +64,13 @@ class Parties(Section):
         return self
 
 
-class Patience(Section):
+class TimeToAbandon(Section):
     median_s: float = Field(default=240.0, gt=0, le=1e9)
     retry: float = Field(default=0.5, ge=0, le=0.99)
 
 
 class Reaction(Section):
-    """The chance of something after an even match, and what each factor adds to it."""
+    """The probability of a quit or a stop after an even match, and what each factor adds."""
 
     base: Share
     team_gap: Points | None = None
@@ -78,10 +81,10 @@ class Reaction(Section):
     losing_streak: Points | None = None
 
     @model_validator(mode="after")
-    def _hold_chances(self) -> Self:
+    def _check_probabilities(self) -> Self:
         for factor, points in self.curves().items():
-            if any(abs(chance) > 1 for _, chance in points):
-                raise ValueError(f"{factor}: write chances from -1 to 1, such as 0.05 for 5 points")
+            if any(abs(added) > 1 for _, added in points):
+                raise ValueError(f"{factor}: write probabilities from -1 to 1, such as 0.05 for 5%")
         return self
 
     def curves(self) -> dict[str, Points]:
@@ -97,9 +100,9 @@ class Stop(Reaction):
     for_good: Share = 0.05
 
 
-class Rating(Section):
-    system: System = "mettle"
-    alongside: tuple[System, ...] = ("elo",)
+class ScenarioRating(Section):
+    system: RatingSystem = "mettle"
+    alongside: tuple[RatingSystem, ...] = ("elo",)
     past_matches: int = Field(default=20, ge=0, le=200)
 
 
@@ -114,16 +117,16 @@ class Scenario(Document):
     days: float = Field(default=7.0, gt=0, le=MAX_DAYS)
     start: date = Field(default=date(2026, 1, 5), ge=date(1971, 1, 1), le=date(2200, 1, 1))
     match_s: float = Field(default=540.0, ge=120, le=14_400)
-    regions: tuple[Region, ...] = Field(
-        default=(Region(name="home"),), min_length=1, max_length=MAX_REGIONS
+    regions: tuple[ScenarioRegion, ...] = Field(
+        default=(ScenarioRegion(name="home"),), min_length=1, max_length=MAX_REGIONS
     )
     arrivals: Arrivals = Arrivals()
-    skill: Skill = Skill()
-    parties: Parties = Parties()
-    patience: Patience = Patience()
+    skill: ScenarioSkill = ScenarioSkill()
+    parties: ScenarioParties = ScenarioParties()
+    patience: TimeToAbandon = TimeToAbandon()
     quit: Quit = Quit()
     stop: Stop = Stop()
-    rating: Rating = Rating()
+    rating: ScenarioRating = ScenarioRating()
     passes: Passes = Passes()
 
     @model_validator(mode="after")
@@ -148,7 +151,7 @@ class Scenario(Document):
 def covering(scenario: Scenario, plan: Plan) -> Scenario:
     """From the plan's first midnight until its last stops are known."""
     midnight = plan.starts_at // DAY_S * DAY_S
-    days = (plan.ends_at + plan.stop_s + _AFTERWARDS_S - midnight) / DAY_S
+    days = (plan.ends_at + plan.stop_s + _RUN_OFF_S - midnight) / DAY_S
     return resized(scenario, days=days).model_copy(update={"start": plan.start.date()})
 
 

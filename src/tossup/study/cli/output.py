@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tossup.core.text import listed, short
-from tossup.study.engine.cost_curves import Costs
+from tossup.study.engine.cost_curves import CostProposal
 from tossup.study.engine.findings import Finding
 from tossup.study.engine.statistics.verdicts import MATTERS, Judgement
 from tossup.study.engine.study import Study
@@ -15,9 +15,11 @@ from tossup.terminal.output import aligned
 
 _WIDTH = 100
 _STACKS_SHOWN = 3
+# A field's name is its key in the JSON, which is public, except for these.
+_JSON_KEYS = {"impact": "toll", "points": "tenths", "survival": "patience"}
 
 
-def as_json(study: Study, costs: Costs | None) -> dict[str, Any]:
+def as_json(study: Study, costs: CostProposal | None) -> dict[str, Any]:
     return {
         "findings": [_finding(finding) for finding in study.findings],
         "rows": study.rows,
@@ -29,7 +31,7 @@ def as_json(study: Study, costs: Costs | None) -> dict[str, Any]:
         "adjusted_for": study.adjusted_for,
         "with_a_quitter": _plain(study.with_a_quitter),
         "deciles": [asdict(decile) for decile in study.deciles],
-        "systems": [asdict(system) for system in study.systems],
+        "systems": [_plain(system) for system in study.systems],
         "stacks": _plain(study.stacks),
         "endings": _plain(study.endings),
         "waits": _plain(study.waits),
@@ -39,7 +41,7 @@ def as_json(study: Study, costs: Costs | None) -> dict[str, Any]:
     }
 
 
-def as_lines(study: Study, costs: Costs | None) -> Iterator[str]:
+def as_lines(study: Study, costs: CostProposal | None) -> Iterator[str]:
     yield words.scope(study)
     yield from _paragraph([words.headline(study)])
     yield ""
@@ -50,7 +52,7 @@ def as_lines(study: Study, costs: Costs | None) -> Iterator[str]:
     if study.deciles:
         yield ""
         yield from _deciles(study)
-    yield from _paragraph(_circumstances(study))
+    yield from _paragraph(_topics(study))
     yield from _paragraph(f"Note: {note}" for note in study.notes)
     if costs:
         changed = listed(costs.curves) if costs.curves else "none, so the playlist is as it was"
@@ -83,8 +85,8 @@ def _judgement(judged: Judgement) -> dict[str, Any]:
     }
 
 
-def _plain(record: Any) -> dict[str, Any] | None:
-    return None if record is None else asdict(record)
+def _plain(record: Any) -> Any:
+    return record and asdict(record, dict_factory=lambda p: {_JSON_KEYS.get(k, k): v for k, v in p})
 
 
 def _verdicts(findings: Iterable[Finding]) -> list[str]:
@@ -94,17 +96,11 @@ def _verdicts(findings: Iterable[Finding]) -> list[str]:
     for finding in findings:
         judged = finding.judgement
         effect, count = judged.effect, judged.accounts_for
-        rows.append(
-            [
-                *(finding.factor, finding.outcome, judged.verdict),
-                f"{100 * effect.value:+z.1f} ± {100 * (effect.high - effect.value):.1f}"
-                if effect
-                else "",
-                " to ".join(x if isinstance(x, str) else short(x) for x in judged.between or ()),
-                f"{count.value:,.0f}" if count else "",
-                *("" if x is None else short(x) for x in (judged.bend, judged.limit)),
-            ]
-        )
+        size = effect and f"{100 * effect.value:+z.1f} ± {100 * (effect.high - effect.value):.1f}"
+        over = " to ".join(x if isinstance(x, str) else short(x) for x in judged.between or ())
+        row = [finding.factor, finding.outcome, judged.verdict, size or "", over]
+        row.append(f"{count.value:,.0f}" if count else "")
+        rows.append(row + ["" if x is None else short(x) for x in (judged.bend, judged.limit)])
     return aligned(rows, "<<<>>>>>")
 
 
@@ -120,7 +116,7 @@ def _deciles(study: Study) -> list[str]:
     return aligned(rows, "<" + ">" * len(study.deciles))
 
 
-def _circumstances(study: Study) -> Iterator[str]:
+def _topics(study: Study) -> Iterator[str]:
     if wins := [f"{s.favourite_wins:.1%} by {s.name}" for s in study.systems if s.favourite_wins]:
         yield f"Favourites win {listed(wins)}."
     if study.with_a_quitter:
@@ -129,7 +125,7 @@ def _circumstances(study: Study) -> Iterator[str]:
         yield words.stomps(study.endings)
     if study.stacks:
         worst = ["+".join(party.players) for party in study.stacks.parties[:_STACKS_SHOWN]]
-        yield words.stacked(study.stacks) + (f" Most after: {'; '.join(worst)}." if worst else "")
+        yield words.stacked(study.stacks) + (f" The worst: {'; '.join(worst)}." if worst else "")
     if study.waits:
         yield words.giving_up(study.waits)
 

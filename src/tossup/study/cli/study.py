@@ -34,10 +34,10 @@ def run(
         str | None, typer.Option(metavar="LOG", help="A ticket log, to see who gives up waiting.")
     ] = None,
     smallest_effect: Annotated[
-        float, typer.Option(metavar="POINTS", help="The least that matters, in percentage points.")
+        float, typer.Option(metavar="POINTS", help="The smallest effect of interest, in % points.")
     ] = 1.0,
     stop_hours: Annotated[
-        float, typer.Option(metavar="HOURS", help="The time away that makes a stop.")
+        float, typer.Option(metavar="HOURS", help="Time away that counts as a stop.")
     ] = 8.0,
     stomp: Annotated[
         float,
@@ -45,7 +45,7 @@ def run(
     ] = 0.5,
     costs: Annotated[
         str | None,
-        typer.Option(metavar="OUT.toml", help="Write the playlist with the curves that matter."),
+        typer.Option(metavar="OUT.toml", help="Write --playlist with fitted cost curves."),
     ] = None,
     playlist: Annotated[
         str | None, typer.Option(metavar="FILE", help="The playlist or preset for --costs.")
@@ -70,9 +70,7 @@ def run(
     from tossup.study.workflow import run_study
 
     if bool(costs) != bool(playlist):
-        raise InputError(
-            "--costs OUT.toml and --playlist FILE go together: one is made from the other"
-        )
+        raise InputError("--costs OUT.toml and --playlist FILE go together; give both or neither")
     for flag, value, most in (
         ("--smallest-effect", smallest_effect, 100),
         ("--stop-hours", stop_hours, 24 * 366),

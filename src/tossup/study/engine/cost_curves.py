@@ -1,7 +1,7 @@
 """Cost curves for a playlist, from the factors that matter.
 
-A raw curve would make a stomp look cheap, as favourites quit less. So a cost is the excess over an
-even match: never negative, and never falling on the way out from there.
+A raw curve would make a stomp look cheap, as favourites quit less. So a cost is the excess
+probability of leaving over an even match: never negative, and monotone away from zero.
 """
 
 from collections.abc import Sequence
@@ -13,30 +13,32 @@ from tossup.core.arrays import Array
 from tossup.core.curves import Points
 from tossup.core.playlist import MEASURES, SIGNED_MEASURES, Playlist
 from tossup.study.engine.data.observations import QUIT, STOP, TEAM_GAP, WAIT
-from tossup.study.engine.findings import TWINS, Finding
+from tossup.study.engine.findings import OTHER_GAP, Finding
 from tossup.study.engine.statistics.verdicts import MATTERS, Judgement, corners
 
-_SCALES_APART = 15
+_MAX_SCALE_RATIO = 15  # curves whose ends differ by this factor suggest two rating scales
 
 
-class Costs(NamedTuple):
+class CostProposal(NamedTuple):
     curves: dict[str, Points]
     notes: list[str]
 
 
-def proposed_costs(findings: Sequence[Finding], playlist: Playlist) -> Costs:
-    """The curves to replace. The outcomes of one factor add up."""
+def proposed_costs(findings: Sequence[Finding], playlist: Playlist) -> CostProposal:
+    """The curves to replace. A factor's effects on several outcomes add up."""
     mattering = [one for one in findings if one.judgement.verdict == MATTERS]
     priced = [one for one in mattering if _can_price(one.factor, playlist)]
     curves, notes = {}, []
     for factor in dict.fromkeys(one.factor for one in mattering):
-        parts = [part for one in priced if one.factor == factor if (part := _credit(one, priced))]
+        parts = [
+            part for one in priced if one.factor == factor if (part := _priced_part(one, priced))
+        ]
         if factor == WAIT:
-            notes.append("The wait curve is your price on time, so it stays as it is.")
+            notes.append("The wait curve is unchanged: how much a wait costs is your choice.")
         elif not _can_price(factor, playlist):
             notes.append(f"{factor} matters, but this playlist cannot put a cost on it.")
-        elif not parts and factor in TWINS:
-            notes.append(f"{factor} keeps its curve: {TWINS[factor]} accounts for its effect.")
+        elif not parts and factor in OTHER_GAP:
+            notes.append(f"{factor} keeps its curve: {OTHER_GAP[factor]} accounts for its effect.")
         elif points := _cost_curve(parts, factor in SIGNED_MEASURES):
             curves[factor] = points
             if _on_another_scale(factor, points, playlist):
@@ -45,28 +47,25 @@ def proposed_costs(findings: Sequence[Finding], playlist: Playlist) -> Costs:
                     "numbers. Check that their skills are on one scale before you use the curve."
                 )
         else:
-            notes.append(f"{factor} keeps its curve: more of it drives nobody away.")
+            notes.append(f"{factor} keeps its curve: higher values make nobody leave.")
     for outcome in dict.fromkeys(one.outcome for one in priced):
         if outcome not in (QUIT, STOP):
-            notes.append(f"The curves take {outcome} for a harm. If it is good, do not use them.")
-    if (
-        curves
-        and (wait := playlist.costs.get(WAIT))
-        and (len(wait) < 2 or wait[-1][1] == wait[-2][1])
-    ):
+            notes.append(f"The curves treat {outcome} as bad. If it is good, do not use them.")
+    wait = playlist.costs.get(WAIT)
+    if curves and wait and (len(wait) < 2 or wait[-1][1] == wait[-2][1]):
         notes.append(
             f"The wait curve levels off at {wait[-1][1]:g}, so a match that costs its players more "
             "than that is never made. End it on a rising slope if everyone should play in the end."
         )
-    return Costs(curves, notes)
+    return CostProposal(curves, notes)
 
 
 def excess_curves(findings: Sequence[Finding]) -> dict[str, Points]:
-    """What each factor that matters adds to the chance of these findings' outcomes."""
+    """What each factor that matters adds to the probability of these findings' outcomes."""
     mattering = [one for one in findings if one.judgement.verdict == MATTERS]
     curves = {}
     for factor in dict.fromkeys(one.factor for one in mattering):
-        parts = [p for one in mattering if one.factor == factor if (p := _credit(one, mattering))]
+        parts = [p for f in mattering if f.factor == factor if (p := _priced_part(f, mattering))]
         if points := _cost_curve(parts, factor in SIGNED_MEASURES):
             curves[factor] = points
     return curves
@@ -79,18 +78,20 @@ def _can_price(factor: str, playlist: Playlist) -> bool:
 
 
 def _on_another_scale(factor: str, points: Points, playlist: Playlist) -> bool:
-    """As with TrueSkill's numbers in the history, and a preset's in the playlist."""
-    if factor not in TWINS or not (old := playlist.costs.get(factor)):
+    """Such as TrueSkill's numbers in the history, and Elo-like ones in the playlist."""
+    if factor not in OTHER_GAP or not (old := playlist.costs.get(factor)):
         return False
-    return not points[-1][0] / _SCALES_APART < old[-1][0] < points[-1][0] * _SCALES_APART
+    return not points[-1][0] / _MAX_SCALE_RATIO < old[-1][0] < points[-1][0] * _MAX_SCALE_RATIO
 
 
-def _credit(finding: Finding, priced: Sequence[Finding]) -> tuple[Judgement, float] | None:
-    """Where both gaps matter, each is charged its own part, or half if the data cannot tell."""
+def _priced_part(finding: Finding, priced: Sequence[Finding]) -> tuple[Judgement, float] | None:
+    """The judgement to price, and its weight. Two gaps that cannot be separated get half each."""
     pair = [
         one
         for one in priced
-        if one.outcome == finding.outcome and one.factor in TWINS and finding.factor in TWINS
+        if one.outcome == finding.outcome
+        and one.factor in OTHER_GAP
+        and finding.factor in OTHER_GAP
     ]
     if len(pair) < 2:
         return finding.judgement, 1.0
@@ -103,10 +104,10 @@ def _cost_curve(parts: Sequence[tuple[Judgement, float]], signed: bool) -> Point
     lines = [(j.line, j.even, share) for j, share in parts if j.line and j.even is not None]
     if not lines:
         return None
-    marks = [
+    knots = [
         [even, *corners(line, *line.partial.buckets.centres[[0, -1]])] for line, even, _ in lines
     ]
-    x = np.unique([float(f"{mark:.3g}") for some in marks for mark in (0.0, *some)])
+    x = np.unique([float(f"{knot:.3g}") for some in knots for knot in (0.0, *some)])
     # Only a negative x tells a playlist that the curve keeps the sign.
     x = np.append(min(x[0], -1), x[x > min(x[0], -1)]) if signed else x[x >= 0]
     cost = np.zeros(len(x))
@@ -122,20 +123,19 @@ def _cost_curve(parts: Sequence[tuple[Judgement, float]], signed: bool) -> Point
 
 
 def _kept_rising(x: Array, cost: Array) -> tuple[Array, Array]:
-    """The data are silent past their end, and a level curve would invite the widest gaps there."""
+    """Extend a flattening curve at half its mean slope, or the widest gaps would come free."""
     start = x[cost == 0][-1]
     if start == x[-1]:
         return x, cost
     mean_slope = cost[-1] / (x[-1] - start)
     if (cost[-1] - cost[-2]) / (x[-1] - x[-2]) >= mean_slope / 2:
         return x, cost
-    return np.append(x, float(f"{2 * x[-1] - start:.4g}")), np.append(
-        cost, round(1.5 * cost[-1], 4)
-    )
+    end = float(f"{2 * x[-1] - start:.4g}")
+    return np.append(x, end), np.append(cost, round(1.5 * cost[-1], 4))
 
 
 def _simplified(x: Array, cost: Array) -> Points:
-    """Without the points in the middle of a level stretch, but for the even match."""
+    """Drop the inner points of each flat stretch, except the one at zero."""
     inner = (cost[1:-1] != cost[:-2]) | (cost[1:-1] != cost[2:]) | (x[1:-1] == 0)
     kept = np.concatenate([[True], inner, [True]])
     return tuple(zip(x[kept].tolist(), cost[kept].tolist(), strict=True))

@@ -3,10 +3,10 @@
 from tossup.core.estimates import Estimate
 from tossup.core.text import count_of, listed, short
 from tossup.study.engine.data import observations as names
-from tossup.study.engine.findings import TWINS, Finding
+from tossup.study.engine.findings import OTHER_GAP, Finding
 from tossup.study.engine.statistics.verdicts import MATTERS, NO_EFFECT, Judgement
 from tossup.study.engine.study import Study
-from tossup.study.engine.topics.abandonment import Waiters, Waits
+from tossup.study.engine.topics.abandonment import Abandonment, WaitRates
 from tossup.study.engine.topics.stacks import TOP_SHARE, Stacks
 from tossup.study.engine.topics.stomps import Endings
 
@@ -18,8 +18,9 @@ _FACTORS = {
     names.LOSING_STREAK: "a losing streak",
 }
 _OUTCOMES = {names.QUIT: "quits", names.STOP: "stops"}
-_ADJUSTERS = {"skill": "own skill", "party_size": "party size", "sitting": "time at the game"}
-_FEWEST_TO_NAME = 30
+_COVARIATES = {"skill": "own skill", "party_size": "party size", "sitting": "session length"}
+_FEW_PREVENTED = 0.3  # closer teams "would prevent few" stomps if even the upper bound is this low
+_MIN_GROUP_ROWS = 30  # players in a group, for it to be called the worst
 
 
 def factor_name(factor: str) -> str:
@@ -34,9 +35,9 @@ def title(factor: str) -> str:
     return factor.replace("_", " ").capitalize() if factor in names.FACTORS else factor
 
 
-def points(chance: float) -> str:
-    """A difference of chances, in percentage points."""
-    return f"{round(100 * chance, 1 if abs(chance) >= 0.00995 else 2) + 0.0:+g}"
+def points(change: float) -> str:
+    """A difference of probabilities, in percentage points."""
+    return f"{round(100 * change, 1 if abs(change) >= 0.00995 else 2) + 0.0:+g}"
 
 
 def scope(study: Study) -> str:
@@ -55,21 +56,19 @@ def headline(study: Study) -> str:
     if not mattering:
         unknown = sum(one.judgement.verdict != NO_EFFECT for one in study.findings)
         if not unknown:
-            return "None of these factors drives players away, over the range that they met."
-        return (
-            f"No factor is shown to matter, but {unknown} of {len(study.findings)} questions "
-            "need more data."
-        )
+            return "None of these factors drives players away, over the range in the data."
+        tests = f"{unknown} of {len(study.findings)} tests"
+        return f"No factor is shown to matter, but {tests} need more data."
     first, *others = dict.fromkeys(factor_name(one.factor) for one in mattering)
     if not others:
         return f"What matters is {first}."
-    also = f"{_opening(listed(others))} {'matter' if others[1:] else 'matters'} too."
+    also = f"{_capitalized(listed(others))} {'matter' if others[1:] else 'matters'} too."
     return f"What matters most is {first}. {also}"
 
 
 def adjusted_for(study: Study) -> str:
     others = ["the other factors"] * (len({one.factor for one in study.findings}) > 1)
-    return listed([*(_ADJUSTERS.get(name, name) for name in study.adjusted_for), *others] or [""])
+    return listed([*(_COVARIATES.get(name, name) for name in study.adjusted_for), *others] or [""])
 
 
 def sentence(finding: Finding) -> str:
@@ -79,12 +78,12 @@ def sentence(finding: Finding) -> str:
         return _mattering(finding, factor, outcome)
     if judged.effect is None:
         return (
-            f"There is not enough data to say what {factor} does to {outcome}: the rows are too "
-            "few, or it hardly varies apart from everything else."
+            f"There is not enough data to say what {factor} does to {outcome}: there are too few "
+            "rows, or it hardly varies once the other factors are held fixed."
         )
-    size = f"{_between(judged)}, the chance changes by {_range(judged.effect)} points"
+    size = f"{_between(judged)}, the rate changes by {_range(judged.effect)} percentage points"
     if judged.verdict == NO_EFFECT:
-        return f"{_opening(factor)} has no effect on {outcome}: {size}, too little to matter."
+        return f"{_capitalized(factor)} has no effect on {outcome}: {size}, too little to matter."
     return f"There is not enough data to say whether {factor} affects {outcome}: {size}."
 
 
@@ -97,7 +96,9 @@ def gap_overlaps(study: Study) -> list[str]:
         ]
     found = []
     for outcome in study.rates:
-        pair = [f for f in study.findings if f.factor in TWINS and f.outcome == outcome and f.alone]
+        pair = [
+            f for f in study.findings if f.factor in OTHER_GAP and f.outcome == outcome and f.alone
+        ]
         if any(one.judgement.verdict == MATTERS for one in pair):
             found.append(f"For {outcome_name(outcome)}, {_overlap(pair)}")
     return found
@@ -112,19 +113,18 @@ def stomps(ended: Endings) -> str:
     if ended.stomp_share is None:
         return f"There were {counts} ones."
     share = f"Of the matches that were not broken, {ended.stomp_share.value:.1%} were stomps"
-    if (chance := ended.by_chance) is None:
-        return f"There were {counts} ones. {share}; too few were even to say how many are chance."
-    if chance.high < ended.stomp_share.low:
-        room = (
-            f"so even teams would prevent {1 - chance.value / ended.stomp_share.value:.0%} of them"
-        )
-    elif chance.low >= 0.7 * ended.stomp_share.value:
-        room = "so closer teams would prevent few of them"
+    if (baseline := ended.by_chance) is None:
+        return f"There were {counts} ones. {share}; too few were even to compare with."
+    if baseline.high < ended.stomp_share.low:
+        prevented = 1 - baseline.value / ended.stomp_share.value
+        conclusion = f"so even teams would prevent {prevented:.0%} of them"
+    elif baseline.low >= (1 - _FEW_PREVENTED) * ended.stomp_share.value:
+        conclusion = "so closer teams would prevent few of them"
     else:
-        room = "so it takes more data to say whether closer teams would help"
+        conclusion = "so it takes more data to say whether closer teams would help"
     return (
-        f"There were {counts} ones. {share}. Even matches give {chance.value:.1%} by chance "
-        f"({chance.low:.1%} to {chance.high:.1%}), {room}."
+        f"There were {counts} ones. {share}. Among even matches, {baseline.value:.1%} were "
+        f"({baseline.low:.1%} to {baseline.high:.1%}), {conclusion}."
     )
 
 
@@ -133,18 +133,18 @@ def stacked(stacks: Stacks) -> str:
     if not stacks.count:
         return f"No party averages {top}."
     parties = f"{count_of(stacks.count, 'stacked party', 'stacked parties')} averaged {top}"
-    if stacks.toll is None:
-        return f"{parties}, but none of their opponents could be followed."
-    toll, extra = stacks.toll, stacks.toll.extra_per_hour
-    clear = "" if extra.low > 0 or extra.high < 0 else " That may be chance."
+    if stacks.impact is None:
+        return f"{parties}, but it is not known whether their opponents stopped."
+    impact, extra = stacks.impact, stacks.impact.extra_per_hour
+    clear = "" if extra.low > 0 or extra.high < 0 else " That is not statistically significant."
     return (
-        f"{parties}. Of their {toll.opponents:,} opponents {toll.stopped:,} stopped, where "
-        f"{toll.expected:,.0f} would have anyway: {extra.value:+.1f} players for each hour that a "
+        f"{parties}. Of their {impact.opponents:,} opponents {impact.stopped:,} stopped, where "
+        f"{impact.expected:,.0f} were expected to: {extra.value:+.1f} players for each hour that a "
         f"stack plays ({extra.low:+.1f} to {extra.high:+.1f}).{clear}"
     )
 
 
-def giving_up(waits: Waits) -> str:
+def giving_up(waits: Abandonment) -> str:
     overall = waits.overall
     expired = f" Another {overall.expired:.1%} waited until their ticket expired."
     expired *= overall.expired >= 0.0005
@@ -154,29 +154,29 @@ def giving_up(waits: Waits) -> str:
         f"{overall.gave_up.value:.1%} of those who queued gave up, half of them within "
         f"{short(overall.gave_up_after_s)} s.{expired}"
     )
-    large = [group for group in waits.groups if group.rows >= _FEWEST_TO_NAME]
+    large = [group for group in waits.groups if group.rows >= _MIN_GROUP_ROWS]
     worst = max(large, key=lambda group: group.gave_up.low, default=None)
     if worst and worst.gave_up.low > overall.gave_up.high:
-        said += f" It is worst for {waiter_group(worst)}, at {worst.gave_up.value:.1%}."
+        said += f" It is worst for {group_name(worst)}, at {worst.gave_up.value:.1%}."
     return said
 
 
-def waiter_group(waiters: Waiters) -> str:
-    if waiters.by == "party_size":
-        return "players alone" if waiters.group == "1" else f"parties of {waiters.group}"
-    return f"skill decile {waiters.group}" if waiters.by == "skill" else f"region {waiters.group}"
+def group_name(rates: WaitRates) -> str:
+    if rates.by == "party_size":
+        return "solo players" if rates.group == "1" else f"parties of {rates.group}"
+    return f"skill decile {rates.group}" if rates.by == "skill" else f"region {rates.group}"
 
 
 def _mattering(finding: Finding, factor: str, outcome: str) -> str:
     judged = finding.judgement
     assert judged.effect is not None and judged.between is not None
-    change = f"{points(judged.effect.value)} points ({_range(judged.effect)})"
+    change = f"{points(judged.effect.value)} percentage points (95% CI {_range(judged.effect)})"
     verb, link = ("rise" if judged.effect.value > 0 else "fall"), "with"
     if isinstance(judged.between[0], str):
         verb, link = "depend", "on"
     ours = finding.outcome in _OUTCOMES
-    opening = f"{_opening(outcome)} {verb}" if ours else f"The rate of {outcome} {verb}s"
-    said = [f"{opening} {link} {factor}: {_between(judged)}, the chance moves {change}."]
+    opening = f"{_capitalized(outcome)} {verb}" if ours else f"The rate of {outcome} {verb}s"
+    said = [f"{opening} {link} {factor}: {_between(judged)}, the rate changes by {change}."]
     if judged.bend is not None:
         said.append(f"The curve bends{' upwards' * bool(judged.bends_up)} at {short(judged.bend)}.")
     if judged.accounts_for and (count := judged.accounts_for.value) >= 1:
@@ -199,11 +199,8 @@ def _overlap(pair: list[Finding]) -> str:
         return "the data cannot tell the two gaps apart: either may be the cause."
     other = next(one for one in pair if factor_name(one.factor) not in own)
     if other.alone and other.alone.verdict == NO_EFFECT:
-        return (
-            f"{own[0]} is the one that counts: with it held fixed, {factor_name(other.factor)} "
-            "has no effect."
-        )
-    return f"{own[0]} counts by itself. The data cannot tell whether the other gap adds to it."
+        return f"{own[0]} explains it: with it fixed, {factor_name(other.factor)} has no effect."
+    return f"{own[0]} matters by itself. The data cannot tell whether the other gap adds to it."
 
 
 def _between(judged: Judgement) -> str:
@@ -215,7 +212,7 @@ def _range(effect: Estimate) -> str:
     return f"{points(effect.low)} to {points(effect.high)}"
 
 
-def _opening(words: str) -> str:
+def _capitalized(words: str) -> str:
     """A column's name keeps its spelling."""
     ours = words.startswith((*_FACTORS.values(), *_OUTCOMES.values(), names.PING))
     return words[0].upper() + words[1:] if ours else words

@@ -53,10 +53,11 @@ def run(
         typer.Option(metavar="FILE", help="The playlist to compare with, if not the one tuned."),
     ] = None,
     keep: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Leave costs, limits.ping or the like.")
+        list[str] | None,
+        typer.Option(metavar="KEY", help="Do not change this: costs, limits.ping..."),
     ] = None,
     follow: Annotated[
-        bool, typer.Option("--follow", help="Let the playlist's patience follow the population.")
+        bool, typer.Option("--follow", help="Turn on adaptive widening (patience.follow).")
     ] = False,
     report: Annotated[
         str | None,
@@ -72,7 +73,7 @@ def run(
         int, typer.Option(metavar="N", min=1, max=MAX_RUNS, help="Seeds for each trial.")
     ] = 1,
     fresh_runs: Annotated[
-        int, typer.Option(metavar="N", min=2, max=MAX_RUNS, help="Fresh seeds for the winner.")
+        int, typer.Option(metavar="N", min=2, max=MAX_RUNS, help="Fresh seeds to test the winner.")
     ] = 6,
     players: Players = None,
     days: Days = None,
@@ -100,9 +101,9 @@ def run(
     from tossup.simulation.engine.scenario import resized
     from tossup.simulation.files.scenarios import load_scenario
     from tossup.storage.outputs import check_outputs, write_text
-    from tossup.tuning.cli import output as tune_output
-    from tossup.tuning.engine.results import Size, brief_of
+    from tossup.tuning.engine.results import SearchBudget, tuning_problem
     from tossup.tuning.engine.search_space import following
+    from tossup.tuning.report import text as summary
     from tossup.tuning.report.page import tuning_page
     from tossup.tuning.workflow import tune
 
@@ -122,32 +123,25 @@ def run(
         else load_scenario(scenario or "community")
     )
     world = resized(world, players=players, days=days, interval_s=interval, effort=effort)
-    size = Size(trials, batch, runs, fresh_runs, seed)
-    brief = brief_of(
-        world,
-        following(given) if follow else given,
-        reference,
-        minimize,
-        require or (),
-        keep or (),
-        size,
-    )
+    budget = SearchBudget(trials, batch, runs, fresh_runs, seed)
+    start = following(given) if follow else given
+    problem = tuning_problem(world, start, reference, minimize, require or (), keep or (), budget)
 
-    done = Checkpoint(runs_file)
-    if done.results:
-        tell(f"Resuming from {runs_file}, which holds {count_of(len(done.results), 'run')}.")
+    stored_runs = Checkpoint(runs_file)
+    if stored_runs.results:
+        tell(f"Resuming from {runs_file}, which holds {count_of(len(stored_runs.results), 'run')}.")
     with open_workers(jobs, cluster) as workers, progress_bar("Tuning") as progress:
         if workers.cores > batch * runs:
             tell(f"Only {batch * runs} of {workers.cores} cores are used; raise --batch or --runs.")
-        tuned = tune(brief, workers, done, progress)
+        tuned = tune(problem, workers, stored_runs, progress)
     target = output if tuned.met else nearest
     write_changed(text, given, tuned.judged.playlist, target)
     write_text(page, tuning_page(tuned, Path(target).name))
     tell(f"Wrote {target} and {page}")
     if as_json:
-        print_json(tune_output.as_json(tuned, target))
+        print_json(summary.as_json(tuned, target))
     else:
-        print_lines(tune_output.as_lines(tuned))
+        print_lines(summary.as_lines(tuned))
     if not tuned.met:
         raise typer.Exit(1)
     if not checkpoint:

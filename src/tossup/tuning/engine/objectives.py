@@ -1,4 +1,4 @@
-"""What tuning aims for and must meet, as people write it: wait_p95_s < 90 in regions, deciles."""
+"""Objectives and constraints, as users write them: wait_p95_s < 90 in regions, deciles."""
 
 import math
 import re
@@ -9,30 +9,30 @@ from typing import NamedTuple
 
 from tossup.core.errors import InputError, suggest
 from tossup.core.text import plain_name
-from tossup.simulation.engine.figures import FIGURES, OVERALL, SHARES, Figures, Group
+from tossup.simulation.engine.outcome import FIGURES, OVERALL, SHARES, Figures, Group
 from tossup.simulation.engine.scenario import Scenario
 
 WAITING = ("wait_s", "wait_p95_s", "gave_up")
 
-_MAX_LENGTH = 1000
+_MAX_LENGTH = 1000  # bounds the regular expression's work
 _REQUIREMENT = re.compile(
     r"(?P<figure>\w+) ?(?P<sign>[<>])=? ?(?P<number>\d*\.?\d+(?:e-?\d)?) ?(?P<unit>%|x|m?s)?"
     r"(?: in (?P<where>.+))?"
 )
 _DECILES: list[Group] = [("decile", number) for number in range(1, 11)]
-_OTHER_NAMES = {"wait": "wait_s", "wait_p95": "wait_p95_s", "p95_wait": "wait_p95_s"}
-_OTHER_NAMES |= {"give_ups": "gave_up", "quits": "quit", "stops": "stop"}
+_SYNONYMS = {"wait": "wait_s", "wait_p95": "wait_p95_s", "p95_wait": "wait_p95_s"}
+_SYNONYMS |= {"give_ups": "gave_up", "quits": "quit", "stops": "stop"}
 
 
 @dataclass(frozen=True)
-class Goal:
-    """A figure, as a mean over the players of some groups."""
+class Objective:
+    """The objective: a figure, as a mean over the players of some groups."""
 
     figure: str
     groups: Sequence[Group] = (OVERALL,)
 
     def of(self, runs: Sequence[Figures]) -> float:
-        """Over the runs in which anybody had it, and NaN if there are none."""
+        """The mean over the runs that have the figure, or NaN if none does."""
         means = []
         for run in runs:
             if found := [run[group] for group in self.groups if self.figure in run[group]]:
@@ -40,15 +40,15 @@ class Goal:
         return fmean(means) if means else math.nan
 
 
-class Check(NamedTuple):
+class RequirementCheck(NamedTuple):
     requirement: "Requirement"
     group: Group
     value: float
     bound: float
 
     @property
-    def miss(self) -> float:
-        """As a share of the bound: above 0 where it is missed, and 1 where nobody played."""
+    def violation(self) -> float:
+        """As a share of the bound: above 0 where it is violated, and 1 where nobody played."""
         if math.isnan(self.value):
             return 1.0
         over = (self.value - self.bound) * (1 if self.requirement.at_most else -1)
@@ -57,7 +57,7 @@ class Check(NamedTuple):
 
 @dataclass(frozen=True)
 class Requirement:
-    """A bound that each of its groups must keep. A `relative` one is times the reference's."""
+    """A constraint on each of its groups. A `relative` bound is a multiple of the reference's."""
 
     text: str
     figure: str
@@ -66,26 +66,28 @@ class Requirement:
     at_most: bool = True
     relative: bool = False
 
-    def checks(self, runs: Sequence[Figures], reference: Sequence[Figures]) -> Iterator[Check]:
+    def checks(
+        self, runs: Sequence[Figures], reference: Sequence[Figures]
+    ) -> Iterator[RequirementCheck]:
         """A group in which nobody queued has nothing to meet."""
         for group in self.groups:
-            part = Goal(self.figure, [group])
+            part = Objective(self.figure, [group])
             bound = self.bound
-            if self.relative:  # a mean chance can be below 0, and 1.1x must still be looser
-                bound = (usual := part.of(reference)) + (self.bound - 1) * abs(usual)
+            if self.relative:  # an added probability can be below 0, and 1.1x must still be looser
+                bound = (baseline := part.of(reference)) + (self.bound - 1) * abs(baseline)
             if any(run[group] for run in runs) and not math.isnan(bound):
-                yield Check(self, group, part.of(runs), bound)
+                yield RequirementCheck(self, group, part.of(runs), bound)
 
 
-def read_goal(text: str, scenario: Scenario) -> Goal:
-    name, _, where = _tidied(text).partition(" in ")
+def read_objective(text: str, scenario: Scenario) -> Objective:
+    name, _, where = _normalized(text).partition(" in ")
     if (figure := _figure(name)) == "matches_per_player":
-        raise InputError("fewer matches_per_player is no goal; require it to be above a number")
-    return Goal(figure, _groups(where, scenario))
+        raise InputError("fewer matches_per_player is no goal; set a minimum with --require")
+    return Objective(figure, _groups(where, scenario))
 
 
 def read_requirement(text: str, scenario: Scenario) -> Requirement:
-    if not (found := _REQUIREMENT.fullmatch(_tidied(text))):
+    if not (found := _REQUIREMENT.fullmatch(_normalized(text))):
         raise InputError(
             f"cannot read the requirement {text!r:.80}. Write one such as 'gave_up < 2%', "
             "'ping < 1.1x' or 'wait_p95_s < 90 in regions, deciles', in quotation marks"
@@ -97,7 +99,7 @@ def read_requirement(text: str, scenario: Scenario) -> Requirement:
     if unit not in (None, "x", units):
         raise InputError(f"{figure} is not in {unit}; for a tenth more than now, write 1.1x")
     return Requirement(
-        _tidied(text),
+        _normalized(text),
         figure,
         _groups(found["where"] or "", scenario),
         number / 100 if unit == "%" else number,
@@ -106,34 +108,32 @@ def read_requirement(text: str, scenario: Scenario) -> Requirement:
     )
 
 
-def usual_fairness(scenario: Scenario, has_teams: bool) -> str:
-    """What the scenario's players mind, or else the plainest gap."""
+def default_fairness(scenario: Scenario, has_teams: bool) -> str:
+    """The default figure for fairness: added churn if the scenario has any, or else a gap."""
     if scenario.quit.curves() or scenario.stop.curves():
         return "harm"
     return "team_gap" if has_teams else "personal_gap"
 
 
-def with_the_other_side(
-    goal: Goal, requirements: Sequence[Requirement], fairness: str
+def with_default_bound(
+    objective: Objective, requirements: Sequence[Requirement], fairness: str
 ) -> list[Requirement]:
-    """Unless told otherwise, fairness is not bought with waiting, nor the other way round."""
-    if any((one.figure in WAITING) != (goal.figure in WAITING) for one in requirements):
+    """Unless a requirement says otherwise, fairness may not cost waiting, nor waiting fairness."""
+    if any((one.figure in WAITING) != (objective.figure in WAITING) for one in requirements):
         return list(requirements)
-    held = fairness if goal.figure in WAITING else "wait_s"
-    return [
-        *requirements,
-        Requirement(f"{held} < 1x (by default)", held, [OVERALL], 1.0, relative=True),
-    ]
+    held = fairness if objective.figure in WAITING else "wait_s"
+    default = Requirement(f"{held} < 1x (by default)", held, [OVERALL], 1.0, relative=True)
+    return [*requirements, default]
 
 
-def _tidied(text: str) -> str:
+def _normalized(text: str) -> str:
     return " ".join(
         text[:_MAX_LENGTH].lower().replace("\u2264", "<").replace("\u2265", ">").split()
     )
 
 
 def _figure(name: str) -> str:
-    figure = _OTHER_NAMES.get(plain_name(name), plain_name(name))
+    figure = _SYNONYMS.get(plain_name(name), plain_name(name))
     if figure not in FIGURES[1:]:
         raise InputError(f"unknown figure {name!r:.60}; {suggest(figure, FIGURES[1:])}")
     return figure

@@ -7,25 +7,25 @@ from typing import NamedTuple
 
 from tossup.core.errors import InputError
 from tossup.core.playlist import Playlist
-from tossup.simulation.engine.figures import Figures
+from tossup.simulation.engine.outcome import Figures
 from tossup.simulation.engine.scenario import Scenario
 from tossup.tuning.engine.objectives import (
     WAITING,
-    Check,
-    Goal,
+    Objective,
     Requirement,
-    read_goal,
+    RequirementCheck,
+    default_fairness,
+    read_objective,
     read_requirement,
-    usual_fairness,
-    with_the_other_side,
+    with_default_bound,
 )
-from tossup.tuning.engine.search_space import knobs_of
+from tossup.tuning.engine.search_space import parameters_of
 
-_MISS_WEIGHT = 3.0  # missing a requirement by 1% is as bad as a goal that is 3% worse
-_WORST = 1e6
+_PENALTY_WEIGHT = 3.0  # missing a requirement by 1% is as bad as a goal that is 3% worse
+_WORST = 1e6  # the loss of a playlist that makes no matches; finite, as CMA-ES needs
 
 
-class Size(NamedTuple):
+class SearchBudget(NamedTuple):
     """How much is simulated. `runs` are for each trial, and `fresh_runs` for the winner."""
 
     trials: int = 48
@@ -36,84 +36,87 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Brief:
-    """Relative requirements, and the final comparison, are against the `reference`."""
+class TuningProblem:
+    """Relative requirements, and the final comparison, are against the `reference` playlist."""
 
     scenario: Scenario
     playlist: Playlist
     reference: Playlist
-    knobs: Sequence[str]
-    goal: Goal
+    parameters: Sequence[str]
+    objective: Objective
     fairness: str  # the figure that the chart sets against waiting
     requirements: Sequence[Requirement]
-    size: Size
+    budget: SearchBudget
 
 
-def brief_of(
+def tuning_problem(
     scenario: Scenario,
     playlist: Playlist,
     reference: Playlist,
     minimize: str | None,
     require: Sequence[str],
     keep: Sequence[str],
-    size: Size,
-) -> Brief:
-    if size.seed < 0:
-        raise InputError(f"the seed must be 0 or more, not {size.seed}")
-    fairness = usual_fairness(scenario, playlist.teams != "ffa")
-    goal = read_goal(minimize or fairness, scenario)
-    fairness = fairness if goal.figure in WAITING else goal.figure
+    budget: SearchBudget,
+) -> TuningProblem:
+    if budget.seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {budget.seed}")
+    fairness = default_fairness(scenario, playlist.teams != "ffa")
+    objective = read_objective(minimize or fairness, scenario)
+    fairness = fairness if objective.figure in WAITING else objective.figure
     asked = [read_requirement(text, scenario) for text in require]
-    requirements = with_the_other_side(goal, asked, fairness)
-    knobs = knobs_of(playlist, keep)
-    return Brief(scenario, playlist, reference, knobs, goal, fairness, requirements, size)
+    requirements = with_default_bound(objective, asked, fairness)
+    parameters = parameters_of(playlist, keep)
+    return TuningProblem(
+        scenario, playlist, reference, parameters, objective, fairness, requirements, budget
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredPlaylist:
     """A playlist's runs, beside those of the reference on the same seeds."""
 
-    brief: Brief
+    problem: TuningProblem
     playlist: Playlist
     runs: Sequence[Figures]
     reference: Sequence[Figures]
 
     @property
-    def checks(self) -> list[Check]:
+    def checks(self) -> list[RequirementCheck]:
         """For each requirement, the group that does worst."""
-        each = (list(one.checks(self.runs, self.reference)) for one in self.brief.requirements)
-        return [max(checks, key=lambda check: check.miss) for checks in each if checks]
+        each = (list(one.checks(self.runs, self.reference)) for one in self.problem.requirements)
+        return [max(checks, key=lambda check: check.violation) for checks in each if checks]
 
     @property
     def meets_all(self) -> bool:
-        played = not math.isnan(self.brief.goal.of(self.runs))
-        return played and all(check.miss <= 0 for check in self.checks)
+        played = not math.isnan(self.problem.objective.of(self.runs))
+        return played and all(check.violation <= 0 for check in self.checks)
 
     @property
     def loss(self) -> float:
-        """The goal as a share of the reference's, plus a charge that slopes towards the lawful."""
-        value, usual = self.brief.goal.of(self.runs), abs(self.brief.goal.of(self.reference))
+        """The objective as a share of the reference's, plus an exact penalty for violations."""
+        objective = self.problem.objective
+        value, baseline = objective.of(self.runs), abs(objective.of(self.reference))
         if math.isnan(value):
             return _WORST
-        misses = sum(max(0, check.miss) for check in self.checks)
-        return value / (usual if usual > 0 else 1) + _MISS_WEIGHT * misses
+        violations = sum(max(0, check.violation) for check in self.checks)
+        return value / (baseline if baseline > 0 else 1) + _PENALTY_WEIGHT * violations
 
 
 @dataclass(frozen=True, eq=False)
-class Tuned:
-    trials: Sequence[Scored]  # on the search's seeds; the first is the playlist as given
-    chosen: int  # a place among the trials
-    judged: Scored  # the chosen one, on all the seeds that chose it
-    fresh: Scored  # and on seeds that had no say
+class TuningResult:
+    trials: Sequence[ScoredPlaylist]  # on the search's seeds; the first is the playlist as given
+    chosen: int  # an index into `trials`
+    judged: ScoredPlaylist  # the chosen one, on all the selection seeds
+    fresh: ScoredPlaylist  # and on held-out seeds
 
     @property
     def met(self) -> bool:
-        """The seeds that chose it flatter it, so the fresh ones must agree."""
+        """Selection biases the result on its own seeds, so the held-out ones must agree."""
         return self.judged.meets_all and self.fresh.meets_all
 
     @property
     def front(self) -> list[int]:
-        """The trials that no other beats on both waiting and fairness, the quickest first."""
+        """The Pareto front of waiting and fairness, as indices of trials, shortest wait first."""
         points = sorted(
             (self.position(one), at)
             for at, one in enumerate(self.trials)
@@ -126,13 +129,13 @@ class Tuned:
                 fairest = unfairness
         return front
 
-    def position(self, trial: Scored) -> tuple[float, float]:
-        wait, fairness = axes(trial.brief)
+    def position(self, trial: ScoredPlaylist) -> tuple[float, float]:
+        wait, fairness = axes(trial.problem)
         return wait.of(trial.runs), fairness.of(trial.runs)
 
 
-def axes(brief: Brief) -> tuple[Goal, Goal]:
-    """Waiting and fairness. The goal is one of them."""
-    if brief.goal.figure == brief.fairness:
-        return Goal("wait_s"), brief.goal
-    return brief.goal, Goal(brief.fairness)
+def axes(problem: TuningProblem) -> tuple[Objective, Objective]:
+    """The two axes of the trade-off, waiting and fairness. The objective is one of them."""
+    if problem.objective.figure == problem.fairness:
+        return Objective("wait_s"), problem.objective
+    return problem.objective, Objective(problem.fairness)

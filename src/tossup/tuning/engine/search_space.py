@@ -1,6 +1,7 @@
-"""The ways in which tuning may change a playlist. Each knob runs from -1 to 1, and 0 is as given.
+"""The parameters by which tuning changes a playlist. Each runs from -1 to 1, and 0 is as given.
 
-A limit never ends wider than it does in the given playlist, as that is its owner's last word.
+No limit ends wider than in the given playlist. The sampler orders parameters by name, so renaming
+one changes the search, and a stored checkpoint would no longer match it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,33 +11,36 @@ from tossup.core.curves import Points
 from tossup.core.errors import InputError, suggest
 from tossup.core.playlist import Playlist
 
-# For a playlist that has costs but no price on time, in chances that a player leaves.
-USUAL_WAIT_CURVE: Points = ((0, 0.04), (60, 0.12), (300, 0.5))
+# For a playlist that has costs but no wait cost. Like the others, it is a probability of leaving.
+DEFAULT_WAIT_CURVE: Points = ((0, 0.04), (60, 0.12), (300, 0.5))
 
-_WEIGHT, _WAIT_PRICE, _WAIT_START, _PACE, _TIGHTEST_START, _TIGHTEST_FIXED = 4, 8, 4, 8, 3, 2
+# The factor by which a parameter of 1 or -1 scales its number. Waiting has the wider ranges, since
+# it is what playlists trade fairness against.
+_WEIGHT_RANGE, _WAIT_WEIGHT_RANGE, _WAIT_START_RANGE, _PACE_RANGE = 4, 8, 4, 8
+_TIGHTEST_START, _TIGHTEST_FIXED = 3, 2  # a limit that never widens can shut players out for good
 _SIDES = ("max", "behind", "ahead")
 
 
-def knobs_of(playlist: Playlist, keep: Sequence[str] = ()) -> list[str]:
+def parameters_of(playlist: Playlist, keep: Sequence[str] = ()) -> list[str]:
     """`keep` names what must stay as it is, such as costs or limits.ping."""
-    knobs = [f"costs.{name}.weight" for name in playlist.costs if name != "wait"]
+    parameters = [f"costs.{name}.weight" for name in playlist.costs if name != "wait"]
     if playlist.costs:
-        knobs += ["costs.wait.weight"] + ["costs.wait.start"] * (not playlist.patience.follow)
+        parameters += ["costs.wait.weight"] + ["costs.wait.start"] * (not playlist.patience.follow)
     for name, limit in playlist.limits.items():
         bounds = [points for side in _SIDES if (points := getattr(limit, side))]
         if any(map(_widens, bounds)):
-            knobs += [f"limits.{name}.start", f"limits.{name}.pace"]
+            parameters += [f"limits.{name}.start", f"limits.{name}.pace"]
         elif any(len(points) == 1 and points[0][1] for points in bounds):
-            knobs.append(f"limits.{name}.size")
+            parameters.append(f"limits.{name}.size")
     parts = ["costs", "limits", *(f"costs.{name}" for name in ("wait", *playlist.costs))]
     parts += [f"limits.{name}" for name in playlist.limits]
     for part in keep:
         if part not in parts:
             raise InputError(f"{playlist.name} has no {part!r} to keep; {suggest(part, parts)}")
-        knobs = [knob for knob in knobs if not knob.startswith(part + ".")]
-    if not knobs:
+        parameters = [parameter for parameter in parameters if not parameter.startswith(part + ".")]
+    if not parameters:
         raise InputError(f"{playlist.name} has no cost or limit left to tune; give it one")
-    return knobs
+    return parameters
 
 
 def following(playlist: Playlist) -> Playlist:
@@ -45,24 +49,24 @@ def following(playlist: Playlist) -> Playlist:
     return Playlist(**keys)
 
 
-def turned(playlist: Playlist, knobs: Mapping[str, float]) -> Playlist:
-    """Its numbers are rounded, so that what is simulated is what is written."""
+def apply_parameters(playlist: Playlist, parameters: Mapping[str, float]) -> Playlist:
+    """The playlist with these parameters. Rounded, so what is simulated is what is written."""
     costs, limits = dict(playlist.costs), {}
     keys: dict[str, Any]
-    if "costs.wait.weight" in knobs:
-        costs.setdefault("wait", USUAL_WAIT_CURVE)
+    if "costs.wait.weight" in parameters:
+        costs.setdefault("wait", DEFAULT_WAIT_CURVE)
     for name, points in costs.items():
-        weight, start = (knobs.get(f"costs.{name}.{part}", 0) for part in ("weight", "start"))
+        weight, start = (parameters.get(f"costs.{name}.{part}", 0) for part in ("weight", "start"))
         if weight or start:
-            factor = (_WAIT_PRICE if name == "wait" else _WEIGHT) ** weight
-            lift = min(y for _, y in points) * (_WAIT_START**start - 1)
+            factor = (_WAIT_WEIGHT_RANGE if name == "wait" else _WEIGHT_RANGE) ** weight
+            lift = min(y for _, y in points) * (_WAIT_START_RANGE**start - 1)
             prices = _rounded([(y + lift) * factor for _, y in points])
             costs[name] = tuple(zip((x for x, _ in points), prices, strict=True))
     for name, limit in playlist.limits.items():
-        turns = [knobs.get(f"limits.{name}.{part}", 0) for part in ("start", "pace", "size")]
+        values = [parameters.get(f"limits.{name}.{part}", 0) for part in ("start", "pace", "size")]
         keys = limit.model_dump(exclude_unset=True)
         limits[name] = keys | {
-            side: _bound(keys[side], *turns) for side in _SIDES if keys.get(side)
+            side: _bound(keys[side], *values) for side in _SIDES if keys.get(side)
         }
     keys = playlist.model_dump(exclude_unset=True) | {"costs": costs, "limits": limits}
     return Playlist(**keys)
@@ -86,7 +90,7 @@ def _bound(points: Points, start: float, pace: float, size: float) -> Points:
         last if old == last else min(new, last)
         for new, (_, old) in zip(limits, points, strict=True)
     ]
-    waits = _rounded([wait / _PACE**pace for wait, _ in points])
+    waits = _rounded([wait / _PACE_RANGE**pace for wait, _ in points])
     return tuple(zip(waits, limits, strict=True))
 
 

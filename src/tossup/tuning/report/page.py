@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from tossup.pages.frame import COLOURS, GREY, INK, as_text, chart, render, titled
-from tossup.simulation.report import SHOWN
-from tossup.tuning.engine.objectives import Goal
-from tossup.tuning.engine.results import Tuned, axes
+from tossup.simulation.report import FIGURE_FORMATS
+from tossup.tuning.engine.objectives import Objective
+from tossup.tuning.engine.results import TuningResult, axes
 from tossup.tuning.report import text as words
 
 
-def tuning_page(tuned: Tuned, written: str) -> str:
+def tuning_page(tuned: TuningResult, written: str) -> str:
     return render(
         __package__,
         "tuning.html",
-        name=tuned.fresh.brief.playlist.name,
+        name=tuned.fresh.problem.playlist.name,
         written=written,
         words=words,
         tuned=tuned,
@@ -23,8 +23,8 @@ def tuning_page(tuned: Tuned, written: str) -> str:
     )
 
 
-def _trade_off(tuned: Tuned) -> dict[str, Any]:
-    trials, (waiting, fairness) = tuned.trials, axes(tuned.fresh.brief)
+def _trade_off(tuned: TuningResult) -> dict[str, Any]:
+    trials, (waiting, fairness) = tuned.trials, axes(tuned.fresh.problem)
 
     def dots(name: str, places: Sequence[int], **marker: Any) -> dict[str, Any]:
         points = {at: tuned.position(trials[at]) for at in places}
@@ -38,13 +38,13 @@ def _trade_off(tuned: Tuned) -> dict[str, Any]:
             "marker": {"size": 8} | marker,
         }
 
-    lawful = [at for at, trial in enumerate(trials) if trial.meets_all]
-    others = [at for at in range(len(trials)) if at not in lawful]
+    feasible = [at for at, trial in enumerate(trials) if trial.meets_all]
+    others = [at for at in range(len(trials)) if at not in feasible]
     before = trials[0].reference
     traces = [
         dots("Best trade-offs", tuned.front)
         | {"mode": "lines", "line": {"color": GREY, "width": 1}},
-        dots("Met the requirements at first", lawful, color=COLOURS[0]),
+        dots("Met the requirements in the search", feasible, color=COLOURS[0]),
         dots("Missed one", others, color=GREY, symbol="circle-open"),
         dots("Before", (), color=INK, symbol="diamond", size=13)
         | {"x": [waiting.of(before)], "y": [fairness.of(before)]},
@@ -55,7 +55,7 @@ def _trade_off(tuned: Tuned) -> dict[str, Any]:
     return figure
 
 
-def _axis(goal: Goal) -> dict[str, Any]:
-    form = SHOWN[goal.figure][2]
+def _axis(objective: Objective) -> dict[str, Any]:
+    form = FIGURE_FORMATS[objective.figure][2]
     ticks = {"tickformat": ".1%"} if "%" in form else {}
-    return titled(as_text(words.title_of(goal))) | {"hoverformat": form} | ticks
+    return titled(as_text(words.title_of(objective))) | {"hoverformat": form} | ticks

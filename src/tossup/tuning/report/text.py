@@ -1,74 +1,72 @@
-"""What tuning found, in sentences and tables that the terminal and the page share."""
+"""What tuning found: sentences and tables for the terminal and the page, and JSON."""
 
 import math
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from tossup.core.estimates import mean_of
 from tossup.core.playlist import Playlist
 from tossup.core.text import count_of, listed, short
-from tossup.simulation.engine.figures import FIGURES, OVERALL, averaged, differences
-from tossup.simulation.report import SHOWN, group_name, with_margin
-from tossup.tuning.engine.objectives import Goal
-from tossup.tuning.engine.results import Scored, Tuned
+from tossup.simulation.engine.outcome import OVERALL, averaged, differences
+from tossup.simulation.report import (
+    FIGURE_FORMATS,
+    MARGINS,
+    group_name,
+    means_as_json,
+    side_by_side,
+)
+from tossup.terminal.output import aligned
+from tossup.tuning.engine.objectives import Objective
+from tossup.tuning.engine.results import ScoredPlaylist, TuningResult
 
 Table: TypeAlias = list[list[str]]  # the first row is its heading
 
-MARGINS = (
-    "All figures are simulated. ± is half of a 95% interval; * marks one that leaves out zero."
-)
+FOOTNOTE = f"All figures are simulated. {MARGINS}"
 BY_GROUP = ("harm", "wait_s", "wait_p95_s", "gave_up", "team_gap", "personal_gap", "ping")
 
 
-def title_of(goal: Goal) -> str:
-    where = "" if list(goal.groups) == [OVERALL] else f" in {listed(map(group_name, goal.groups))}"
-    return SHOWN[goal.figure][0] + where
+def title_of(objective: Objective) -> str:
+    name, groups = FIGURE_FORMATS[objective.figure][0], list(objective.groups)
+    return name if groups == [OVERALL] else f"{name} in {listed(map(group_name, groups))}"
 
 
-def setting(tuned: Tuned) -> str:
-    brief = tuned.fresh.brief
-    scenario = brief.scenario
+def setting(tuned: TuningResult) -> str:
+    problem = tuned.fresh.problem
+    scenario = problem.scenario
     return (
-        f"Tried {len(tuned.trials)} versions of {brief.playlist.name} on {scenario.name}, with "
+        f"Tried {len(tuned.trials)} versions of {problem.playlist.name} on {scenario.name}, with "
         f"{scenario.players:,} players for {short(scenario.days)} day{'s' * (scenario.days != 1)}."
     )
 
 
-def verdict(tuned: Tuned) -> list[str]:
+def verdict(tuned: TuningResult) -> list[str]:
     """The first sentence is the outcome, and so a failure comes before the finding."""
-    fresh, brief = tuned.fresh, tuned.fresh.brief
+    fresh, problem = tuned.fresh, tuned.fresh.problem
     sentences = [_finding(tuned)] if tuned.met else [_failure(tuned), _finding(tuned)]
-    if "wait" in fresh.playlist.costs and "wait" not in brief.playlist.costs:
-        sentences.append("The playlist had no price on time, so it has been given a wait curve.")
+    if "wait" in fresh.playlist.costs and "wait" not in problem.playlist.costs:
+        sentences.append("The playlist had no cost for waiting, so a wait curve was added.")
     return sentences
 
 
-def comparison(tuned: Tuned) -> Table:
+def comparison(tuned: TuningResult) -> Table:
     fresh = tuned.fresh
-    columns = (
-        averaged(fresh.reference),
-        averaged(fresh.runs),
-        differences(fresh.runs, fresh.reference),
-    )
-    rows = [[f"On {count_of(len(fresh.runs), 'fresh seed')}", "Before", "Tuned", "Difference"]]
-    for figure in FIGURES[1:]:
-        name, _, form = SHOWN[figure]
-        cells = [
-            with_margin(c[OVERALL].get(figure), s, form)
-            for c, s in zip(columns, ("", "", "+"), strict=True)
-        ]
-        rows += [[name, *cells]] * any(cells)
-    return rows
+    columns = [
+        ("Before", averaged(fresh.reference), ""),
+        ("Tuned", averaged(fresh.runs), ""),
+        ("Difference", differences(fresh.runs, fresh.reference), "+"),
+    ]
+    return side_by_side(f"On {count_of(len(fresh.runs), 'fresh seed')}", columns)
 
 
-def by_group(tuned: Tuned) -> Table:
+def by_group(tuned: TuningResult) -> Table:
     before, after = averaged(tuned.fresh.reference), averaged(tuned.fresh.runs)
     figures = [figure for figure in BY_GROUP if figure in after[OVERALL]]
-    rows = [["", *(SHOWN[figure][1] or figure.title() for figure in figures)]]
+    rows = [["", *(FIGURE_FORMATS[figure][1] or figure.title() for figure in figures)]]
     for group in filter(after.get, after):
         cells = (
             " → ".join(
-                f"{m[group][f].value:{SHOWN[f][2]}}" if f in m[group] else "none"
+                f"{m[group][f].value:{FIGURE_FORMATS[f][2]}}" if f in m[group] else "none"
                 for m in (before, after)
             )
             for f in figures
@@ -77,57 +75,54 @@ def by_group(tuned: Tuned) -> Table:
     return rows
 
 
-def requirements(tuned: Tuned) -> Table:
+def requirements(tuned: TuningResult) -> Table:
     rows = [["Requirement, on fresh seeds", "Worst in", "Value", "Bound", ""]]
     for check in tuned.fresh.checks:
-        form = SHOWN[check.requirement.figure][2]
+        form = FIGURE_FORMATS[check.requirement.figure][2]
         value = "none" if math.isnan(check.value) else f"{check.value:{form}}"
         cells = [group_name(check.group), value, f"{check.bound:{form}}"]
-        rows.append([check.requirement.text, *cells, "missed" if check.miss > 0 else "met"])
+        rows.append([check.requirement.text, *cells, "missed" if check.violation > 0 else "met"])
     return rows
 
 
-def changes(tuned: Tuned) -> Table:
-    old, new = (_curves(one) for one in (tuned.fresh.brief.playlist, tuned.fresh.playlist))
-    rows = [
-        [key, _spelt(old.get(key)), _spelt(new[key])] for key in new if old.get(key) != new[key]
-    ]
+def changes(tuned: TuningResult) -> Table:
+    old, new = (_curves(one) for one in (tuned.fresh.problem.playlist, tuned.fresh.playlist))
+    changed = [key for key in new if old.get(key) != new[key]]
+    rows = [[key, _format_curve(old.get(key)), _format_curve(new[key])] for key in changed]
     return [["Changed", "From", "To"], *rows]
 
 
-def _failure(tuned: Tuned) -> str:
+def _failure(tuned: TuningResult) -> str:
     if tuned.judged.meets_all:
         return (
             f"Not met: on fresh seeds the chosen version misses {_missed(tuned.fresh)}, which it "
             "met in the search. Give a looser --require, or use more --runs or --days."
         )
-    lucky = " once the finalists had played again" * any(one.meets_all for one in tuned.trials)
+    lucky = " when the best were run again" * any(one.meets_all for one in tuned.trials)
     return (
         f"No version met {_missed(tuned.judged)}{lucky}; this is the nearest. Give a looser "
         "--require, widen the final limits, or run it again with more --trials."
     )
 
 
-def _missed(scored: Scored) -> str:
-    missed = [f"'{check.requirement.text}'" for check in scored.checks if check.miss > 0]
+def _missed(scored: ScoredPlaylist) -> str:
+    missed = [f"'{check.requirement.text}'" for check in scored.checks if check.violation > 0]
     return listed(missed or ["the goal"])
 
 
-def _finding(tuned: Tuned) -> str:
-    fresh, brief = tuned.fresh, tuned.fresh.brief
+def _finding(tuned: TuningResult) -> str:
+    fresh, problem = tuned.fresh, tuned.fresh.problem
     if fresh.runs == fresh.reference:
         return "No version did better than the playlist as it is."
-    goal, form = brief.goal, SHOWN[brief.goal.figure][2]
+    objective, form = problem.objective, FIGURE_FORMATS[problem.objective.figure][2]
     pairs = zip(fresh.runs, fresh.reference, strict=True)
-    gains = [gain for a, b in pairs if not math.isnan(gain := goal.of([a]) - goal.of([b]))]
+    gains = [d for a, b in pairs if not math.isnan(d := objective.of([a]) - objective.of([b]))]
     if len(gains) < 2:
-        return f"{title_of(goal)}: too few matches were made to say."
+        return f"{title_of(objective)}: too few matches were made to say."
     change = mean_of(gains)
-    doubt = "" if change.low * change.high > 0 else " A change of that size could be chance."
-    return (
-        f"{title_of(goal)}: from {goal.of(fresh.reference):{form}} to {goal.of(fresh.runs):{form}} "
-        f"on fresh seeds.{doubt}"
-    )
+    doubt = "" if change.low * change.high > 0 else " That is not statistically significant."
+    before, after = objective.of(fresh.reference), objective.of(fresh.runs)
+    return f"{title_of(objective)}: from {before:{form}} to {after:{form}} on fresh seeds.{doubt}"
 
 
 def _curves(playlist: Playlist) -> dict[str, Any]:
@@ -140,7 +135,64 @@ def _curves(playlist: Playlist) -> dict[str, Any]:
     return curves | {f"costs.{name}": points for name, points in playlist.costs.items()}
 
 
-def _spelt(points: Sequence[tuple[float, float]] | None) -> str:
+def _format_curve(points: Sequence[tuple[float, float]] | None) -> str:
     """A long curve shows its ends."""
     parts = [f"{x:g}: {y:g}" for x, y in points or ()]
     return ", ".join(parts if len(parts) < 4 else [parts[0], "...", parts[-1]]) or "none"
+
+
+def as_lines(tuned: TuningResult) -> Iterator[str]:
+    for paragraph in (setting(tuned), *verdict(tuned)):
+        yield from (*textwrap.wrap(paragraph, 100), "")
+    for rows, align in (
+        (comparison(tuned), "<>>>"),
+        (requirements(tuned), "<<>><"),
+        (changes(tuned), "<<<"),
+    ):
+        if rows[1:]:
+            yield from (*aligned(rows, align), "")
+    yield FOOTNOTE
+
+
+def as_json(tuned: TuningResult, written: str) -> dict[str, Any]:
+    fresh, problem, front = tuned.fresh, tuned.fresh.problem, tuned.front
+    points = zip(tuned.trials, map(tuned.position, tuned.trials), strict=True)
+    return {
+        "written": written,
+        "met": tuned.met,
+        "scenario": problem.scenario.name,
+        "minimized": problem.objective.figure,
+        "fairness": problem.fairness,
+        "chosen": tuned.chosen + 1,
+        "trials": [
+            {
+                "trial": at + 1,
+                "waiting": _number(waiting),
+                "fairness": _number(fairness),
+                "met": trial.meets_all,
+                "on_front": at in front,
+            }
+            for at, (trial, (waiting, fairness)) in enumerate(points)
+        ],
+        "fresh": {
+            "runs": len(fresh.runs),
+            "met": fresh.meets_all,
+            "requirements": [
+                {
+                    "requirement": check.requirement.text,
+                    "worst_group": group_name(check.group),
+                    "value": _number(check.value),
+                    "bound": check.bound,
+                    "met": check.violation <= 0,
+                }
+                for check in fresh.checks
+            ],
+            "before": means_as_json(averaged(fresh.reference)),
+            "tuned": means_as_json(averaged(fresh.runs)),
+            "difference": means_as_json(differences(fresh.runs, fresh.reference)),
+        },
+    }
+
+
+def _number(value: float) -> float | None:
+    return None if math.isnan(value) else value

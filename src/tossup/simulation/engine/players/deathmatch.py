@@ -13,9 +13,10 @@ EMPTY_SEAT = 700.0  # points below the match's mean that a seat plays at while n
 _KILLS_EACH = 12.5  # for each player of the winning team, so 4v4 goes to 50
 _HALF_SCORE = 300.0  # a team that performs this far below the winner scores half as much
 _DOUBLE_KILLS = 450.0  # a lead that doubles a player's kills and halves the deaths
+_MIN_LENGTH, _LENGTH_SIGMA = 0.15, 0.12  # assumed: close matches last longer, with log-normal noise
 
 
-class Result(NamedTuple):
+class DeathmatchResult(NamedTuple):
     duration_s: Array  # [match]
     rank: Array  # [team]
     score: Array  # [team]
@@ -30,11 +31,11 @@ def play(
     offsets: Array | float,
     match_s: float,
     rng: np.random.Generator,
-) -> Result:
+) -> DeathmatchResult:
     """`strength` is each player's hidden skill with any party bonus, and `offsets` each team's."""
-    form = strength + rng.normal(0, LUCK, len(strength))
-    level = lineups.over_match(np.add, lineups.over_team(np.add, form)) / lineups.match_sizes
-    lead = form - lineups.match_to_rows(level)
+    performance = strength + rng.normal(0, LUCK, len(strength))
+    level = lineups.over_match(np.add, lineups.over_team(np.add, performance)) / lineups.match_sizes
+    lead = performance - lineups.match_to_rows(level)
     on_field = lineups.team_means(share_played * lead - (1 - share_played) * EMPTY_SEAT) + offsets
     # Whoever stays to the end beats a team that walked out.
     walked_out = lineups.over_team(np.maximum, share_played) < 1
@@ -47,14 +48,19 @@ def play(
     score = np.floor(limit * 0.5 ** (behind / _HALF_SCORE)).astype(np.int64)
     rank = np.floor(lineups.places(-score)).astype(np.int64) + 1
     closeness = lineups.over_match(np.add, score / limit) / lineups.team_counts
-    duration = np.round(match_s * (0.15 + closeness) * rng.lognormal(0, 0.12, len(closeness)))
+    noise = rng.lognormal(0, _LENGTH_SIGMA, len(closeness))
+    duration = np.round(match_s * (_MIN_LENGTH + closeness) * noise)
     edge = 2 ** np.clip(lead / _DOUBLE_KILLS, -10, 10)
     kills, deaths = _deal_kills(lineups, score, share_played * edge, share_played / edge, rng)
-    return Result(duration, rank, score, kills, deaths)
+    return DeathmatchResult(duration, rank, score, kills, deaths)
 
 
 def _deal_kills(
-    lineups: Lineups, score: Array, deadly: Array, exposed: Array, rng: np.random.Generator
+    lineups: Lineups,
+    score: Array,
+    kill_weights: Array,
+    death_weights: Array,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """Each point is one kill, by someone on the team, of someone on another."""
     first, end = lineups.first_rows, lineups.first_rows + lineups.team_sizes
@@ -64,16 +70,15 @@ def _deal_kills(
 
     def hits(bounds: Array, draws: Array) -> Array:
         rows = np.searchsorted(bounds[1:-1], draws, "right")
-        return np.bincount(rows, minlength=len(deadly))
+        return np.bincount(rows, minlength=len(kill_weights))
 
-    bounds = np.append(0, np.cumsum(deadly))
+    bounds = np.append(0, np.cumsum(kill_weights))
     draws = each(bounds[first]) + each(bounds[end] - bounds[first]) * rng.random(score.sum())
     kills = hits(bounds, draws)
 
-    bounds = np.append(0, np.cumsum(exposed))
+    bounds = np.append(0, np.cumsum(death_weights))
     own = bounds[end] - bounds[first]
-    rivals = lineups.to_teams(lineups.over_match(np.add, own)) - own
     draws = each(lineups.to_teams(bounds[first[lineups.first_teams]]))
-    draws += each(rivals) * rng.random(len(draws))
+    draws += each(lineups.sum_of_rivals(own)) * rng.random(len(draws))
     draws += each(own) * (draws >= each(bounds[first]))  # step over the killer's own team
     return kills, hits(bounds, draws)

@@ -9,13 +9,13 @@ from tossup.core.arrays import Array
 from tossup.rating.engine.records import CENTRE, DAY
 from tossup.simulation.engine.scenario import Scenario
 
-LEAST_PING, PING_PER_KM = 18.0, 0.016
+LEAST_PING, PING_PER_KM = 18.0, 0.016  # the median last mile in ms, and light in fibre with detours
 
-_FRIENDS_ALIKE = 0.6  # the share of the variance in skill that friends have in common
-_STACK_LEAD, _OLD_HAND_LEAD = 2.2, 1.5  # in standard deviations above the mean
-_STACK_STOPPING = 0.4  # times the usual chance, so their evenings are long
-_HOSTS = 0.4
-_RUSH_S = 3600.0
+_FRIEND_CORRELATION = 0.6  # the share of the variance in skill that friends have in common
+_STACK_LEAD, _SMURF_LEAD = 2.2, 1.5  # of stacks and smurfs, in standard deviations of skill
+_STACK_STOPPING = 0.4  # times the usual probability, so their sessions are long
+_HOST_SHARE = 0.4  # assumed: the share of players whose connection can host
+_RUSH_S = 3600.0  # assumed: the mean arrival time of those who rush in at a launch
 _EARTH_KM = 6371.0
 
 
@@ -33,16 +33,16 @@ class Population:
     servers: list[str]
     pings: Array  # [player, server]
     can_host: Array
-    quit_habit: Array  # times the usual chance
-    stop_habit: Array
+    quit_factor: Array  # times the base rate
+    stop_factor: Array
 
     def __len__(self) -> int:
         return len(self.ids)
 
 
 @dataclass(frozen=True, eq=False)
-class Visits:
-    """In order of time."""
+class Sessions:
+    """The start of each session, in order of time."""
 
     circle: Array
     at: Array  # seconds from the start
@@ -55,41 +55,41 @@ def draw_population(scenario: Scenario, rng: np.random.Generator) -> Population:
     circles = int(circle[-1]) + 1
     stacked = circle < scenario.parties.stacks
     new_account = (rng.random(circles) < skills.newcomers)[circle] & ~stacked
-    old_hand = new_account & (rng.random(count) < skills.old_hands)
+    smurf = new_account & (rng.random(count) < skills.old_hands)
 
-    standing = math.sqrt(_FRIENDS_ALIKE) * rng.normal(size=circles)[circle]
-    standing += math.sqrt(1 - _FRIENDS_ALIKE) * rng.normal(size=count)
-    standing = np.where(stacked, _STACK_LEAD + 0.25 * standing, standing)
-    standing = np.where(old_hand, _OLD_HAND_LEAD + 0.5 * np.abs(standing), standing)
+    z_score = math.sqrt(_FRIEND_CORRELATION) * rng.normal(size=circles)[circle]
+    z_score += math.sqrt(1 - _FRIEND_CORRELATION) * rng.normal(size=count)
+    z_score = np.where(stacked, _STACK_LEAD + 0.25 * z_score, z_score)
+    z_score = np.where(smurf, _SMURF_LEAD + 0.5 * np.abs(z_score), z_score)
 
     shares = np.array([region.share for region in scenario.regions])
     region = rng.choice(len(shares), circles, p=shares / shares.sum())[circle]
     return Population(
         ids=[f"p{number + 1:0{len(str(count))}}" for number in range(count)],
         circle=circle,
-        skill=CENTRE + skills.spread * standing,
+        skill=CENTRE + skills.spread * z_score,
         new_account=new_account,
-        beginner=new_account & ~old_hand,
+        beginner=new_account & ~smurf,
         stacked=stacked,
         region=region,
         servers=[place.name for place in scenario.regions if place.server],
         pings=_draw_pings(scenario, region, rng),
-        can_host=rng.random(count) < _HOSTS,
-        quit_habit=rng.gamma(2, 1 / 2, count),
-        stop_habit=np.where(stacked, _STACK_STOPPING, 0.6 + rng.gamma(4, 0.1, circles)[circle]),
+        can_host=rng.random(count) < _HOST_SHARE,
+        quit_factor=rng.gamma(2, 1 / 2, count),
+        stop_factor=np.where(stacked, _STACK_STOPPING, 0.6 + rng.gamma(4, 0.1, circles)[circle]),
     )
 
 
-def draw_visits(scenario: Scenario, people: Population, rng: np.random.Generator) -> Visits:
-    """A circle of friends comes once a day at most, and most often in its own evening."""
+def draw_sessions(scenario: Scenario, people: Population, rng: np.random.Generator) -> Sessions:
+    """A group of friends has one session a day at most, at a von Mises time of its evening."""
     arrivals, days = scenario.arrivals, math.ceil(scenario.days)
     _, first = np.unique(people.circle, return_index=True)
     # New accounts join over the whole run, unless all are new: then it is a launch.
     joins = np.where(people.new_account[first], rng.integers(days, size=len(first)), 0)
     joins *= scenario.skill.newcomers < 1
-    chance = np.where(people.stacked[first], max(0.9, arrivals.daily_chance), arrivals.daily_chance)
+    daily = np.where(people.stacked[first], max(0.9, arrivals.daily_chance), arrivals.daily_chance)
     each_day = np.arange(days)[:, None]
-    day, circle = np.nonzero((rng.random((days, len(first))) < chance) & (each_day >= joins))
+    day, circle = np.nonzero((rng.random((days, len(first))) < daily) & (each_day >= joins))
 
     offsets = np.array([region.utc_offset for region in scenario.regions])[people.region[first]]
     angle = rng.vonmises(0, math.log(arrivals.peak_ratio) / 2, len(day))
@@ -98,7 +98,7 @@ def draw_visits(scenario: Scenario, people: Population, rng: np.random.Generator
     rushing = (day == 0) & (rng.random(len(day)) < arrivals.rush)
     at = np.where(rushing, rng.exponential(_RUSH_S, len(day)), usual)
     order = np.argsort(at)[: np.count_nonzero(at < scenario.days * DAY)]
-    return Visits(circle[order], at[order], day[order])
+    return Sessions(circle[order], at[order], day[order])
 
 
 def _draw_circles(scenario: Scenario, rng: np.random.Generator) -> Array:

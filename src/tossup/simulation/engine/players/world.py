@@ -4,36 +4,40 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from tossup.core import history as dtypes
 from tossup.core.arrays import Array
+from tossup.core.history import History, Names, hero_shares
 from tossup.core.playlist import Playlist
 from tossup.core.results import seconds
 from tossup.core.tickets import Player
 from tossup.matching.engine.problem.rules import cost_on
-from tossup.simulation.engine.players import random_streams as dice
-from tossup.simulation.engine.players.deathmatch import EMPTY_SEAT, play
-from tossup.simulation.engine.players.population import draw_population, draw_visits
-from tossup.simulation.engine.players.raters import Raters
-from tossup.simulation.engine.queue import Formed, seating_of
+from tossup.rating.engine.ratings import Ratings, standings_of
+from tossup.simulation.engine.players import random_streams as streams
+from tossup.simulation.engine.players.deathmatch import EMPTY_SEAT, DeathmatchResult, play
+from tossup.simulation.engine.players.population import draw_population, draw_sessions
+from tossup.simulation.engine.queue import SimulatedMatch, seat_columns
 from tossup.simulation.engine.scenario import Reaction, Scenario
 from tossup.study.engine.data.lineups import Lineups
 
-# These have nothing to do with the matchmaker, yet go with wide gaps and long waits. They are here
-# so that a study has something to be fooled by.
+# Confounders, to test a study against: at night and among beginners, more players leave, and gaps
+# and waits are larger too.
 _NIGHT_HOUR, _NIGHT_SWING = 3.0, 0.35
-_BEGINNER_RESTLESSNESS = 0.4
-_VETERAN_GAMES = 200
-_LEARNING_MATCHES = 15.0
-_WARM_UP_TEAM = 4
+_BEGINNER_EXTRA = 0.4
+_VETERAN_GAMES = 200  # far past any playlist's idea of a newcomer
+_LEARNING_MATCHES = 15.0  # assumed: the time constant of a beginner's learning curve
+_QUIT_WINDOW = 0.15, 0.85  # assumed: a quitter plays a uniform share of the match
+_WARM_UP_TEAM = 4  # the commonest team size
 _GAPS = ("team_gap", "personal_gap")
+_MODE = dtypes.DEFAULT_MODE
 
 
 class World:
     def __init__(self, scenario: Scenario, seed: int) -> None:
-        who, when, chance, self._luck = np.random.default_rng(seed).spawn(4)
+        who, when, keyed, self._rng = np.random.default_rng(seed).spawn(4)
         self.scenario, self.start = scenario, seconds(scenario.start)
         self.people = people = draw_population(scenario, who)
-        self.visits = draw_visits(scenario, people, when)
-        self.dice = dice.Dice(chance)
+        self.sessions = draw_sessions(scenario, people, when)
+        self.streams = streams.RandomStreams(keyed)
         self.gone = np.zeros(len(people), bool)
         self._games = np.where(people.new_account, 0, _VETERAN_GAMES)
         self._streak = np.zeros(len(people))
@@ -56,15 +60,15 @@ class World:
             games_played=self._games.item(number),
         )
 
-    def play(self, matches: Sequence[Formed], playlist: Playlist) -> dict[str, Array]:
+    def play(self, matches: Sequence[SimulatedMatch], playlist: Playlist) -> dict[str, Array]:
         """Play, rate and react. Gives the history's columns, and some that only a simulator has."""
-        seats, scenario, people = seating_of(matches), self.scenario, self.people
+        seats, scenario, people = seat_columns(matches), self.scenario, self.people
         lineups, who, occasion = seats.lineups, seats.player, seats.occasion
         at = np.array([formed.at for formed in matches])
         on_team = np.where(lineups.match_to_rows(lineups.free_for_all), 1, seats.party_size)
         strength = self._skill[who] + scenario.parties.bonus * (on_team - 1)
         offsets = _team_offsets(lineups, playlist)
-        felt = {
+        factors = {
             "team_gap": lineups.team_gaps(strength + lineups.to_rows(offsets)),
             "personal_gap": lineups.personal_gaps(self._skill[who]),
             "party_gap": lineups.party_gaps(on_team),
@@ -73,21 +77,22 @@ class World:
             "losing_streak": self._streak[who],
         }
         hour = lineups.match_to_rows(at) / 3600 + self._offsets[people.region[who]]
-        greenness = self._greenness(who)
+        inexperience = self._inexperience(who)
 
-        chance = usual_chance(scenario.quit, people.quit_habit[who], hour, greenness)
-        to_quit, to_stop = (added_chance(one, felt) for one in (scenario.quit, scenario.stop))
-        chance += to_quit
-        quits = self.dice.uniform(dice.QUIT, who, occasion) < chance
-        share = np.where(quits, self._luck.uniform(0.15, 0.85, len(who)), 1.0)
-        result = play(lineups, strength, share, offsets, scenario.match_s, self._luck)
+        probability = base_probability(scenario.quit, people.quit_factor[who], hour, inexperience)
+        to_quit = added_probability(scenario.quit, factors)
+        to_stop = added_probability(scenario.stop, factors)
+        probability += to_quit
+        quits = self.streams.uniform(streams.QUIT, who, occasion) < probability
+        share = np.where(quits, self._rng.uniform(*_QUIT_WINDOW, len(who)), 1.0)
+        result = play(lineups, strength, share, offsets, scenario.match_s, self._rng)
 
-        # Friends share one throw, so they tend to leave together.
-        throw = self.dice.uniform(dice.STOP, people.circle[who], occasion)
-        usual = usual_chance(scenario.stop, people.stop_habit[who], hour, greenness)
-        stops = throw < usual + to_stop
-        for_good = self.dice.uniform(dice.FOR_GOOD, who, occasion) < scenario.stop.for_good
-        self.gone[who] |= stops & (throw >= usual) & for_good
+        # Friends share one draw, so they tend to leave together.
+        draw = self.streams.uniform(streams.STOP, people.circle[who], occasion)
+        base = base_probability(scenario.stop, people.stop_factor[who], hour, inexperience)
+        stops = draw < base + to_stop
+        for_good = self.streams.uniform(streams.FOR_GOOD, who, occasion) < scenario.stop.for_good
+        self.gone[who] |= stops & (draw >= base) & for_good
 
         duration = lineups.match_to_rows(result.duration_s)
         rows = {
@@ -112,22 +117,22 @@ class World:
             "stop": stops,
             "team_gap": lineups.team_gaps(seats.skill),
             "personal_gap": lineups.personal_gaps(seats.skill),
-            "true_team_gap": felt["team_gap"],
-            "gap_quit": added_chance(scenario.quit, {gap: felt[gap] for gap in _GAPS}),
+            "true_team_gap": factors["team_gap"],
+            "gap_quit": added_probability(scenario.quit, {gap: factors[gap] for gap in _GAPS}),
             "harm": to_quit + to_stop,
         }
         self._raters.learn(lineups, who, on_team, share, result, self.start + at)
         self._streak[who] = (self._streak[who] + 1) * (lineups.wins(result.rank) < 0.5)
         self._games[who] += 1
-        self._skill[who] = people.skill[who] - scenario.skill.newcomer_gap * self._greenness(who)
+        self._skill[who] = people.skill[who] - scenario.skill.newcomer_gap * self._inexperience(who)
         return rows
 
-    def _greenness(self, who: Array) -> Array:
-        green: Array = self.people.beginner[who] * np.exp(-self._games[who] / _LEARNING_MATCHES)
-        return green
+    def _inexperience(self, who: Array) -> Array:
+        share: Array = self.people.beginner[who] * np.exp(-self._games[who] / _LEARNING_MATCHES)
+        return share
 
     def _warm_up(self) -> None:
-        """Veterans bring ratings that they earned in matches against anyone."""
+        """Give veterans their ratings, from earlier matches against random opponents."""
         veterans = np.flatnonzero(~self.people.new_account)
         size = min(_WARM_UP_TEAM, len(veterans) // 2)
         if not size:
@@ -135,9 +140,9 @@ class World:
         matches, rounds = len(veterans) // (2 * size), self.scenario.rating.past_matches
         lineups = Lineups(np.full(matches, 2), np.full(2 * matches, size))
         for number in range(rounds):
-            who = self._luck.permutation(veterans)[: 2 * size * matches]
+            who = self._rng.permutation(veterans)[: 2 * size * matches]
             whole = np.ones(len(who))
-            result = play(lineups, self._skill[who], whole, 0.0, self.scenario.match_s, self._luck)
+            result = play(lineups, self._skill[who], whole, 0.0, self.scenario.match_s, self._rng)
             at = np.full(matches, self.start - 3600 * (rounds - number))
             self._raters.learn(lineups, who, whole, whole, result, at)
 
@@ -148,7 +153,7 @@ def _team_numbers(lineups: Lineups) -> Array:
 
 
 def _team_offsets(lineups: Lineups, playlist: Playlist) -> Array:
-    """The playlist is taken at its word on what a side and a seat are worth, where it says."""
+    """What each team's side and empty seats are worth, by the playlist's values if it has any."""
     most = lineups.to_teams(lineups.over_match(np.maximum, lineups.team_sizes))
     missing: Array = most - lineups.team_sizes
     if isinstance(playlist.teams, tuple):
@@ -161,19 +166,59 @@ def _team_offsets(lineups: Lineups, playlist: Playlist) -> Array:
     return offsets
 
 
-def usual_chance(reaction: Reaction, habit: Array, local_hour: Array, greenness: Array) -> Array:
-    """After an even match. `greenness` runs from 1 for a beginner to 0 for a veteran."""
-    night = 1 + _NIGHT_SWING * np.cos((local_hour - _NIGHT_HOUR) * np.pi / 12)
-    chance: Array = reaction.base * habit * night * (1 + _BEGINNER_RESTLESSNESS * greenness)
-    return chance
+def base_probability(reaction: Reaction, factor: Array, hour: Array, inexperience: Array) -> Array:
+    """After an even match, at a local `hour`. `inexperience` falls from 1 for a beginner to 0."""
+    night = 1 + _NIGHT_SWING * np.cos((hour - _NIGHT_HOUR) * np.pi / 12)
+    probability: Array = reaction.base * factor * night * (1 + _BEGINNER_EXTRA * inexperience)
+    return probability
 
 
-def added_chance(reaction: Reaction, felt: Mapping[str, Array]) -> Array:
-    """What the scenario's curves add. Unlike a playlist's costs, all of them keep the sign."""
-    added = np.zeros(len(next(iter(felt.values()))))
+def added_probability(reaction: Reaction, factors: Mapping[str, Array]) -> Array:
+    """The probability that the scenario's curves add. Unlike costs, all of them are signed."""
+    added = np.zeros(len(next(iter(factors.values()))))
     for factor, points in reaction.curves().items():
-        if factor not in felt:
+        if factor not in factors:
             continue
         signed = ((min(points[0][0], 0) - 1, points[0][1]), *points)
-        added += np.nan_to_num(cost_on(signed, felt[factor]))
+        added += np.nan_to_num(cost_on(signed, factors[factor]))
     return added
+
+
+class Raters:
+    """The real rating models. `skills` holds each one's current rating of each player."""
+
+    def __init__(self, systems: Sequence[str], ids: Sequence[str]) -> None:
+        self._ids = ids
+        self._models = {name: Ratings(model=name) for name in systems if name != "true"}
+        self.skills = {
+            name: np.full(len(ids), model.rating("", mode=_MODE).skill)
+            for name, model in self._models.items()
+        }
+
+    def learn(
+        self,
+        lineups: Lineups,
+        player: Array,
+        party_size: Array,
+        share_played: Array,
+        result: DeathmatchResult,
+        started_at: Array,
+    ) -> None:
+        matches = np.zeros(len(lineups.team_counts), dtypes.MATCH)
+        matches["first_team"], matches["teams"] = lineups.first_teams, lineups.team_counts
+        matches["time"], matches["duration"] = started_at, result.duration_s
+        teams = np.zeros(len(lineups.team_sizes), dtypes.TEAM)
+        teams["first_row"], teams["size"] = lineups.first_rows, lineups.team_sizes
+        teams["side"], teams["rank"], teams["score"] = -1, result.rank, result.score
+        rows = np.zeros(len(player), dtypes.ROW)
+        present, rows["player"] = np.unique(player, return_inverse=True)
+        rows["played"] = share_played * lineups.match_to_rows(result.duration_s)
+        rows["party_size"], rows["quit"] = party_size, share_played < 1
+
+        ids = [self._ids[number] for number in present.tolist()]
+        names = Names(ids, [""], [_MODE], [], [(_MODE, hero_shares(""))], ["deaths", "kills"])
+        stats = np.stack([result.deaths, result.kills], axis=1).astype(np.float32)
+        history = History([""] * len(matches), matches, teams, rows, stats, names)
+        for name, model in self._models.items():
+            model.replay(history)
+            self.skills[name][present] = standings_of(model, ids, _MODE, started_at.max())["skill"]

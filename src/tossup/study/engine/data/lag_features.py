@@ -1,4 +1,4 @@
-"""Follows each player from match to match: streaks, sittings and stops."""
+"""Features from each player's earlier matches, such as streaks, and whether a session ended."""
 
 import math
 from typing import NamedTuple
@@ -9,37 +9,37 @@ from tossup.core.arrays import Array, record_type
 from tossup.core.ticket_log import TicketLog
 from tossup.jit.kernels import entry_kernel
 
-_HABIT_PRIOR = 15.0  # a player starts with this many matches at everyone's rate of quitting
+_PRIOR_MATCHES = 15.0  # shrinks each quit rate towards the overall one; a few quits prove little
 
-_TRAIL = record_type(last_row="i8", games="f8", quits="f8", streak="f8", sitting="f8")
+_PLAYER_STATE = record_type(last_row="i8", games="f8", quits="f8", streak="f8", session="f8")
 
 
-class Trails(NamedTuple):
-    """For each row. All but the stop come from earlier rows only."""
+class LagFeatures(NamedTuple):
+    """A value for each row. All but `stop` depend on earlier rows only."""
 
     games: Array
     losing_streak: Array
-    sitting: Array  # matches since the player last stopped
-    quit_habit: Array
+    session: Array  # matches since the player last stopped
+    past_quit_rate: Array
     stop: Array
 
 
-def follow_players(
+def lag_features(
     player: Array, wins: Array, quits: Array, queued_at: Array, left_at: Array, span_s: float
-) -> Trails:
-    """A stop is `span_s` without queueing. The log's last span is unknown, whoever came back."""
-    trails = Trails(*np.zeros((len(Trails._fields), len(player)), np.float32))
-    state = np.zeros(player.max() + 1, _TRAIL)
-    usual = np.count_nonzero(quits == 1) / len(quits)
-    _follow(player, wins, quits, queued_at, left_at, float(span_s), usual, state, trails)
-    trails.stop[~(left_at + span_s <= np.fmax.reduce(queued_at))] = np.nan
-    return trails
+) -> LagFeatures:
+    """A stop is `span_s` without queueing. In the log's last `span_s` it is censored (NaN)."""
+    lags = LagFeatures(*np.zeros((len(LagFeatures._fields), len(player)), np.float32))
+    state = np.zeros(player.max() + 1, _PLAYER_STATE)
+    prior_quits = np.count_nonzero(quits == 1) / len(quits) * _PRIOR_MATCHES
+    _scan_rows(player, wins, quits, queued_at, left_at, float(span_s), prior_quits, state, lags)
+    lags.stop[~(left_at + span_s <= np.fmax.reduce(queued_at))] = np.nan
+    return lags
 
 
-def forgive_those_who_queued(
+def clear_requeued_stops(
     stop: Array, player: Array, since: Array, until: Array, log: TicketLog, log_player: Array
 ) -> None:
-    """Whoever queued again did not stop, match or no match. `log_player` is on our numbers."""
+    """Queueing again is no stop, even without a match. `log_player` uses the history's codes."""
     rows = np.flatnonzero(stop == 1)
     # Complex numbers sort by their real part and then by their imaginary one.
     entries = np.sort(np.append(log_player + 1j * log.queued_at, np.inf))
@@ -48,27 +48,27 @@ def forgive_those_who_queued(
 
 
 @entry_kernel
-def _follow(
+def _scan_rows(
     player: Array,
     wins: Array,
     quits: Array,
     queued_at: Array,
     left_at: Array,
     span_s: float,
-    usual: float,
+    prior_quits: float,
     state: Array,
-    trails: Trails,
+    lags: LagFeatures,
 ) -> None:
     for row in range(len(player)):
-        trail = state[player[row]]
-        if trail.games:
-            away = queued_at[row] - left_at[trail.last_row]
-            trails.stop[trail.last_row] = math.nan if math.isnan(away) else away >= span_s
-            trail.sitting = 0 if away >= span_s else trail.sitting + 1
-        trails.games[row], trails.losing_streak[row] = trail.games, trail.streak
-        trails.sitting[row], trails.stop[row] = trail.sitting, 1
-        trails.quit_habit[row] = (trail.quits + usual * _HABIT_PRIOR) / (trail.games + _HABIT_PRIOR)
-        trail.last_row = row
-        trail.games += 1
-        trail.quits += quits[row] == 1
-        trail.streak = trail.streak + 1 if wins[row] < 0.5 else 0
+        past = state[player[row]]
+        if past.games:
+            away = queued_at[row] - left_at[past.last_row]
+            lags.stop[past.last_row] = math.nan if math.isnan(away) else away >= span_s
+            past.session = 0 if away >= span_s else past.session + 1
+        lags.games[row], lags.losing_streak[row] = past.games, past.streak
+        lags.session[row], lags.stop[row] = past.session, 1
+        lags.past_quit_rate[row] = (past.quits + prior_quits) / (past.games + _PRIOR_MATCHES)
+        past.last_row = row
+        past.games += 1
+        past.quits += quits[row] == 1
+        past.streak = past.streak + 1 if wins[row] < 0.5 else 0

@@ -1,4 +1,12 @@
-"""Who faced whom in a run of matches, and the gaps that each player met."""
+"""Who faced whom in a series of matches, and the three gaps that each player met.
+
+The matcher computes the same gaps for one lobby, in `tossup.matching.engine.costs`. The two agree
+for teams of equal size in a playlist without party bonuses or team offsets. They differ in that:
+(1) the matcher's team strength adds those, and the value of empty seats, while here it is the mean
+of the known skills; (2) in a free-for-all the matcher compares parties, while here each player is a
+team, with the party size that the caller gives; (3) a `Match` reports the largest absolute gap,
+while here each player has a signed one.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +18,7 @@ from tossup.core.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Lineups:
-    """Rows lie team by team, and teams match by match. A gap is positive for the weaker side."""
+    """Rows are grouped by team, and teams by match. A gap is positive for the weaker side."""
 
     team_counts: Array  # [match]
     team_sizes: Array  # [team]
@@ -69,7 +77,7 @@ class Lineups:
         return self.to_rows(gaps.astype(np.float32))
 
     def personal_gaps(self, skills: Array) -> Array:
-        totals, counts = (self._of_rivals(part) for part in self._known_totals(skills))
+        totals, counts = (self.sum_of_rivals(part) for part in self._known_totals(skills))
         return self.to_rows(_ratio(totals, counts).astype(np.float32)) - skills.astype(np.float32)
 
     def party_gaps(self, party_sizes: Array) -> Array:
@@ -80,8 +88,8 @@ class Lineups:
         """[team]: its place from 0, with tied teams at the mean of the places that they share."""
         match = self.to_teams(np.arange(len(self.team_counts)))
         order = np.lexsort((ranks, match))
-        fresh = (np.diff(match, prepend=-1) != 0) | (np.diff(ranks[order], prepend=np.nan) != 0)
-        starts = np.flatnonzero(fresh)
+        new_rank = (np.diff(match, prepend=-1) != 0) | (np.diff(ranks[order], prepend=np.nan) != 0)
+        starts = np.flatnonzero(new_rank)
         tied = np.diff(starts, append=len(order))
         places = np.empty(len(order))
         places[order] = np.repeat(starts + (tied - 1) / 2, tied) - self.to_teams(self.first_teams)
@@ -97,7 +105,8 @@ class Lineups:
         totals = np.add.reduceat(np.where(known, rows, 0), self.first_rows, dtype=float)
         return totals, np.add.reduceat(known, self.first_rows, dtype=np.int32)
 
-    def _of_rivals(self, teams: Array) -> Array:
+    def sum_of_rivals(self, teams: Array) -> Array:
+        """For each team, the sum over the other teams of its match."""
         rivals: Array = self.to_teams(self.over_match(np.add, teams)) - teams
         return rivals
 

@@ -14,17 +14,17 @@ QUIT, STOP = "quit", "stop"
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers with NaN for unknown, or else places in `labels` with -1 for unknown."""
+    """Numbers with NaN for unknown, or else indices into `labels` with -1 for unknown."""
 
     values: Array
     labels: Sequence[str] | None = None
     source: str | None = None  # our name for the column that it was read from
-    known_after: bool = False  # only once the match is over
+    known_after: bool = False  # it is known only once the match is over
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
-    """A history, with the columns that ratings have no use for."""
+class FullHistory:
+    """A history, with the further columns that a study needs and ratings do not."""
 
     history: History
     columns: Mapping[str, Array]  # of party, region, ping, waited_s, games_played and quit
@@ -34,7 +34,7 @@ class Records:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class FlatTable:
     """Rows that come with their factors and outcomes, and need not make up whole matches."""
 
     # Of player, match_id, started_at, region, mode, skill, games_played and won.
@@ -45,15 +45,15 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """An outcome is 1, 0 or NaN. The `backdrop` is what every factor is adjusted for."""
+    """An outcome is 1, 0 or NaN. Every factor is adjusted for the `covariates`."""
 
     factors: Mapping[str, Column]
     outcomes: Mapping[str, Array]
-    backdrop: Mapping[str, Column]
+    covariates: Mapping[str, Column]
     player: Array | None
     match: Array | None
     wins: Array | None = None
-    quit_habit: Array | None = None  # the player's share of quits in earlier matches
+    past_quit_rate: Array | None = None  # the player's share of quits in earlier matches
 
     def __len__(self) -> int:
         return len(next(iter(self.outcomes.values())))

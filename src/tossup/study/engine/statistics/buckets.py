@@ -9,15 +9,15 @@ import numpy as np
 from tossup.core.arrays import Array
 from tossup.jit.kernels import entry_kernel
 from tossup.study.engine.data.observations import Column
-from tossup.study.engine.statistics.sums import as_singles
+from tossup.study.engine.statistics.sums import as_float32
 
 OTHER = "(other)"
 
-_SAMPLE = 300_000
-_AIM, _MOST = 14, 24  # buckets
-_FULLEST = 0.25  # a bucket with a larger share of the rows is cut finer
-_FEWEST_ROWS, _THINNEST = 30, 0.0025
-_OUTLIERS = 0.001  # at either end; they count as the last ordinary value
+_SAMPLE_ROWS = 300_000  # enough to place edges, and quick to sort
+_TARGET_BUCKETS, _MAX_BUCKETS = 14, 24  # fine enough to find a bend, and few enough to chart
+_MAX_SHARE = 0.25  # a bucket with a larger share of the rows is split
+_MIN_ROWS, _MIN_SHARE = 30, 0.0025  # a smaller bucket's rate is mostly noise, so it is merged
+_WINSORIZED = 0.001  # the share at either end that is clipped, so that outliers set no slope
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Buckets:
     unit: float
     span: tuple[float, float]  # the 10th and 90th percentiles
     whole: bool = False  # every value is a whole number
-    labels: Sequence[str] | None = None  # where the buckets are kinds, and have no order
+    labels: Sequence[str] | None = None  # for a categorical factor, whose buckets have no order
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -39,43 +39,43 @@ class Buckets:
 
 def bucketed(column: Column) -> Buckets:
     if column.labels is not None:
-        return _by_kind(column.values, column.labels)
+        return _by_category(column.values, column.labels)
     sample = _sample(column.values)
-    different = np.unique(sample)
-    whole = bool((different == np.round(different)).all())
-    starts = different if len(different) <= _AIM else _round_starts(sample, whole)
-    fewest = max(_FEWEST_ROWS * len(sample) / len(column.values), _THINNEST * len(sample))
+    distinct = np.unique(sample)
+    whole = bool((distinct == np.round(distinct)).all())
+    starts = distinct if len(distinct) <= _TARGET_BUCKETS else _round_starts(sample, whole)
+    fewest = max(_MIN_ROWS * len(sample) / len(column.values), _MIN_SHARE * len(sample))
     return _cut(column.values, sample, _merged(starts, sample, fewest), whole)
 
 
-def in_tenths(values: Array) -> Buckets:
+def in_deciles(values: Array) -> Buckets:
     sample = _sample(values)
     starts = np.unique(sample[np.arange(10) * len(sample) // 10])
     return _cut(values, sample, starts, whole=False)
 
 
-def tenth_numbers(tenths: Buckets) -> list[int]:
-    """From 1. Many equal values make one bucket of several tenths, which goes by its middle."""
-    if len(tenths) == 10:
+def decile_numbers(deciles: Buckets) -> list[int]:
+    """Each bucket's decile, from 1. A bucket that spans several, through ties, gets the middle."""
+    if len(deciles) == 10:
         return list(range(1, 11))
-    rows = np.bincount(tenths.codes)[: len(tenths)]
+    rows = np.bincount(deciles.codes)[: len(deciles)]
     return [int(10 * middle) + 1 for middle in (np.cumsum(rows) - rows / 2) / rows.sum()]
 
 
 def _sample(values: Array) -> Array:
-    """The known values in order, or an even sample of them without the outliers."""
+    """The known values, sorted and winsorized. A large column gives a systematic sample."""
     unknown = np.isnan(values)
     known = values[~unknown] if unknown.any() else values
-    if len(known) > _SAMPLE:  # an irrational stride cannot fall in step with the teams
-        known = known[(np.arange(_SAMPLE) * math.sqrt(0.5) % 1 * len(known)).astype(np.int64)]
+    if len(known) > _SAMPLE_ROWS:  # an irrational stride cannot fall in step with the teams
+        known = known[(np.arange(_SAMPLE_ROWS) * math.sqrt(0.5) % 1 * len(known)).astype(np.int64)]
     known = np.sort(known).astype(float) if len(known) else np.zeros(1)
-    ends = int(_OUTLIERS * len(known))
+    ends = int(_WINSORIZED * len(known))
     return known.clip(known[ends], known[-1 - ends])
 
 
 def _round_starts(sample: Array, whole: bool) -> Array:
     low, high = np.quantile(sample, [0.005, 0.995])
-    rough = ((high - low) or sample[-1] - sample[0]) / _AIM
+    rough = ((high - low) or sample[-1] - sample[0]) / _TARGET_BUCKETS
     power = 10.0 ** math.floor(math.log10(rough))
     steps = [power * times for times in (10, 5, 2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)]
     steps = [step for step in steps if step >= 1 or not whole] or [1.0]
@@ -83,7 +83,7 @@ def _round_starts(sample: Array, whole: bool) -> Array:
     step = steps[at]
     starts = step * np.arange(math.floor(low / step) - 1, math.floor(high / step) + 2)
     for finer in steps[at + 1 :]:
-        crowded = _counts(starts, sample) > _FULLEST * len(sample)
+        crowded = _counts(starts, sample) > _MAX_SHARE * len(sample)
         if not crowded.any():
             break
         if abs(step / finer - round(step / finer)) < 1e-9:
@@ -98,11 +98,11 @@ def _counts(starts: Array, sample: Array) -> Array:
 
 
 def _merged(starts: Array, sample: Array, fewest: float) -> Array:
-    """The thinnest bucket joins its thinner neighbour, until none is too thin."""
+    """Merge the smallest bucket into its smaller neighbour, until none is too small."""
     while len(starts) > 1:
         counts = _counts(starts, sample)
         thin = int(counts.argmin())
-        if counts[thin] >= fewest and len(starts) <= _MOST:
+        if counts[thin] >= fewest and len(starts) <= _MAX_BUCKETS:
             break
         before, after = np.concatenate([[np.inf], counts, [np.inf]])[[thin, thin + 2]]
         starts = np.delete(starts, thin if before <= after else thin + 1)
@@ -116,15 +116,15 @@ def _cut(values: Array, sample: Array, starts: Array, whole: bool) -> Buckets:
     span = (low, high) if low < high else (centres[0], centres[-1])
     unit = (sample[-1] - sample[0]) / len(starts) or 1.0
     codes, offsets = np.empty(len(values), np.uint8), np.empty(len(values), np.float32)
-    _place(as_singles(values), starts, centres, sample[-1], unit, codes, offsets)
+    _assign(as_float32(values), starts, centres, sample[-1], unit, codes, offsets)
     return Buckets(codes, offsets, starts, centres, unit, (float(span[0]), float(span[1])), whole)
 
 
-def _by_kind(values: Array, labels: Sequence[str]) -> Buckets:
+def _by_category(values: Array, labels: Sequence[str]) -> Buckets:
     counts = np.bincount(values + 1, minlength=len(labels) + 1)[1:]
     order = np.argsort(-counts, kind="stable")
-    fewest = max(_FEWEST_ROWS, _THINNEST * counts.sum())
-    kept = order[: min(_MOST - 1, np.count_nonzero(counts >= fewest))]
+    fewest = max(_MIN_ROWS, _MIN_SHARE * counts.sum())
+    kept = order[: min(_MAX_BUCKETS - 1, np.count_nonzero(counts >= fewest))]
     names = [labels[at] for at in kept]
     if counts.sum() - counts[kept].sum() >= fewest or not names:
         names.append(OTHER)
@@ -135,7 +135,7 @@ def _by_kind(values: Array, labels: Sequence[str]) -> Buckets:
 
 
 @entry_kernel
-def _place(
+def _assign(
     values: Array,
     starts: Array,
     centres: Array,

@@ -9,7 +9,7 @@ from tossup.core.arrays import Array
 from tossup.core.estimates import Estimate, share_of
 from tossup.core.text import short
 from tossup.study.engine.statistics.buckets import Buckets
-from tossup.study.engine.statistics.regression import Partial
+from tossup.study.engine.statistics.regression import PartialFit
 from tossup.study.engine.statistics.sums import means
 
 
@@ -28,7 +28,7 @@ class Bucket:
     won: float | None
 
 
-def curve(raw: Partial, adjusted: Partial, won: Array | None) -> list[Bucket]:
+def curve(raw: PartialFit, adjusted: PartialFit, won: Array | None) -> list[Bucket]:
     buckets, ordered = raw.buckets, raw.buckets.labels is None
     edges = [None, *map(tidy, buckets.starts[1:]), None]
     parts = zip(labels(buckets), raw_rates(raw), adjusted_rates(adjusted), strict=True)
@@ -49,32 +49,32 @@ def curve(raw: Partial, adjusted: Partial, won: Array | None) -> list[Bucket]:
     ]
 
 
-def raw_rates(raw: Partial) -> list[Estimate | None]:
-    """Wilson's interval, for as many independent rows as the clustered ones are worth."""
+def raw_rates(raw: PartialFit) -> list[Estimate | None]:
+    """Wilson score intervals, with each bucket's effective sample size under clustering."""
     rows = raw.rows.clip(min=1)
     rates = raw.events / rows
     clustered = raw.own_meat[::2].clip(min=1e-30) / rows**2
-    stretch = (stdtrit(max(1, raw.clusters - 1), 0.975) / stdtrit(1e9, 0.975)) ** 2
-    worth = np.where(rates % 1 > 0, np.minimum(rows, rates * (1 - rates) / clustered), rows)
-    found = zip(rates, worth / stretch, raw.rows, strict=True)
+    t_inflation = (stdtrit(max(1, raw.clusters - 1), 0.975) / stdtrit(1e9, 0.975)) ** 2
+    effective = np.where(rates % 1 > 0, np.minimum(rows, rates * (1 - rates) / clustered), rows)
+    found = zip(rates, effective / t_inflation, raw.rows, strict=True)
     return [share_of(rate * trials, trials) if count else None for rate, trials, count in found]
 
 
-def adjusted_rates(partial: Partial) -> list[Estimate]:
-    """The rate if each bucket had the same mix of everything else."""
+def adjusted_rates(partial: PartialFit) -> list[Estimate]:
+    """Marginal standardization: each bucket's rate if all had the same mix of other terms."""
     mean = partial.events.sum() / max(partial.rows.sum(), 1)
     weights = level_weights(partial)
     rates = mean + weights @ partial.moments
-    seen = (partial.events + 1) / (partial.rows + 2)
-    variances = partial.variances(weights, seen * (1 - seen))
-    variances += partial.noise / max(partial.rows.sum(), 1)
+    smoothed = (partial.events + 1) / (partial.rows + 2)
+    variances = partial.variances(weights, smoothed * (1 - smoothed))
+    variances += partial.variance / max(partial.rows.sum(), 1)
     margins = stdtrit(max(1, partial.clusters - 1), 0.975) * np.sqrt(variances)
     ends = np.clip([rates, rates - margins, rates + margins], 0, 1)
     return [Estimate(*row) for row in ends.T.tolist()]
 
 
-def level_weights(partial: Partial) -> Array:
-    """[bucket, column]: the statistics that are each bucket's level above the mean."""
+def level_weights(partial: PartialFit) -> Array:
+    """[bucket, column]: the contrasts that give each bucket's level above the mean."""
     contrasts = np.zeros((len(partial.rows), len(partial.moments)))
     contrasts[:, ::2] = np.eye(len(partial.rows)) - partial.rows / max(partial.rows.sum(), 1)
     ridge = np.diag(1e-7 * np.diag(partial.unadjusted) + 1e-4)
@@ -105,5 +105,5 @@ def labels(buckets: Buckets) -> list[str]:
 
 
 def tidy(number: float) -> float:
-    """Without the digits that storing it in single precision made up."""
+    """Round away the digits that single precision made up."""
     return float(f"{number:.6g}")

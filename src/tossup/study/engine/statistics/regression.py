@@ -1,8 +1,8 @@
-"""One linear model of an outcome, from which any smaller model can be taken without the rows.
+"""A linear probability model, from which any submodel is taken by Frisch-Waugh-Lovell.
 
-A bucketed term has a level and a slope in each bucket, so it spans every line that bends at the
-buckets' edges. Errors are clustered on players and on matches, by Cameron, Gelbach and Miller's
-sum. Clusters are pooled into a few thousand groups, which stays valid and fits in memory.
+A bucketed term has a level and a slope in each bucket, so it spans every linear spline with knots
+at the buckets' edges. Standard errors are two-way cluster-robust, on players and matches (Cameron,
+Gelbach and Miller). Clusters are pooled into a few thousand groups, to fit in memory.
 """
 
 import math
@@ -18,15 +18,15 @@ from scipy.special import stdtrit
 from tossup.core.arrays import Array
 from tossup.core.estimates import Estimate, around
 from tossup.study.engine.statistics.buckets import Buckets
-from tossup.study.engine.statistics.sums import Term, as_singles, products, take_away, totals
+from tossup.study.engine.statistics.sums import Term, as_float32, products, subtract_fitted, totals
 
 _GROUPS = 4096  # the noise that pooling adds to a standard error is under 2%
-_DEALT = 256
-_RIDGE = 1e-9
+_STRIPE = 256  # consecutive rows go round this many groups, whose sums stay in the CPU's cache
+_RIDGE = 1e-9  # makes the Gram matrix invertible, and is too small to shrink an estimate
 
 
 class Design:
-    """Column 0 is a constant. Each bucket then has two columns, and each plain group one."""
+    """Column 0 is the intercept. Each bucket has two columns, and each fixed effect one."""
 
     def __init__(
         self, buckets: Mapping[str, Buckets], groups: Mapping[str, Array] | None = None
@@ -46,23 +46,21 @@ class Design:
 class Clusters:
     def __init__(self, rows: int, player: Array | None, match: Array | None) -> None:
         ways = [ids for ids in (player, match) if ids is not None]
-        if (
-            len(ways) != 1
-        ):  # rows, dealt so that neighbours go to a few groups that stay in the cache
+        if len(ways) != 1:  # single rows: the two ways' intersection, or the only way there is
             row = np.arange(rows, dtype=np.int32)
-            ways.append(row % _DEALT + row // (_DEALT * (rows // _GROUPS + 1)) * _DEALT)
+            ways.append(row % _STRIPE + row // (_STRIPE * (rows // _GROUPS + 1)) * _STRIPE)
         self.groups = [(ids % _GROUPS).astype(np.uint16) for ids in ways]
         self.signs = (1, 1, -1)[: len(ways)]
         sizes = [np.bincount(groups) for groups in self.groups]
         self.counts = [int(np.count_nonzero(found)) for found in sizes]
-        self.room = max(map(len, sizes))
+        self.max_groups = max(map(len, sizes))
 
 
 @dataclass(frozen=True, eq=False)
-class Partial:
-    """What the data say of one term, once others have explained what they can.
+class PartialFit:
+    """One term's statistics, with the other terms partialled out.
 
-    A vector `w` over the term's columns stands for the statistic `w @ moments`.
+    A vector `w` over the term's columns is a contrast, whose estimate is `w @ moments`.
     """
 
     buckets: Buckets
@@ -71,20 +69,21 @@ class Partial:
     gram: Array
     unadjusted: Array  # the same matrix, with only the mean taken out
     moments: Array
-    meat: Array
-    own_meat: Array  # its diagonal, with nothing taken out
-    influence: Array  # [cluster of the first kind, column]
-    noise: float  # the variance of one row
+    meat: Array  # of the sandwich estimator
+    own_meat: Array  # its diagonal, with nothing partialled out
+    influence: Array  # [cluster of the first way, column]: the scores
+    variance: float  # the residual variance of one row
     clusters: int
 
-    def variances(self, weights: Array, noise: Array | float | None = None) -> Array:
-        """For each row of `weights`. Few events would fool the clustered sum, so it has a floor."""
+    def variances(self, weights: Array, variance: Array | float | None = None) -> Array:
+        """Cluster-robust, but at least the classical variance, as few events bias it down."""
         clustered = ((weights @ self.meat) * weights).sum(axis=-1)
         plain = ((weights @ self.gram) * weights).sum(axis=-1)
-        found: Array = np.maximum(clustered, plain * (self.noise if noise is None else noise))
-        return np.maximum(found, 1e-30)
+        classical = plain * (self.variance if variance is None else variance)
+        found: Array = np.maximum(clustered, classical).clip(min=1e-30)
+        return found
 
-    def freedom(self, weights: Array) -> float:
+    def degrees_of_freedom(self, weights: Array) -> float:
         """Satterthwaite's degrees of freedom: few, where a few clusters carry the statistic."""
         squares = (self.influence @ weights) ** 2
         spread = squares.var() * len(squares)
@@ -92,13 +91,13 @@ class Partial:
         return float(max(1, min(found, self.clusters - 1)))
 
     def estimate(self, weights: Array) -> Estimate:
-        reach = stdtrit(self.freedom(weights), 0.975)
-        return around(float(weights @ self.moments), reach * math.sqrt(self.variances(weights)))
+        t_value = stdtrit(self.degrees_of_freedom(weights), 0.975)
+        return around(float(weights @ self.moments), t_value * math.sqrt(self.variances(weights)))
 
 
-class Fit:
+class LinearModel:
     def __init__(self, design: Design, outcome: Array, clusters: Clusters) -> None:
-        self._design, self._outcome, self._clusters = design, as_singles(outcome), clusters
+        self._design, self._outcome, self._clusters = design, as_float32(outcome), clusters
         self._gram = gram = np.zeros((design.width, design.width))
         for one, other in combinations_with_replacement(design.terms, 2):
             block = products(design.terms[one], design.terms[other], self._outcome)
@@ -109,33 +108,33 @@ class Fit:
         self._moments = self._totals(self._outcome, clusters.groups[-1]).sum(axis=0)
 
     def expected(self) -> Array:
-        """What the model expects of every row, even one whose outcome it was not given."""
-        chances: Array = (-self._unexplained(np.zeros_like(self._outcome))).clip(0, 1)
-        return chances
+        """Fitted probabilities for every row, even one whose outcome is unknown."""
+        fitted: Array = (-self._residuals(np.zeros_like(self._outcome))).clip(0, 1)
+        return fitted
 
-    def partial(self, term: str, adjusted_for: Collection[str] = ()) -> Partial:
+    def partial(self, term: str, adjusted_for: Collection[str] = ()) -> PartialFit:
         columns = self._design.columns
         own, unknown = columns[term][:-2], columns[term][-2]
         others = np.concatenate([[0, unknown], *(columns[name] for name in adjusted_for)])
         others = others.astype(np.int64)
-        taking = np.zeros((len(own), len(self._gram)))
-        taking[np.arange(len(own)), own] = 1
-        taking[:, others] = -self._solve(others, self._gram[np.ix_(others, own)]).T
+        projection = np.zeros((len(own), len(self._gram)))
+        projection[np.arange(len(own)), own] = 1
+        projection[:, others] = -self._solve(others, self._gram[np.ix_(others, own)]).T
         rows, sums = np.diag(self._gram)[own[::2]], self._gram[0, own]
         events = self._moments[own[::2]]
         rate = (events.sum() + 0.5) / (rows.sum() + 1)
-        by_cluster, meat, noise = self._errors
-        return Partial(
+        by_cluster, meat, variance = self._errors
+        return PartialFit(
             buckets=self._design.buckets[term],
             rows=rows,
             events=events,
-            gram=taking @ self._gram @ taking.T,
+            gram=projection @ self._gram @ projection.T,
             unadjusted=self._gram[np.ix_(own, own)] - np.outer(sums, sums) / max(rows.sum(), 1),
-            moments=taking @ self._moments,
-            meat=taking @ meat @ taking.T,
+            moments=projection @ self._moments,
+            meat=projection @ meat @ projection.T,
             own_meat=np.diag(meat)[own],
-            influence=by_cluster @ taking.T,
-            noise=min(rate * (1 - rate), noise) if noise else rate * (1 - rate),
+            influence=by_cluster @ projection.T,
+            variance=min(rate * (1 - rate), variance) if variance else rate * (1 - rate),
             clusters=min(self._clusters.counts),
         )
 
@@ -145,39 +144,39 @@ class Fit:
 
     @cached_property
     def _errors(self) -> tuple[Array, Array, float]:
-        """The scores of the first kind of cluster, the meat of the sandwich, and a row's variance.
+        """The first way's cluster scores, the meat of the sandwich, and the residual variance.
 
-        Smaller models borrow these, as their own residuals would hardly differ.
+        Submodels reuse these, as their own residuals would hardly differ.
         """
         clusters, width = self._clusters, len(self._gram)
-        residuals = self._unexplained(self._outcome.copy())
+        residuals = self._residuals(self._outcome.copy())
         scores = [self._totals(residuals, groups) for groups in clusters.groups]
         squares = float(np.nansum(np.square(residuals, out=residuals)))
         rows, used = float(self._gram[0, 0]), int(np.count_nonzero(np.diag(self._gram)))
-        left = max(rows - used, 1)
+        df = max(rows - used, 1)
         meat = np.zeros((width, width))
         for sign, count, part in zip(clusters.signs, clusters.counts, scores, strict=True):
             meat += sign * count / max(count - 1, 1) * (part.T @ part)
         present = scores[0][scores[0].any(axis=1)]
-        return present if len(present) else scores[0], meat * rows / left, squares / left
+        return (present if len(present) else scores[0], meat * rows / df, squares / df)
 
     def _solve(self, columns: Array, right: Array) -> Array:
-        """The terms overlap in their constants, so a slight ridge picks one of the solutions."""
+        """The fixed effects are collinear, so a slight ridge picks one of the solutions."""
         gram = self._gram[np.ix_(columns, columns)]
         ridge = _RIDGE * (np.diag(gram) + 1000) * (columns > 0) + 1e-12
         solved: Array = cho_solve(cho_factor(gram + np.diag(ridge)), right)
         return solved
 
-    def _unexplained(self, values: Array) -> Array:
+    def _residuals(self, values: Array) -> Array:
         values -= self._coefficients[0]
         for name, term in self._design.terms.items():
-            take_away(term, self._coefficients[self._design.columns[name]], values)
+            subtract_fitted(term, self._coefficients[self._design.columns[name]], values)
         return values
 
     def _totals(self, values: Array, clusters: Array) -> Array:
-        design, room = self._design, self._clusters.room
-        found = np.empty((room, design.width))
+        design, max_groups = self._design, self._clusters.max_groups
+        found = np.empty((max_groups, design.width))
         for name, term in design.terms.items():
-            found[:, design.columns[name]] = totals(term, values, clusters, room)
+            found[:, design.columns[name]] = totals(term, values, clusters, max_groups)
         found[:, 0] = found[:, design.levels].sum(axis=1)
         return found

@@ -1,4 +1,4 @@
-"""Whether a curve is anything but flat, and the simplest bent line that follows it."""
+"""Tests whether a curve is flat, and fits the simplest linear spline that follows it."""
 
 import math
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import ndtri, stdtr
 
 from tossup.core.arrays import Array
-from tossup.study.engine.statistics.regression import Partial
+from tossup.study.engine.statistics.regression import PartialFit
 
-# A shape is lost in the other terms when they explain all but this share of it.
-_LEAST_LEFT = 1e-4
-# In chi-square: what a first, second and third hinge must gain on the simpler line.
-_WORTH_A_HINGE = (5.0, 10.0, 12.0)
+# A shape is not identified when the other terms explain all but this share of its variance.
+_MIN_TOLERANCE = 1e-4
+# The chi-square that a first, second and third knot must gain, so that noise seldom adds one.
+_KNOT_PENALTIES = (5.0, 10.0, 12.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +33,10 @@ class Hinges:
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
-    """A fitted curve, up to a constant."""
+class Spline:
+    """A fitted linear spline, up to a constant."""
 
-    partial: Partial
+    partial: PartialFit
     hinges: Hinges
     weights: Array  # [hinge, column]: the statistics that are the hinges' slopes
 
@@ -49,13 +49,13 @@ class Line:
         return values
 
     def rise(self, start: float, end: Array | float) -> Array:
-        """The statistic for the change from one value to another."""
+        """The contrast for the change from one value to another."""
         weights: Array = (self.hinges.at(end) - self.hinges.at(start)) @ self.weights
         return weights
 
 
-def chance_of_shape(partial: Partial) -> float:
-    """The chance that a flat curve would show a hinge, anywhere, as clear as the clearest."""
+def flatness_p_value(partial: PartialFit) -> float:
+    """The p-value of a flat curve, by a max-t test over every hinge or category."""
     if partial.buckets.labels is not None:
         shapes = np.eye(len(partial.moments))[::2]
         shapes = shapes[_identified(partial, shapes)]
@@ -65,62 +65,62 @@ def chance_of_shape(partial: Partial) -> float:
         return 1.0
     scores = np.abs(shapes @ partial.moments) / np.sqrt(partial.variances(shapes))
     best = int(scores.argmax())
-    alone = 2 * stdtr(partial.freedom(shapes[best]), -scores[best])
-    # Hunter and Worsley's bound, which charges little for neighbours that are nearly the same test.
+    pointwise = 2 * stdtr(partial.degrees_of_freedom(shapes[best]), -scores[best])
+    # The Hunter-Worsley bound is tighter than Bonferroni's, as adjacent hinges are correlated.
     gram = shapes @ partial.gram @ shapes.T
-    alike = np.abs(np.diag(gram, 1)) / np.sqrt(np.diag(gram)[1:] * np.diag(gram)[:-1])
-    path = np.arccos(alike.clip(max=1)).sum()
-    crossings = path / math.pi * math.exp(-(ndtri(alone / 2) ** 2) / 2)
-    return float(min(1, alone + crossings, alone * len(shapes)))
+    correlations = np.abs(np.diag(gram, 1)) / np.sqrt(np.diag(gram)[1:] * np.diag(gram)[:-1])
+    path = np.arccos(correlations.clip(max=1)).sum()
+    crossings = path / math.pi * math.exp(-(ndtri(pointwise / 2) ** 2) / 2)
+    return float(min(1, pointwise + crossings, pointwise * len(shapes)))
 
 
-def straight_line(partial: Partial) -> Line | None:
-    """None where the factor does not vary apart from the others."""
+def straight_line(partial: PartialFit) -> Spline | None:
+    """None where the factor is collinear with the other terms."""
     hinges = Hinges(partial.buckets.starts[:1], np.ones(1))
     shapes = _as_columns(partial, hinges)
     return _fitted(partial, hinges) if _identified(partial, shapes).all() else None
 
 
-def inner_line(partial: Partial) -> Line | None:
+def inner_line(partial: PartialFit) -> Spline | None:
     """Straight from about the 10th percentile to the 90th, and level beyond them."""
     starts, (low, high) = partial.buckets.starts, partial.buckets.span
     first = starts[starts <= low].max(initial=starts[0])
     later = starts[starts > first]
     knots = [first, *later[np.argsort(np.abs(later - high))[:1]]]
-    hinges, signs = (
-        Hinges(np.array(knots), np.ones(len(knots))),
-        np.array([1.0, -1.0])[: len(knots)],
-    )
+    hinges = Hinges(np.array(knots), np.ones(len(knots)))
+    signs = np.array([1.0, -1.0])[: len(knots)]
     shape = signs @ _as_columns(partial, hinges)
     if not _identified(partial, shape[None]).all():
         return None
-    return Line(partial, hinges, np.outer(signs, shape) / (shape @ partial.gram @ shape))
+    return Spline(partial, hinges, np.outer(signs, shape) / (shape @ partial.gram @ shape))
 
 
-def bent_line(partial: Partial, straight: Line) -> Line:
+def fit_spline(partial: PartialFit, straight: Spline) -> Spline:
+    """Best-subset selection of up to three hinges, with a penalty for each."""
     hinges, shapes = _candidates(partial)
     sizes = np.sqrt(((shapes @ partial.gram) * shapes).sum(axis=1))
     shapes = shapes / sizes[:, None]
     gram, moments = shapes @ partial.gram @ shapes.T, shapes @ partial.moments
-    noise = float(partial.variances(shapes[np.abs(moments).argmax()]))
+    variance = float(partial.variances(shapes[np.abs(moments).argmax()]))
     slope = _as_columns(partial, straight.hinges)[0]
     best, explained = straight, (slope @ partial.moments) ** 2 / (slope @ partial.gram @ slope)
-    price = 0.0
-    for count, worth in enumerate(_WORTH_A_HINGE[: len(partial.buckets) - 1], 1):
+    penalty = 0.0
+    for count, knot_penalty in enumerate(_KNOT_PENALTIES[: len(partial.buckets) - 1], 1):
         sets = np.array(list(combinations(range(len(shapes)), count))).reshape(-1, count)
         grams = gram[sets[:, :, None], sets[:, None, :]]
         distinct = np.linalg.det(grams) > 1e-8
         sets, grams = sets[distinct], grams[distinct]
         slopes = np.linalg.solve(grams, moments[sets][..., None])[..., 0]
         gains = (slopes * moments[sets]).sum(axis=1)
-        price += worth * noise
-        if len(sets) and gains.max() > explained + price:
-            best, explained, price = _fitted(partial, hinges[sets[gains.argmax()]]), gains.max(), 0
+        penalty += knot_penalty * variance
+        if len(sets) and gains.max() > explained + penalty:
+            best = _fitted(partial, hinges[sets[gains.argmax()]])
+            explained, penalty = gains.max(), 0
     return best
 
 
-def _candidates(partial: Partial) -> tuple[Hinges, Array]:
-    """In an order in which each is like the next, with the straight line in the middle."""
+def _candidates(partial: PartialFit) -> tuple[Hinges, Array]:
+    """The identified hinges, ordered so that adjacent ones are the most correlated."""
     starts = partial.buckets.starts
     below = starts[1:]
     hinges = Hinges(np.append(below, starts), np.repeat([-1.0, 1.0], [len(below), len(starts)]))
@@ -129,7 +129,7 @@ def _candidates(partial: Partial) -> tuple[Hinges, Array]:
     return hinges[usable], shapes[usable]
 
 
-def _as_columns(partial: Partial, hinges: Hinges) -> Array:
+def _as_columns(partial: PartialFit, hinges: Hinges) -> Array:
     buckets = partial.buckets
     beyond = buckets.starts >= hinges.knots[:, None]
     active = np.where(hinges.sides[:, None] > 0, beyond, ~beyond) * hinges.sides[:, None]
@@ -139,13 +139,13 @@ def _as_columns(partial: Partial, hinges: Hinges) -> Array:
     return shapes
 
 
-def _identified(partial: Partial, shapes: Array) -> Array:
+def _identified(partial: PartialFit, shapes: Array) -> Array:
     left = ((shapes @ partial.gram) * shapes).sum(axis=1)
     whole = ((shapes @ partial.unadjusted) * shapes).sum(axis=1)
-    usable: Array = (left > _LEAST_LEFT * whole) & (whole > 1e-3 * partial.buckets.unit**2)
+    usable: Array = (left > _MIN_TOLERANCE * whole) & (whole > 1e-3 * partial.buckets.unit**2)
     return usable
 
 
-def _fitted(partial: Partial, hinges: Hinges) -> Line:
+def _fitted(partial: PartialFit, hinges: Hinges) -> Spline:
     shapes = _as_columns(partial, hinges)
-    return Line(partial, hinges, np.linalg.solve(shapes @ partial.gram @ shapes.T, shapes))
+    return Spline(partial, hinges, np.linalg.solve(shapes @ partial.gram @ shapes.T, shapes))

@@ -1,4 +1,4 @@
-"""The passes over the rows that a model needs. Each keeps to a table that fits the cache."""
+"""The regression's passes over the rows. Each adds into a table that fits the CPU's cache."""
 
 import math
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from tossup.jit.kernels import entry_kernel
 
 
 class Term(NamedTuple):
-    """Each row's group, and its place within that group where there is a slope to fit."""
+    """Each row's group, and its offset within that group where there is a slope to fit."""
 
     codes: Array
     offsets: Array  # empty without slopes
@@ -23,7 +23,7 @@ class Term(NamedTuple):
 
 
 def products(one: Term, other: Term, outcome: Array) -> Array:
-    """[one's column, other's column], over the rows whose outcome is known."""
+    """A block of the Gram matrix, over the rows whose outcome is known."""
     sums = np.zeros((one.groups, other.groups, 2, 2))
     _add_products(one.codes, one.offsets, other.codes, other.offsets, outcome, sums)
     block = sums[:, :, : one.depth, : other.depth].transpose(0, 2, 1, 3)
@@ -37,22 +37,22 @@ def totals(term: Term, values: Array, clusters: Array, count: int) -> Array:
     return sums[:, :, : term.depth].reshape(count, -1)
 
 
-def take_away(term: Term, coefficients: Array, values: Array) -> None:
+def subtract_fitted(term: Term, coefficients: Array, values: Array) -> None:
     table = np.zeros((term.groups, 2))
     table[:, : term.depth] = coefficients.reshape(term.groups, -1)
-    _take_away(term.codes, term.offsets, table, values)
+    _subtract_fitted(term.codes, term.offsets, table, values)
 
 
 def means(codes: Array, values: Array, groups: int) -> Array:
     """Of the known values in each group, or NaN."""
     sums = np.zeros((256, 2))
-    _add_known(codes, as_singles(values), sums)
+    _add_known(codes, as_float32(values), sums)
     counts, found = sums[:groups].T
     ratios: Array = found / np.where(counts > 0, counts, np.nan)
     return ratios
 
 
-def as_singles(values: Array) -> Array:
+def as_float32(values: Array) -> Array:
     """One type for every kernel, so that none is compiled twice."""
     return np.require(values, np.float32, ["C", "W"])
 
@@ -83,7 +83,7 @@ def _add_totals(codes: Array, offsets: Array, values: Array, clusters: Array, su
 
 
 @entry_kernel
-def _take_away(codes: Array, offsets: Array, table: Array, values: Array) -> None:
+def _subtract_fitted(codes: Array, offsets: Array, table: Array, values: Array) -> None:
     for row in range(len(codes)):
         slope = table[codes[row], 1] * offsets[row] if len(offsets) else 0.0
         values[row] -= table[codes[row], 0] + slope

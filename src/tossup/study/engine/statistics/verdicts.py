@@ -1,4 +1,8 @@
-"""From the evidence on one factor to a verdict, an effect, a bend and a limit."""
+"""From one factor's fit to a verdict, an effect, a bend and a limit.
+
+"Matters" needs a significant effect of at least the smallest size of interest. "No effect" is an
+equivalence test: the whole 95% interval lies within that size.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,19 +13,20 @@ import numpy as np
 from tossup.core.arrays import Array
 from tossup.core.estimates import Estimate
 from tossup.study.engine.statistics.curves import level_weights, tidy
-from tossup.study.engine.statistics.regression import Partial
-from tossup.study.engine.statistics.shapes import Line, bent_line, inner_line, straight_line
+from tossup.study.engine.statistics.regression import PartialFit
+from tossup.study.engine.statistics.shapes import Spline, fit_spline, inner_line, straight_line
 
 MATTERS, NO_EFFECT, NOT_ENOUGH_DATA = "matters", "no effect", "not enough data"
-SIGNIFICANCE = 0.05
+ALPHA = 0.05
 
-_FEWEST_ROWS = 100
+_MIN_ROWS = 100  # below this, the normal approximation fails for rare outcomes
 _LONG_TAIL = 1.5  # how much wider an interval grows without the tails; a bell curve gives 1.2
+_MAX_CONTRAST_ERROR = 0.05  # two categories with more than this are confounded with other terms
 
 
 @dataclass(frozen=True, kw_only=True)
 class Judgement:
-    """`effect` is the change in the outcome's chance `between` two values of the factor."""
+    """`effect` is the change in the outcome's probability `between` two values of the factor."""
 
     verdict: str
     effect: Estimate | None = None
@@ -30,65 +35,65 @@ class Judgement:
     bend: float | None = None
     bends_up: bool | None = None
     limit: float | None = None
-    line: Line | None = None
-    even: float | None = None  # the value that the others are counted against
+    line: Spline | None = None
+    even: float | None = None  # the reference value, which effects are counted from
 
 
-def holm(chances: Sequence[float]) -> list[float]:
-    """Each p-value, corrected for how many were tested."""
-    order = np.argsort(chances, kind="stable")
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The Holm-Bonferroni correction for multiple tests."""
+    order = np.argsort(p_values, kind="stable")
     corrected = np.empty(len(order))
-    scaled = np.asarray(chances, float)[order] * np.arange(len(order), 0, -1)
+    scaled = np.asarray(p_values, float)[order] * np.arange(len(order), 0, -1)
     corrected[order] = np.maximum.accumulate(scaled).clip(max=1)
-    return [float(chance) for chance in corrected]
+    return [float(p_value) for p_value in corrected]
 
 
-def judge(partial: Partial, chance: float, smallest: float, signed: bool) -> Judgement:
-    """`chance` is the corrected p-value. A `signed` factor is even at zero."""
+def judge(partial: PartialFit, p_value: float, min_effect: float, signed: bool) -> Judgement:
+    """`p_value` is already corrected. A `signed` factor's reference value is zero."""
     rows = partial.rows.sum()
-    if len(partial.buckets) < 2 or rows < _FEWEST_ROWS or partial.events.sum() in (0, rows):
+    if len(partial.buckets) < 2 or rows < _MIN_ROWS or partial.events.sum() in (0, rows):
         return Judgement(verdict=NOT_ENOUGH_DATA)
     if partial.buckets.labels is not None:
-        return _judge_kinds(partial, partial.buckets.labels, chance < SIGNIFICANCE, smallest)
+        return _judge_categories(partial, partial.buckets.labels, p_value < ALPHA, min_effect)
     if (straight := straight_line(partial)) is None:
         return Judgement(verdict=NOT_ENOUGH_DATA)
     low, high = partial.buckets.span
-    effect = _usual_effect(straight)
-    ruled_out = _within(effect, smallest)
-    if chance < SIGNIFICANCE:
-        line = bent_line(partial, straight)
+    effect = _central_effect(straight)
+    ruled_out = _within(effect, min_effect)
+    if p_value < ALPHA:
+        line = fit_spline(partial, straight)
         inner = _steepest(line, low, high)
-        usual = partial.estimate(line.rise(*inner))
-        if abs(usual.value) >= smallest:
-            return _mattering(line, inner, smallest, signed)
-        if _steep_tail(line, smallest):
+        central = partial.estimate(line.rise(*inner))
+        if abs(central.value) >= min_effect:
+            return _mattering(line, inner, min_effect, signed)
+        if _steep_tail(line, min_effect):
             everywhere = _steepest(line, *partial.buckets.centres[[0, -1]])
-            return _mattering(line, everywhere, smallest, signed)
-        ruled_out &= _within(usual, smallest)
+            return _mattering(line, everywhere, min_effect, signed)
+        ruled_out &= _within(central, min_effect)
     verdict = NO_EFFECT if ruled_out else NOT_ENOUGH_DATA
     return Judgement(verdict=verdict, effect=effect, between=(tidy(low), tidy(high)))
 
 
-def corners(line: Line, low: float, high: float) -> Array:
+def corners(line: Spline, low: float, high: float) -> Array:
     return np.array([low, *(knot for knot in line.bends if low < knot < high), high])
 
 
-def _usual_effect(straight: Line) -> Estimate:
+def _central_effect(straight: Spline) -> Estimate:
     """A long tail sets the slope of a straight line, and can hide a rise among the usual values."""
     partial, span = straight.partial, straight.partial.buckets.span
     effect = partial.estimate(straight.rise(*span))
     if inner := inner_line(partial):
-        usual = partial.estimate(inner.rise(*span))
-        if usual.high - usual.low > _LONG_TAIL * (effect.high - effect.low):
-            return usual
+        central = partial.estimate(inner.rise(*span))
+        if central.high - central.low > _LONG_TAIL * (effect.high - effect.low):
+            return central
     return effect
 
 
-def _within(effect: Estimate, smallest: float) -> bool:
-    return -smallest < effect.low and effect.high < smallest
+def _within(effect: Estimate, min_effect: float) -> bool:
+    return -min_effect < effect.low and effect.high < min_effect
 
 
-def _steepest(line: Line, low: float, high: float) -> tuple[float, float]:
+def _steepest(line: Spline, low: float, high: float) -> tuple[float, float]:
     """The two values between which the line changes most. Of equals, the furthest apart."""
     x = corners(line, low, high)
     y = np.round(line.at(x), 12)
@@ -97,20 +102,20 @@ def _steepest(line: Line, low: float, high: float) -> tuple[float, float]:
     return float(x[start]), float(x[end])
 
 
-def _steep_tail(line: Line, smallest: float) -> bool:
+def _steep_tail(line: Spline, min_effect: float) -> bool:
     """Few may meet a stacked party or a terrible ping, and it may still drive those few away."""
     buckets = line.partial.buckets
     tails = zip(buckets.span, buckets.centres[[0, -1]], strict=True)
     rises = [line.partial.estimate(line.rise(edge, end)) for edge, end in tails]
-    return any(rise.low > smallest or rise.high < -smallest for rise in rises)
+    return any(rise.low > min_effect or rise.high < -min_effect for rise in rises)
 
 
 def _mattering(
-    line: Line, between: tuple[float, float], smallest: float, signed: bool
+    line: Spline, between: tuple[float, float], min_effect: float, signed: bool
 ) -> Judgement:
     partial, buckets = line.partial, line.partial.buckets
-    usual = corners(line, *buckets.span)
-    even = float(usual[np.round(line.at(usual), 12).argmin()])
+    central = corners(line, *buckets.span)
+    even = float(central[np.round(line.at(central), 12).argmin()])
     if signed:
         even = max(0.0, float(buckets.starts[0]))
     above = line.at(buckets.centres) > line.at(even) + 1e-12
@@ -122,13 +127,13 @@ def _mattering(
         accounts_for=partial.estimate((partial.rows * above) @ line.rise(even, buckets.centres)),
         bend=bend,
         bends_up=bends_up,
-        limit=_limit(line, even, smallest),
+        limit=_limit(line, even, min_effect),
         line=line,
         even=even,
     )
 
 
-def _bend(line: Line) -> tuple[float | None, bool | None]:
+def _bend(line: Spline) -> tuple[float | None, bool | None]:
     """The sharpest turn into a rise, or failing that the sharpest of any kind."""
     if not line.bends:
         return None, None
@@ -141,23 +146,22 @@ def _bend(line: Line) -> tuple[float | None, bool | None]:
     return tidy(line.bends[at]), bool(upward[at])
 
 
-def _limit(line: Line, even: float, smallest: float) -> float | None:
+def _limit(line: Spline, even: float, min_effect: float) -> float | None:
     """The value at which the line has risen by the smallest effect."""
     buckets = line.partial.buckets
     x = corners(line, even, max(even, buckets.centres[-1]))
-    for (before, after), (low, high) in zip(
-        pairwise(x), pairwise(line.at(x) - line.at(even)), strict=True
-    ):
-        if low < smallest <= high:
-            limit = before + (after - before) * (smallest - low) / (high - low)
+    rises = line.at(x) - line.at(even)
+    for (before, after), (low, high) in zip(pairwise(x), pairwise(rises), strict=True):
+        if low < min_effect <= high:
+            limit = before + (after - before) * (min_effect - low) / (high - low)
             return float(np.floor(limit)) if buckets.whole or limit >= 10 else float(f"{limit:.2g}")
     return None
 
 
-def _judge_kinds(
-    partial: Partial, labels: Sequence[str], significant: bool, smallest: float
+def _judge_categories(
+    partial: PartialFit, labels: Sequence[str], significant: bool, min_effect: float
 ) -> Judgement:
-    """Kinds are put in the order of their rates, which gives them percentiles."""
+    """Categories are ordered by their rates, which gives them percentiles."""
     weights = level_weights(partial)
     levels = weights @ partial.moments
     order = np.flatnonzero(partial.rows)[np.argsort(levels[partial.rows > 0], kind="stable")]
@@ -166,23 +170,25 @@ def _judge_kinds(
 
     # Maps that belong to different modes, say, cannot be compared with the mode held fixed.
     missed = (weights @ partial.gram)[:, ::2] - np.eye(len(levels))
-    comparable = np.abs(missed[:, None] - missed).max(axis=2) < 0.05
+    comparable = np.abs(missed[:, None] - missed).max(axis=2) < _MAX_CONTRAST_ERROR
 
     def between(one: int, other: int) -> Judgement:
         effect = partial.estimate(weights[other] - weights[one])
         if one == other or not comparable[one, other] or effect.high - effect.low > 2:
             return Judgement(verdict=NOT_ENOUGH_DATA)
-        verdict = NO_EFFECT if _within(effect, smallest) else NOT_ENOUGH_DATA
+        verdict = NO_EFFECT if _within(effect, min_effect) else NOT_ENOUGH_DATA
         return Judgement(verdict=verdict, effect=effect, between=(labels[one], labels[other]))
 
     rises = (comparable * (levels - levels[:, None]))[np.ix_(order, order)]
     best, worst = order[list(np.unravel_index(rises.argmax(), rises.shape))]
     widest = between(best, worst)
-    usual = widest if low == high else between(low, high)
+    central = widest if low == high else between(low, high)
     if significant and widest.effect:
         even = low if comparable[low, worst] else best
         worse = partial.rows * (levels > levels[even]) * comparable[even]
         count = partial.estimate(worse @ (weights - weights[even]))
-        if (usual.effect and usual.effect.value >= smallest) or widest.effect.low > smallest:
+        if (
+            central.effect and central.effect.value >= min_effect
+        ) or widest.effect.low > min_effect:
             return replace(widest, verdict=MATTERS, accounts_for=count)
-    return usual
+    return central

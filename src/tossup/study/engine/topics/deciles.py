@@ -1,4 +1,4 @@
-"""What each tenth of the ladder met, and did."""
+"""Outcomes and mean factors by skill decile."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 from tossup.core.arrays import Array
 from tossup.core.estimates import Estimate
 from tossup.study.engine.data.observations import PERSONAL_GAP, PING, WAIT, Observations
-from tossup.study.engine.statistics.buckets import in_tenths, tenth_numbers
+from tossup.study.engine.statistics.buckets import decile_numbers, in_deciles
 from tossup.study.engine.statistics.curves import means_by, raw_rates, tidy
-from tossup.study.engine.statistics.regression import Clusters, Design, Fit
+from tossup.study.engine.statistics.regression import Clusters, Design, LinearModel
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,21 +27,21 @@ class Decile:
     rates: dict[str, Estimate | None]
 
 
-def by_decile(seen: Observations, skill: Array, clusters: Clusters) -> list[Decile]:
-    cut = in_tenths(skill)
-    design, rows = Design({"skill": cut}), np.bincount(cut.codes)
+def by_decile(data: Observations, skill: Array, clusters: Clusters) -> list[Decile]:
+    bins = in_deciles(skill)
+    design, rows = Design({"skill": bins}), np.bincount(bins.codes)
     rates = {
-        outcome: raw_rates(Fit(design, events, clusters).partial("skill"))
-        for outcome, events in seen.outcomes.items()
+        outcome: raw_rates(LinearModel(design, events, clusters).partial("skill"))
+        for outcome, events in data.outcomes.items()
     }
     columns = {
         name: column.values
-        for name, column in seen.factors.items()
+        for name, column in data.factors.items()
         if name in (PERSONAL_GAP, PING, WAIT) and column.labels is None
     }
-    means = {name: means_by(cut, values) for name, values in columns.items()}
-    if seen.wins is not None:
-        means["won"] = means_by(cut, seen.wins)
+    means = {name: means_by(bins, values) for name, values in columns.items()}
+    if data.wins is not None:
+        means["won"] = means_by(bins, data.wins)
 
     def mean(name: str, at: int) -> float | None:
         return tidy(means[name][at]) if name in means and not math.isnan(means[name][at]) else None
@@ -49,7 +49,7 @@ def by_decile(seen: Observations, skill: Array, clusters: Clusters) -> list[Deci
     return [
         Decile(
             decile=number,
-            skill=tidy(cut.centres[at]),
+            skill=tidy(bins.centres[at]),
             rows=int(rows[at]),
             won=mean("won", at),
             personal_gap=mean(PERSONAL_GAP, at),
@@ -57,5 +57,5 @@ def by_decile(seen: Observations, skill: Array, clusters: Clusters) -> list[Deci
             wait=mean(WAIT, at),
             rates={outcome: found[at] for outcome, found in rates.items()},
         )
-        for at, number in enumerate(tenth_numbers(cut))
+        for at, number in enumerate(decile_numbers(bins))
     ]

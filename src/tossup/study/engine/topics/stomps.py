@@ -1,4 +1,4 @@
-"""How matches ended: stomps, close ones and broken ones, against what chance alone would give."""
+"""How matches ended: stomps, close ones and broken ones, against the rate in even matches."""
 
 from dataclasses import dataclass
 
@@ -12,14 +12,14 @@ from tossup.study.engine.data.observations import QUIT, STOP, TEAM_GAP, Observat
 
 KINDS = ("won by far", "won narrowly", "lost narrowly", "lost by far", "broken", "drew")
 
-_EVENEST = 0.2  # of each mode's matches
-_FEWEST_EVEN = 30
-_USUAL = 0.8  # a line-up that this share of a mode's matches has is the one that it should have
+_EVEN_SHARE = 0.2  # the share of each mode's matches, by smallest team gap, that counts as even
+_MIN_EVEN_MATCHES = 30  # fewer even matches give no useful rate
+_FULL_SIZE_SHARE = 0.8  # a team size found in this share of a mode's matches is its full size
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
-    """As a player lived it."""
+class EndingShare:
+    """One way for a match to end, from the player's side."""
 
     kind: str
     rows: int
@@ -38,7 +38,7 @@ class Endings:
     stomp_share: Estimate | None  # of those that were not broken
     by_chance: Estimate | None  # the same, in even matches
     even_within: float | None
-    kinds: list[Kind]
+    kinds: list[EndingShare]
 
 
 def with_a_quitter(lineups: Lineups, quits: Array) -> Estimate:
@@ -47,34 +47,34 @@ def with_a_quitter(lineups: Lineups, quits: Array) -> Estimate:
     return share_of((hit == 1).sum(), (~np.isnan(hit)).sum())
 
 
-def endings(history: History, lineups: Lineups, seen: Observations, ratio: float) -> Endings | None:
+def endings(history: History, lineups: Lineups, data: Observations, ratio: float) -> Endings | None:
     """In a stomp the losers score at most `ratio` of the winners' score."""
-    assert seen.wins is not None
+    assert data.wins is not None
     scores = _scores(history, lineups)
     best, worst = (lineups.over_match(end, scores) for end in (np.maximum, np.minimum))
     # A share of the winners' score means nothing unless they scored.
     scored = (lineups.team_counts == 2) & ((best > 0) | (best == worst))
     if not scored.any():
         return None
-    broken = (lineups.team_counts == 2) & _broken(history, lineups, seen)
-    whole = scored & ~broken
-    stomp = whole & (best > worst) & (worst <= ratio * best)
+    broken = (lineups.team_counts == 2) & _broken(history, lineups, data)
+    intact = scored & ~broken
+    stomp = intact & (best > worst) & (worst <= ratio * best)
 
-    lost, one_sided = seen.wins < 0.5, lineups.match_to_rows(stomp)
+    lost, one_sided = data.wins < 0.5, lineups.match_to_rows(stomp)
     kind = np.where(lost, np.int8(2) + one_sided, np.int8(1) - one_sided)
-    kind[seen.wins == 0.5] = KINDS.index("drew")
+    kind[data.wins == 0.5] = KINDS.index("drew")
     kind[lineups.match_to_rows(broken)] = KINDS.index("broken")
-    kind[lineups.match_to_rows(~(whole | broken))] = len(KINDS)
-    by_chance, even_within = _by_chance(history, lineups, seen, whole, stomp)
+    kind[lineups.match_to_rows(~(intact | broken))] = len(KINDS)
+    by_chance, even_within = _by_chance(history, lineups, data, intact, stomp)
     return Endings(
         stomp_ratio=ratio,
         stomps=int(stomp.sum()),
-        close=int((whole & ~stomp).sum()),
+        close=int((intact & ~stomp).sum()),
         broken=int(broken.sum()),
-        stomp_share=share_of(stomp.sum(), whole.sum()) if whole.any() else None,
+        stomp_share=share_of(stomp.sum(), intact.sum()) if intact.any() else None,
         by_chance=by_chance,
         even_within=even_within,
-        kinds=_kinds(kind, seen.outcomes.get(STOP)),
+        kinds=_kinds(kind, data.outcomes.get(STOP)),
     )
 
 
@@ -86,52 +86,52 @@ def _scores(history: History, lineups: Lineups) -> Array:
     return scores
 
 
-def _broken(history: History, lineups: Lineups, seen: Observations) -> Array:
+def _broken(history: History, lineups: Lineups, data: Observations) -> Array:
     """Someone quit, or the match was played short-handed."""
     broken = np.zeros(len(history), bool)
-    if QUIT in seen.outcomes:
-        broken |= lineups.over_match(np.fmax, lineups.over_team(np.fmax, seen.outcomes[QUIT])) == 1
-    smallest = lineups.over_match(np.minimum, lineups.team_sizes)
+    if QUIT in data.outcomes:
+        broken |= lineups.over_match(np.fmax, lineups.over_team(np.fmax, data.outcomes[QUIT])) == 1
+    min_effect = lineups.over_match(np.minimum, lineups.team_sizes)
     for mode in range(len(history.names.modes)):
         if (its := (history.matches["mode"] == mode) & (lineups.team_counts == 2)).any():
-            counts = np.bincount(smallest[its])
-            if counts.max() >= _USUAL * counts.sum():
-                broken |= its & (smallest < counts.argmax())
+            counts = np.bincount(min_effect[its])
+            if counts.max() >= _FULL_SIZE_SHARE * counts.sum():
+                broken |= its & (min_effect < counts.argmax())
     return broken
 
 
 def _by_chance(
-    history: History, lineups: Lineups, seen: Observations, whole: Array, stomp: Array
+    history: History, lineups: Lineups, data: Observations, intact: Array, stomp: Array
 ) -> tuple[Estimate | None, float | None]:
     """Mode by mode, as scores spread differently in each."""
-    if TEAM_GAP not in seen.factors or seen.factors[TEAM_GAP].labels is not None:
+    if TEAM_GAP not in data.factors or data.factors[TEAM_GAP].labels is not None:
         return None, None
-    gaps = np.abs(seen.factors[TEAM_GAP].values[lineups.first_rows[lineups.first_teams]])
-    whole = whole & ~np.isnan(gaps)
+    gaps = np.abs(data.factors[TEAM_GAP].values[lineups.first_rows[lineups.first_teams]])
+    intact = intact & ~np.isnan(gaps)
     share = variance = within = 0.0
     evens = 0
-    for mode in np.unique(history.matches["mode"][whole]):
-        its = whole & (history.matches["mode"] == mode)
-        edge = np.quantile(gaps[its], _EVENEST, method="higher")
-        even, weight = stomp[its & (gaps <= edge)], its.sum() / whole.sum()
+    for mode in np.unique(history.matches["mode"][intact]):
+        its = intact & (history.matches["mode"] == mode)
+        edge = np.quantile(gaps[its], _EVEN_SHARE, method="higher")
+        even, weight = stomp[its & (gaps <= edge)], its.sum() / intact.sum()
         smoothed = (even.sum() + 1) / (len(even) + 2)
         share += weight * even.mean()
         variance += weight**2 * smoothed * (1 - smoothed) / len(even)
         within, evens = within + weight * edge, evens + len(even)
-    if evens < _FEWEST_EVEN:
+    if evens < _MIN_EVEN_MATCHES:
         return None, None
     found = around(share, Z95 * np.sqrt(variance))
     return Estimate(found.value, max(0.0, found.low), min(1.0, found.high)), float(within)
 
 
-def _kinds(kind: Array, stops: Array | None) -> list[Kind]:
+def _kinds(kind: Array, stops: Array | None) -> list[EndingShare]:
     rows = np.bincount(kind, minlength=len(KINDS))[: len(KINDS)]
     stayed, stopped = (
         np.bincount(kind[stops == value], minlength=len(KINDS)) if stops is not None else 0 * rows
         for value in (0, 1)
     )
     return [
-        Kind(
+        EndingShare(
             name,
             int(rows[at]),
             float(rows[at] / rows.sum()),

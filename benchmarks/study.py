@@ -1,4 +1,4 @@
-"""The study and the simulator: python -m benchmarks.engagement [truth] [study] [launch]"""
+"""The study and the simulator: python -m benchmarks.study [truth] [study] [launch]"""
 
 import json
 import multiprocessing

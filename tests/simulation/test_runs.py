@@ -6,8 +6,9 @@ import pytest
 
 import tossup
 from tossup.simulation.engine.event_loop import simulate
-from tossup.simulation.engine.players.population import draw_population, draw_visits
-from tossup.simulation.engine.scenario import Scenario, resized
+from tossup.simulation.engine.players.population import draw_population, draw_sessions
+from tossup.simulation.engine.queue import QueuedParty, SimulatedQueue
+from tossup.simulation.engine.scenario import Passes, Scenario, resized
 from tossup.simulation.files.scenarios import load_scenario, scenario_files
 
 SMALL = "--players", 1500, "--days", 0.1, "--interval", 30, "--scenario", "launch"
@@ -82,14 +83,23 @@ def test_ratings_come_closer_to_the_hidden_skills():
     assert np.corrcoef(rows["skill"][known], hidden[known])[0, 1] > 0.6
 
 
+@pytest.mark.parametrize(("wanted", "matches"), [("duel", 1), ("another", 0)])
+def test_the_matchmaker_gets_every_field_of_a_queued_ticket(wanted, matches):
+    queue = SimulatedQueue([tossup.Playlist(name="duel", team_size=1)], Passes(), seed=0)
+    for number in range(2):
+        ticket = tossup.Ticket([tossup.Player(str(number), 1500)], playlists=[wanted])
+        queue.join(QueuedParty(ticket, [number], queued_at=0, patience_s=60))
+    assert len(queue.run_pass(5)) == matches
+
+
 def test_players_come_in_their_own_evening():
     regions = [{"name": "east", "utc_offset": 9}, {"name": "west", "utc_offset": -5}]
     scenario, random = Scenario(name="s", players=40_000, regions=regions), np.random.default_rng(0)
     people = draw_population(scenario, random)
-    visits = draw_visits(scenario, people, random)
-    region = people.region[np.searchsorted(people.circle, visits.circle)]
+    sessions = draw_sessions(scenario, people, random)
+    region = people.region[np.searchsorted(people.circle, sessions.circle)]
     for at, peak in enumerate([11, 1]):
-        by_hour = np.bincount((visits.at[region == at] / 3600 + 0.5).astype(int) % 24)
+        by_hour = np.bincount((sessions.at[region == at] / 3600 + 0.5).astype(int) % 24)
         assert abs(by_hour.argmax() - peak) <= 1
         assert by_hour.max() / by_hour.min() == pytest.approx(13, rel=0.25)
 
@@ -157,7 +167,7 @@ def test_a_printed_scenario_loads(cli, write, name):
     ("scenario", "flags", "message"),
     [
         ("playrs = 10", [], "did you mean 'players'?"),
-        ("players = 10\n[quit]\nping = [[0, 0], [100, 5]]", [], "write chances from -1 to 1"),
+        ("players = 10\n[quit]\nping = [[0, 0], [100, 5]]", [], "write probabilities from -1 to 1"),
         ("players = 2000000\ndays = 300", [], "players times days is 5,000,000 at most"),
         ("players = 10", ["--days", -1], "days"),
         ("players = 10", ["-o", "history.txt"], "end its name in"),
