@@ -57,7 +57,7 @@ def errors():
         rng = np.random.default_rng(number)
         count = _FEWER_RUNS if blocks > 48 and points is not None and any(points) else _RUNS
         if points is None:
-            points = [100 * _promise(rng, blocks, block_h)]
+            points = [100 * _detectable_effect(rng, blocks, block_h)]
             name += f": {points[0]:.2f} points"
         seeds = range(number * _RUNS, number * _RUNS + count)
         runs = [_one_run(rng, seed, blocks, block_h, np.divide(points, 100)) for seed in seeds]
@@ -72,15 +72,14 @@ def errors():
         )
 
 
-def _promise(rng, blocks, block_h):
+def _detectable_effect(rng, blocks, block_h):
     """The mean over 20 past fortnights."""
     never = np.zeros(round(_FORTNIGHT / block_h))
     times = 3600 * block_h * np.arange(len(never))
     pasts = (Totals(*quits_by_block(rng, never, block_h=block_h)) for _ in range(20))
     noise = np.mean([effective_sd(times, past) for past in pasts])
-    return PowerAnalysis(0, noise, 3600 * block_h, 14, None, []).detectable_effect(
-        blocks * block_h / 24
-    )
+    power = PowerAnalysis(0, noise, 3600 * block_h, 14, None, [])
+    return power.detectable_effect(blocks * block_h / 24)
 
 
 def _one_run(rng, seed, blocks, block_h, effects):

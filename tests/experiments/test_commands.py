@@ -1,15 +1,18 @@
 """Plans, and the analysis of histories whose truth is planted."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, sized
+from tossup.experiments.engine.switchback import Switchback
 from tossup.experiments.files import load_plan
 
 START = datetime(2027, 1, 4, tzinfo=UTC)
+DRAWS = sized(399, None)  # None for the default
 VERSIONS = ROOT / "examples" / "loose.toml", ROOT / "examples" / "tight.toml"
 
 
@@ -45,8 +48,12 @@ def duels(plan, hours=82, quits=lambda is_b, minute, skill: 0.1):
 
 
 @pytest.fixture
-def analyze(cli, plan, tmp_path):
-    def run(rows, *more):
+def analyze(cli, plan, tmp_path, monkeypatch):
+    """Fewer draws are quicker, and enough for all but the corrected intervals."""
+
+    def run(rows, *more, draws=DRAWS):
+        switchback = partial(Switchback, draws=draws) if draws else Switchback
+        monkeypatch.setattr("tossup.experiments.engine.analysis.Switchback", switchback)
         rows.write_csv(tmp_path / "history.csv")
         return cli("experiment", "analyze", plan, tmp_path / "history.csv", *more)
 
@@ -59,7 +66,7 @@ def outcome(result, name):
 
 def test_a_gain_for_most_and_a_loss_for_the_best_are_both_found(plan, analyze, tmp_path):
     rows = duels(plan, quits=lambda b, _, skill: 0.15 + b * np.where(skill > 1820, 0.15, -0.1))
-    result = analyze(rows, "--json").json
+    result = analyze(rows, "--json", draws=None).json
     assert (result["winner"], result["finished"], result["blocks"]) == ("B", True, 72)
     assert result["main"]["effect"] == pytest.approx(-0.075, abs=0.02)
     best = outcome(result, "quit")["deciles"][9]
@@ -71,7 +78,7 @@ def test_a_gain_for_most_and_a_loss_for_the_best_are_both_found(plan, analyze, t
     assert outcome(result, "matches")["a"] == pytest.approx(480)
     stops, hourly = outcome(result, "stop"), outcome(result, "stops_per_hour")
     assert hourly["a"] == pytest.approx(stops["a"] * 3600 / 320, rel=0.02)
-    text = analyze(rows, "-o", tmp_path / "page.html").out
+    text = analyze(rows, "-o", tmp_path / "page.html", draws=None).out
     for said in (text, (tmp_path / "page.html").read_text()):
         assert "B wins" in said and "Quits: B is worse in decile 10." in said
     assert "tossup experiment adopt trial B" in text

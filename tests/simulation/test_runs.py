@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import tossup
+from tests.conftest import sized
 from tossup.simulation.engine.event_loop import simulate
 from tossup.simulation.engine.players.population import draw_population, draw_sessions
 from tossup.simulation.engine.queue import QueuedParty, SimulatedQueue
@@ -12,7 +13,8 @@ from tossup.simulation.engine.scenario import Passes, Scenario, resized
 from tossup.simulation.files.scenarios import load_scenario, scenario_files
 
 SMALL = "--players", 1500, "--days", 0.1, "--interval", 30, "--scenario", "launch"
-MINDING = """
+TINY = *SMALL, "--players", sized(500, 1500)
+REACTING = """
 players = 5000
 days = 1.5
 match_s = 900
@@ -41,7 +43,7 @@ def figure(playlist, name):
 
 
 def test_a_study_finds_what_the_scenario_planted(cli, write, tmp_path):
-    scenario, playlist = write(MINDING, "minding.toml"), write(LOOSE, "loose.toml")
+    scenario, playlist = write(REACTING, "reacting.toml"), write(LOOSE, "loose.toml")
     cli("simulate", "--scenario", scenario, "--playlist", playlist, "-o", tmp_path / "h.parquet")
     logs = tmp_path / "h.parquet", "--tickets", tmp_path / "h.tickets.parquet"
     found = cli("study", *logs, "--json").json
@@ -106,7 +108,7 @@ def test_players_come_in_their_own_evening():
 
 def test_playlists_are_compared_on_the_same_players(cli, write):
     flags = "--playlist", "4v4", "--playlist", write(LOOSE, "loose.toml"), "--playlist", "4v4"
-    found = cli("simulate", *flags, *SMALL, "--runs", 3, "--jobs", 1, "--json").json
+    found = cli("simulate", *flags, *TINY, "--runs", 3, "--jobs", 1, "--json").json
     loose, same = (difference["overall"] for difference in found["differences"])
     assert loose["team_gap"]["low"] > 0 > loose["wait_s"]["high"]
     assert {tuple(difference.values()) for difference in same.values()} == {(0, 0, 0)}
@@ -129,7 +131,7 @@ def test_the_seed_decides_the_result_and_the_number_of_jobs_does_not(cli):
 )
 def test_other_shapes_and_formats_can_be_studied(cli, write, tmp_path, playlist, name):
     source = write(playlist, "p.toml") if "=" in playlist else playlist
-    made = cli("simulate", "--playlist", source, *SMALL, "-o", tmp_path / name, "--json").json
+    made = cli("simulate", "--playlist", source, *TINY, "-o", tmp_path / name, "--json").json
     found = cli("study", tmp_path / name, "--json").json
     assert found["rates"]["quit"] == pytest.approx(figure(made["playlists"][0], "quit"))
     assert ("team_gap" in [one["factor"] for one in found["findings"]]) == (playlist != "ffa")

@@ -1,10 +1,10 @@
 import pytest
 
+from tests.conftest import sized
 from tossup.simulation.files.scenarios import load_scenario
 
 TRUTH = """
 players = 1500
-days = 4
 match_s = 400
 regions = [
   { name = "eu", share = 0.8, utc_offset = 2 },
@@ -22,7 +22,8 @@ passes = { interval_s = 60 }
 
 def test_a_fitted_scenario_is_near_the_one_that_made_the_history(cli, write, tmp_path):
     playlist, history = write("team_size = 2", "pairs.toml"), tmp_path / "past.csv"
-    cli("simulate", "--playlist", playlist, "--scenario", write(TRUTH, "truth.toml"), "-o", history)
+    truth = "--scenario", write(TRUTH, "truth.toml"), "--days", sized(2.5, 4)
+    cli("simulate", "--playlist", playlist, *truth, "-o", history)
     done = cli("scenarios", "--history", history, "--tickets", tmp_path / "past.tickets.csv")
     fitted = load_scenario(write(done.out, "fitted.toml"))
     home, far = fitted.regions

@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.conftest import sized
 
-def with_quits(chances, seed=0, **columns):
-    throws = np.random.default_rng([seed, 1]).random(len(chances))
-    return pl.DataFrame({**columns, "quit": throws < chances})
+
+def with_quits(probabilities, seed=0, **columns):
+    draws = np.random.default_rng([seed, 1]).random(len(probabilities))
+    return pl.DataFrame({**columns, "quit": draws < probabilities})
 
 
 def maps_in_two_modes(extra):
@@ -34,10 +36,12 @@ def test_a_column_under_another_name_is_not_adjusted_for_itself(study):
 
 def test_a_long_tail_does_not_hide_a_rise_among_the_usual_values(study):
     verdicts = []
-    for seed in range(15):
+    for seed in range(sized(5, 15)):
         wait = 20 * np.random.default_rng(seed).lognormal(0, 1.5, 6000)
-        chances = np.interp(wait, np.quantile(wait, [0.1, 0.9]), [0.05, 0.07])
-        verdicts.append(study(with_quits(chances, seed, wait=wait))["wait", "quit"]["verdict"])
+        probabilities = np.interp(wait, np.quantile(wait, [0.1, 0.9]), [0.05, 0.07])
+        verdicts.append(
+            study(with_quits(probabilities, seed, wait=wait))["wait", "quit"]["verdict"]
+        )
     assert "no effect" not in verdicts
 
 

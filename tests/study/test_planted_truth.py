@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from benchmarks.planted import beyond, planted
+from tests.conftest import sized
 
 
 @cache
@@ -29,18 +30,15 @@ def width_at(finding, x):
 def test_a_planted_bend_is_found_within_one_bucket(study, factor, outcome, bend, per_100):
     found = study(planted(3000, 7, seed=1, **{outcome: beyond(factor, bend, per_100)}))
     finding = found["findings"][0]
-    assert (finding["factor"], finding["outcome"], finding["verdict"]) == (
-        factor,
-        outcome,
-        "matters",
-    )
+    assert (finding["factor"], finding["outcome"]) == (factor, outcome)
+    assert finding["verdict"] == "matters"
     assert abs(finding["bend"] - bend) <= width_at(finding, bend)
     assert abs(finding["limit"] - (bend + 1 / per_100)) <= width_at(finding, bend)
 
 
 def test_false_positives_are_rare(study):
-    false_positives = [bool(mattering(study(planted(500, 2, seed)))) for seed in range(100)]
-    assert sum(false_positives) <= 9
+    seeds, most = sized((7, 1), (100, 9))  # a true rate of 5% exceeds either under 5% of the time
+    assert sum(bool(mattering(study(planted(500, 2, seed)))) for seed in range(seeds)) <= most
 
 
 def test_a_confounded_factor_has_a_rising_raw_curve_and_no_effect(study):

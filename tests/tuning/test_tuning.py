@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 
 import tossup
 from tests.clusters import QUIET, local_cluster
+from tests.conftest import sized
 from tests.servers import until
 from tossup.datasets.playlists import preset_files
 from tossup.tuning.engine.search_space import apply_parameters, parameters_of
 
-SCENARIO = """
-players = 1500
+SCENARIO = (
+    f"players = {sized(400, 1500)}"
+    + """
 days = 0.1
 regions = [{ name = "eu", utc_offset = 14 }, { name = "us", utc_offset = 14, longitude = -70 }]
 arrivals = { peak_hour = 15 }
@@ -27,6 +29,7 @@ quit = { team_gap = [[0, 0], [400, 0.3]] }
 rating = { system = "true", alongside = [], past_matches = 0 }
 passes = { interval_s = 60 }
 """
+)
 PLAYLIST = """# Ours.
 team_size = 1
 limits.ping = 300
@@ -42,9 +45,9 @@ def words(write, tmp_path):
 
 
 def test_it_finds_a_fairer_playlist_within_the_requirements(cli, words, tmp_path):
-    result = cli(
-        *words, "--jobs", 1, "--require", "wait_s < 1.6x in every region", "--keep", "limits.ping"
-    ).json
+    size = "--players", sized(800, 1500), "--jobs", 1
+    bounds = "--require", "wait_s < 1.6x in every region", "--keep", "limits.ping"
+    result = cli(*words, *size, *bounds).json
     before, after = (result["fresh"][side]["overall"] for side in ("before", "tuned"))
     assert after["harm"]["value"] < 0.85 * before["harm"]["value"]
     assert result["met"] and result["trials"][result["chosen"] - 1]["waiting"] > 0
@@ -58,7 +61,7 @@ def test_it_finds_a_fairer_playlist_within_the_requirements(cli, words, tmp_path
     assert sorted(file.name for file in tmp_path.glob("tuned*")) == ["tuned.html", "tuned.toml"]
 
     again = ["simulate", "--playlist", tmp_path / "tuned.toml", "--scenario", tmp_path / "s.toml"]
-    rerun = cli(*again, "--seed", 2000, "--runs", 2, "--jobs", 1, "--json").json
+    rerun = cli(*again, "--seed", 2000, "--runs", 2, *size, "--json").json
     assert rerun["playlists"][0]["overall"] == after
 
 

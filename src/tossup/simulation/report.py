@@ -32,11 +32,11 @@ FIGURE_FORMATS = {
     "ping": ("Ping, ms", "Ping", ".1f"),
     "quit": ("Quit the match", "Quit", ".2%"),
     "stop": ("Stopped after it", "Stop", ".1%"),
-    "gap_quit": ("Quits caused by gaps", "", ".2%"),
-    "harm": ("Quits and stops caused by matchmaking", "", ".2%"),
+    "gap_quit": ("Quits from gaps", "", ".2%"),
+    "harm": ("Quits and stops from matchmaking", "", ".2%"),
     "matches_per_player": ("Matches per player", "Matches", ".2f"),
 }
-MARGINS = "± is the margin of a 95% interval over the runs; * marks a significant difference."
+MARGINS = "± is the margin of a 95% interval; * marks a significant difference."
 
 
 def group_name(group: Group) -> str:

@@ -63,7 +63,7 @@ def attrition_of(switchback: Switchback, totals: Mapping[Outcome, Totals]) -> li
         if not (total and parts and (change := _significant_change(outcome, total, parts))):
             continue
         arm: Arm = "B" if (change > 0) != (outcome == "matches") else "A"
-        # A visit lasts 1 / (chance of a stop) matches, so a loss of play is relative for stops too.
+        # A session lasts 1 / (stop rate) matches, so a loss of play is relative for stops too.
         whole = 1 if outcome == "gave_up" else max(total.a, total.b, abs(change))
         shares[arm] = max(shares.get(arm, 0), abs(change) / whole)
     return [Attrition(arm, share) for arm, share in sorted(shares.items())]

@@ -22,7 +22,7 @@ from tossup.core.arrays import Array
 from tossup.core.history import DAY_S
 from tossup.experiments.engine.plan import FEWEST_BLOCKS
 
-# Longer than most visits. Each further hour widens every interval, carry-over or not.
+# Longer than most sessions. Each further hour widens every interval, carry-over or not.
 _DEFAULT_HORIZON_S = 3 * 3600.0
 # The players of one block still play an hour later, so a shorter horizon cannot pick a winner.
 MIN_HORIZON_S = 3600.0
@@ -43,6 +43,7 @@ _EXTEND_ALPHA = 0.01  # for carry-over that doubles the horizon: strict, as that
 # For carry-over that moves one end of the interval: lenient, as a fading tail is hard to see, and
 # more so away from zero, where it costs no power.
 _INWARD_ALPHA, _OUTWARD_ALPHA = 0.2, 0.4
+_DRAWS = 19_999  # so that a p-value can still be small after a correction for 65 comparisons
 _DRAWS_AT_ONCE = 2000  # bounds the memory, and is enough for tests at those levels
 _ROUNDING = 1e-9
 
@@ -90,7 +91,7 @@ class EffectParts(NamedTuple):
 class Switchback:
     """`times` holds each block's start, and `is_b` its arm."""
 
-    def __init__(self, times: Array, is_b: Array, seed: int, draws: int = 19_999) -> None:
+    def __init__(self, times: Array, is_b: Array, seed: int, draws: int = _DRAWS) -> None:
         self._times, self._is_b, self._count = times, is_b, running_count(is_b)
         self._horizons = horizons(times[1] - times[0], len(times))
         coins = np.random.default_rng(seed).integers(2, size=(draws, len(times)), dtype=np.int8)

@@ -170,7 +170,8 @@ def group_name(rates: WaitRates) -> str:
 def _mattering(finding: Finding, factor: str, outcome: str) -> str:
     judged = finding.judgement
     assert judged.effect is not None and judged.between is not None
-    change = f"{points(judged.effect.value)} percentage points (95% CI {_range(judged.effect)})"
+    interval = f"95% interval {_range(judged.effect)}"
+    change = f"{points(judged.effect.value)} percentage points ({interval})"
     verb, link = ("rise" if judged.effect.value > 0 else "fall"), "with"
     if isinstance(judged.between[0], str):
         verb, link = "depend", "on"

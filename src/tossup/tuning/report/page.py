@@ -44,8 +44,8 @@ def _trade_off(tuned: TuningResult) -> dict[str, Any]:
     traces = [
         dots("Best trade-offs", tuned.front)
         | {"mode": "lines", "line": {"color": GREY, "width": 1}},
-        dots("Met the requirements in the search", feasible, color=COLOURS[0]),
-        dots("Missed one", others, color=GREY, symbol="circle-open"),
+        dots("Met all in the search", feasible, color=COLOURS[0]),
+        dots("Missed a requirement", others, color=GREY, symbol="circle-open"),
         dots("Before", (), color=INK, symbol="diamond", size=13)
         | {"x": [waiting.of(before)], "y": [fairness.of(before)]},
         dots("Chosen", [tuned.chosen], color=COLOURS[1], symbol="star", size=17),

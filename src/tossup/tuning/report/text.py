@@ -98,9 +98,9 @@ def _failure(tuned: TuningResult) -> str:
             f"Not met: on fresh seeds the chosen version misses {_missed(tuned.fresh)}, which it "
             "met in the search. Give a looser --require, or use more --runs or --days."
         )
-    lucky = " when the best were run again" * any(one.meets_all for one in tuned.trials)
+    on_rerun = " when the best were run again" * any(one.meets_all for one in tuned.trials)
     return (
-        f"No version met {_missed(tuned.judged)}{lucky}; this is the nearest. Give a looser "
+        f"No version met {_missed(tuned.judged)}{on_rerun}; this is the nearest. Give a looser "
         "--require, widen the final limits, or run it again with more --trials."
     )
 

@@ -127,7 +127,7 @@ def _add_warning(system: SystemResult, flat: bool, systems: Sequence[SystemResul
         warning = (
             f"The curves of {system.name} are {'flat' if flat else 'flatter'} because it is the "
             f"weaker rating on these matches: {wins}, against {better.favourite_wins:.0%} for "
-            f"{better.name}. Use {better.name}."
+            f"{better.name}. Trust the curves of {better.name}."
         )
         return replace(system, weak=True, warning=warning)
     if not flat or system.win_rise is None or system.win_rise.value >= _MIN_WIN_RISE:
