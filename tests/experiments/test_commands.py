@@ -1,37 +1,31 @@
 """Plans, and the analysis of histories whose truth is planted."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, sized
+from tossup.experiments.engine.switchback import Switchback
 from tossup.experiments.files import load_plan
 
 START = datetime(2027, 1, 4, tzinfo=UTC)
+DRAWS = sized(399, None)  # None for the default
 VERSIONS = ROOT / "examples" / "loose.toml", ROOT / "examples" / "tight.toml"
 
 
 @pytest.fixture
 def plan(cli, tmp_path):
-    done = cli(
-        "experiment",
-        "plan",
-        *VERSIONS,
-        "--days",
-        3,
-        "--start",
-        "2027-01-04",
-        "-o",
-        path := tmp_path / "trial.toml",
-    )
+    path = tmp_path / "trial.toml"
+    done = cli("experiment", "plan", *VERSIONS, "--days", 3, "--start", "2027-01-04", "-o", path)
     assert done.code == 0, done.err
     return path
 
 
 def duels(plan, hours=82, quits=lambda is_b, minute, skill: 0.1):
-    """A duel every 15 s. `quits` gives each row's chance."""
+    """A duel every 15 s. `quits` gives each row's probability."""
     rng, schedule = np.random.default_rng(1), load_plan(plan).schedule
     match = np.arange(hours * 480) // 2
     arm = np.array([*schedule, *[""] * hours])[match // 240]
@@ -54,8 +48,12 @@ def duels(plan, hours=82, quits=lambda is_b, minute, skill: 0.1):
 
 
 @pytest.fixture
-def analyze(cli, plan, tmp_path):
-    def run(rows, *more):
+def analyze(cli, plan, tmp_path, monkeypatch):
+    """Fewer draws are quicker, and enough for all but the corrected intervals."""
+
+    def run(rows, *more, draws=DRAWS):
+        switchback = partial(Switchback, draws=draws) if draws else Switchback
+        monkeypatch.setattr("tossup.experiments.engine.analysis.Switchback", switchback)
         rows.write_csv(tmp_path / "history.csv")
         return cli("experiment", "analyze", plan, tmp_path / "history.csv", *more)
 
@@ -68,7 +66,7 @@ def outcome(result, name):
 
 def test_a_gain_for_most_and_a_loss_for_the_best_are_both_found(plan, analyze, tmp_path):
     rows = duels(plan, quits=lambda b, _, skill: 0.15 + b * np.where(skill > 1820, 0.15, -0.1))
-    result = analyze(rows, "--json").json
+    result = analyze(rows, "--json", draws=None).json
     assert (result["winner"], result["finished"], result["blocks"]) == ("B", True, 72)
     assert result["main"]["effect"] == pytest.approx(-0.075, abs=0.02)
     best = outcome(result, "quit")["deciles"][9]
@@ -80,7 +78,7 @@ def test_a_gain_for_most_and_a_loss_for_the_best_are_both_found(plan, analyze, t
     assert outcome(result, "matches")["a"] == pytest.approx(480)
     stops, hourly = outcome(result, "stop"), outcome(result, "stops_per_hour")
     assert hourly["a"] == pytest.approx(stops["a"] * 3600 / 320, rel=0.02)
-    text = analyze(rows, "-o", tmp_path / "page.html").out
+    text = analyze(rows, "-o", tmp_path / "page.html", draws=None).out
     for said in (text, (tmp_path / "page.html").read_text()):
         assert "B wins" in said and "Quits: B is worse in decile 10." in said
     assert "tossup experiment adopt trial B" in text
@@ -215,16 +213,7 @@ def test_a_history_that_does_not_fit_the_plan_is_refused(plan, analyze, spoil, s
 
 def test_a_plan_takes_its_days_and_deciles_from_the_past(cli, plan, tmp_path):
     duels(plan).with_columns(pl.col("skill") / 10).write_csv(past := tmp_path / "past.csv")
-    words = (
-        "experiment",
-        "plan",
-        *VERSIONS,
-        "--history",
-        past,
-        "-o",
-        tmp_path / "next.toml",
-        "--json",
-    )
+    words = "experiment", "plan", *VERSIONS, "--history", past, "-o", tmp_path / "b.toml", "--json"
     planned = cli(*words, "--effect", "5%").json
     # The rows are independent here, and a total over four hours has twice the error of one.
     by_hand = (1.12 * 2.8 * 2 * 2 * 0.3 / 0.005) ** 2 / (24 * 400)
@@ -234,7 +223,7 @@ def test_a_plan_takes_its_days_and_deciles_from_the_past(cli, plan, tmp_path):
     assert cli(*words, "--effect", "0.01").json["days_needed"] == pytest.approx(
         planned["days_needed"] / 4, rel=0.1
     )
-    assert "days to see" in cli(*words, "--effect", "0.1%").err
+    assert "days to detect" in cli(*words, "--effect", "0.1%").err
 
 
 def test_a_schedule_that_was_changed_by_hand_is_refused(cli, plan):
@@ -247,24 +236,10 @@ def test_the_simulator_runs_each_arm_in_its_blocks(cli, write, tmp_path):
     even = write('name = "duel"\nteam_size = 1\nlimits.team_gap = 40\n', "even.toml")
     wild = write('name = "other"\nteam_size = 1\n', "wild.toml")
     plan, played = tmp_path / "plan.toml", tmp_path / "played.csv"
-    cli(
-        "experiment",
-        "plan",
-        wild,
-        even,
-        "--days",
-        2,
-        "--start",
-        "2027-01-04T18:00",
-        "--outcome",
-        "wait_s",
-        "-o",
-        plan,
-    )
-    assert (
-        cli("simulate", "--experiment", plan, "--players", 300, "--interval", 60, "-o", played).code
-        == 0
-    )
+    design = "--days", 2, "--start", "2027-01-04T18:00", "--outcome", "wait_s"
+    cli("experiment", "plan", wild, even, *design, "-o", plan)
+    done = cli("simulate", "--experiment", plan, "--players", 300, "--interval", 60, "-o", played)
+    assert done.code == 0
     matches = (
         pl.read_csv(played).group_by("match_id", "arm").agg(gap=pl.col("skill").diff().abs().max())
     )

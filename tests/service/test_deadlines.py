@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
-from tossup.service.runtime.warmup import load_kernels
 
 import tossup
 from tests.service.game import both_stores
@@ -30,6 +29,7 @@ from tossup.service.settings import Settings
 from tossup.service.tickets.bodies import TICKET
 from tossup.service.tickets.intake import queue_tickets
 from tossup.service.tickets.views import view_tickets
+from tossup.warmup import load_matching_kernels
 
 pytestmark = both_stores
 
@@ -83,7 +83,7 @@ class Worker:
 
 @pytest.fixture
 def start(new_database):
-    load_kernels()
+    load_matching_kernels()
     with ExitStack() as stack:
 
         def start_worker(team_size=1, allocator_url=None, **queue):

@@ -31,7 +31,7 @@ from tossup.service.matchmaker.pool import TicketCache
 from tossup.service.matchmaker.proposals import as_proposal, index_players
 from tossup.service.ratings import rebuilds, results, standings
 from tossup.service.ratings.bodies import NewResult
-from tossup.service.ratings.store import load_kernels
+from tossup.service.ratings.store import load_rating_kernels
 from tossup.service.tickets import intake, lifecycle
 from tossup.service.tickets.bodies import TICKET
 from tossup.service.tickets.intake import validate_tickets
@@ -120,7 +120,7 @@ def test_two_replicas_that_take_the_same_player_at_once_make_one_ticket(postgres
             until(lambda: tx.value(waiting))
             return other
 
-        load_kernels()
+        load_rating_kernels()
         (refused,) = db.write(enqueue_while_the_other_does).result()
         assert (refused.problem.code, statuses(db, "ab")) == ("player_busy", ["searching"])
 
@@ -135,7 +135,7 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
             CONFIG,
         )
 
-    load_kernels()
+    load_rating_kernels()
     record(range(120))
     db.write(results.amend, "m7", None)
     db.write(rebuilds.rebuild_step)
@@ -157,7 +157,7 @@ def test_results_that_arrive_during_a_rebuild_are_in_the_new_ratings_once(db):
 @both_stores
 def test_a_rebuild_takes_large_matches_a_few_at_a_time(db):
     teams = [{"rank": at + 1, "players": [f"{at} {n:0120}" for n in range(400)]} for at in range(2)]
-    load_kernels()
+    load_rating_kernels()
     for number in range(3):
         db.write(
             results.record, [results.Submission(f"m{number}", NewResult(teams=teams), True)], CONFIG
@@ -251,7 +251,7 @@ def test_a_database_of_schema_1_opens_whole_and_goes_on(cli, tmp_path, new_datab
         old.executescript(Path(__file__).with_name("stored").joinpath("schema-1.sql").read_text())
     address = new_database()
     assert cli("db", "restore", tmp_path / "old.db", "--db", address).code == 0
-    load_kernels()
+    load_rating_kernels()
     with Database(address) as db:
         migrate(db)
         config = db.read(read_config, False)

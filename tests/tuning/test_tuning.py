@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,12 +13,14 @@ from hypothesis import strategies as st
 
 import tossup
 from tests.clusters import QUIET, local_cluster
+from tests.conftest import sized
 from tests.servers import until
 from tossup.datasets.playlists import preset_files
-from tossup.tuning.engine.search_space import knobs_of, turned
+from tossup.tuning.engine.search_space import apply_parameters, parameters_of
 
-SCENARIO = """
-players = 1500
+SCENARIO = (
+    f"players = {sized(400, 1500)}"
+    + """
 days = 0.1
 regions = [{ name = "eu", utc_offset = 14 }, { name = "us", utc_offset = 14, longitude = -70 }]
 arrivals = { peak_hour = 15 }
@@ -26,6 +29,7 @@ quit = { team_gap = [[0, 0], [400, 0.3]] }
 rating = { system = "true", alongside = [], past_matches = 0 }
 passes = { interval_s = 60 }
 """
+)
 PLAYLIST = """# Ours.
 team_size = 1
 limits.ping = 300
@@ -41,9 +45,9 @@ def words(write, tmp_path):
 
 
 def test_it_finds_a_fairer_playlist_within_the_requirements(cli, words, tmp_path):
-    result = cli(
-        *words, "--jobs", 1, "--require", "wait_s < 1.6x in every region", "--keep", "limits.ping"
-    ).json
+    size = "--players", sized(800, 1500), "--jobs", 1
+    bounds = "--require", "wait_s < 1.6x in every region", "--keep", "limits.ping"
+    result = cli(*words, *size, *bounds).json
     before, after = (result["fresh"][side]["overall"] for side in ("before", "tuned"))
     assert after["harm"]["value"] < 0.85 * before["harm"]["value"]
     assert result["met"] and result["trials"][result["chosen"] - 1]["waiting"] > 0
@@ -57,7 +61,7 @@ def test_it_finds_a_fairer_playlist_within_the_requirements(cli, words, tmp_path
     assert sorted(file.name for file in tmp_path.glob("tuned*")) == ["tuned.html", "tuned.toml"]
 
     again = ["simulate", "--playlist", tmp_path / "tuned.toml", "--scenario", tmp_path / "s.toml"]
-    rerun = cli(*again, "--seed", 2000, "--runs", 2, "--jobs", 1, "--json").json
+    rerun = cli(*again, "--seed", 2000, "--runs", 2, *size, "--json").json
     assert rerun["playlists"][0]["overall"] == after
 
 
@@ -110,6 +114,19 @@ def test_cores_a_cluster_and_a_resumed_run_all_give_the_same(cli, words, tmp_pat
     assert len(keys) == len(set(keys)) > len(kept)
 
 
+def test_a_checkpoint_of_the_first_release_resumes_without_simulating(cli, tmp_path, monkeypatch):
+    """Another release rightly simulates again, so this pins the version in the keys."""
+    monkeypatch.setattr("tossup.tuning.workflow.version", lambda _: "0.1.0")
+    monkeypatch.delattr("tossup.tuning.workflow.simulate")
+    stored, runs = Path(__file__).with_name("stored"), tmp_path / "runs"
+    runs.write_bytes((stored / "runs-1.checkpoint").read_bytes())
+    files = "--playlist", stored / "duel.toml", "--scenario", stored / "scenario.toml"
+    budget = "--trials", 11, "--batch", 4, "--fresh-runs", 2, "--jobs", 1
+    done = cli("tune", *files, *budget, "--checkpoint", runs, "-o", tmp_path / "t.toml", "--json")
+    last = json.loads(done.out)["trials"][-1]
+    assert (last["trial"], last["waiting"]) == (11, pytest.approx(154.0627, abs=1e-4))
+
+
 def _runs(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -143,9 +160,9 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(cli, words, write):
 
 
 @given(st.sampled_from(sorted(preset_files())), st.data())
-def test_no_knob_widens_a_final_limit(preset, data):
+def test_no_parameter_widens_a_final_limit(preset, data):
     playlist = tossup.load_playlist(preset)
-    knobs = {knob: data.draw(st.floats(-1, 1)) for knob in knobs_of(playlist)}
-    for name, limit in turned(playlist, knobs).limits.items():
+    parameters = {parameter: data.draw(st.floats(-1, 1)) for parameter in parameters_of(playlist)}
+    for name, limit in apply_parameters(playlist, parameters).limits.items():
         assert max(size for _, size in limit.max) <= playlist.limits[name].max[-1][1]
-    assert turned(playlist, dict.fromkeys(knobs, 0)) == playlist
+    assert apply_parameters(playlist, dict.fromkeys(parameters, 0)) == playlist

@@ -7,8 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tossup.core.curves import CostCurve, Limit, Points, Widening
 from tossup.core.errors import suggest
-from tossup.core.measures import MEASURES as MEASURES
-from tossup.core.measures import SIGNED_MEASURES as SIGNED_MEASURES
+from tossup.core.measures import MEASURES, SIGNED_MEASURES
 from tossup.core.settings import Document, Section
 from tossup.core.text import plain_name
 from tossup.core.tickets import LARGEST_NUMBER

@@ -43,7 +43,7 @@ STAT_MOMENTS = record_type(
     mean_count="f8", mean_sum="f8", var_count="f8", var_sum="f8", win_count="f8", win_sum="f8"
 )
 
-# The parameters as they apply in one mode; docs/ratings.md says what each means.
+# The parameters as they apply in one mode; see docs/reference/rating-parameters.md.
 MODE_PARAMS = record_type(
     spread="f8",
     mode_overlap="f8",

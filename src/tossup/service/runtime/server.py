@@ -30,7 +30,7 @@ from tossup.service.errors import RefusalError
 from tossup.service.events.webhooks import start_webhooks
 from tossup.service.logs import log_message, start_logging, warn
 from tossup.service.ratings.rebuilds import use_parameters
-from tossup.service.ratings.store import load_kernels
+from tossup.service.ratings.store import load_rating_kernels
 from tossup.service.runtime.app import App
 from tossup.service.runtime.process import listen, tune_interpreter
 from tossup.service.settings import Settings
@@ -143,7 +143,7 @@ class _Server(uvicorn.Server):
                 await task
 
     def _load(self) -> None:
-        load_kernels()
+        load_rating_kernels()
         tune_interpreter(50_000)
         self._service.loaded = True
 

@@ -9,10 +9,11 @@ import numpy as np
 from starlette.responses import Response
 
 from tossup.core.errors import InputError
+from tossup.core.measures import MEASURES
 from tossup.core.results import Played
 from tossup.core.tickets import Player, Ticket
 from tossup.protocol import MatchState, Seat
-from tossup.service.console.limits import MEANINGS, limits_of
+from tossup.service.console.limits import limits_of
 from tossup.service.console.visits import Visit
 from tossup.service.matches.store import no_match
 from tossup.service.ratings.results import view_matches
@@ -51,7 +52,7 @@ async def match(visit: Visit) -> Response:
         changes=changes if found.status != "voided" else {},
         gaps=await asyncio.to_thread(_gaps, list(starters.values()), skills),
         limits=limits_of(playlist, 0) if playlist else [],
-        meanings=MEANINGS,
+        measures=MEASURES,
     )
 
 
