@@ -2,7 +2,7 @@ import pytest
 
 import tossup
 from tossup import InputError, Player
-from tossup.datasets.pools.running import read_running
+from tossup.datasets.pools.running_matches import read_running
 
 
 def groups(tickets):

@@ -14,7 +14,7 @@ from tossup.core.text import count_of
 from tossup.datasets.histories.columns import ALIASES, IDS, NAMES, OUTCOMES
 from tossup.datasets.histories.sides import BY_OUTCOME, WINNER, marked
 from tossup.games.engine.match_reports.reader import history_rows, is_report
-from tossup.storage.tables.headers import GROUP, ROW, Document, Vocabulary, squashed
+from tossup.storage.tables.headers import GROUP, ROW, JsonValue, Vocabulary, squashed
 from tossup.storage.tables.json_tables import MAX_DEPTH, as_cell, flatten, members_of
 
 log = logging.getLogger("tossup")
@@ -36,7 +36,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
 _KNOWN = Vocabulary(ALIASES)
 
 
-def history_records(documents: Iterator[Document]) -> Iterator[Record]:
+def history_records(documents: Iterator[JsonValue]) -> Iterator[Record]:
     if (first := next(documents, None)) is None:
         return
     documents, serials = chain([first], documents), count(1)

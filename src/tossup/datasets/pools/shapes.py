@@ -14,7 +14,7 @@ from tossup.datasets.histories.sides import marked
 from tossup.datasets.pools.skills import are_tiers, is_skill
 from tossup.storage.outputs import unguarded_frame
 from tossup.storage.sources import Source
-from tossup.storage.tables.headers import GROUP, ROW, Document, Vocabulary, squashed
+from tossup.storage.tables.headers import GROUP, ROW, JsonValue, Vocabulary, squashed
 from tossup.storage.tables.json_tables import MAX_DEPTH, flatten, members_of
 from tossup.storage.tables.table import Table, concatenated, read_parts
 
@@ -167,7 +167,7 @@ def _of_lines(table: Table, frame: pl.DataFrame) -> Table:
     return replace(table, frame=frame.with_row_index(ROW, offset=1), headers=headers, found=[])
 
 
-def _records(documents: Iterator[Document]) -> Iterator[dict[str, Any]]:
+def _records(documents: Iterator[JsonValue]) -> Iterator[dict[str, Any]]:
     """A whole file with `players` is a roster, and one of many such objects is a ticket."""
     serials = count(1)
     for value, line, alone in documents:

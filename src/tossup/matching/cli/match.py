@@ -66,7 +66,7 @@ def run(
       tossup match pool.csv --teams 2 --team-size 4
       tossup match pool.csv --playlist 4v4 --playlist ranked.toml --json
     """
-    from tossup.datasets.pools.running import read_running
+    from tossup.datasets.pools.running_matches import read_running
     from tossup.datasets.pools.tickets import read_tickets
     from tossup.jit.kernels import seconds_loading
 

@@ -13,7 +13,7 @@ from fastapi import Depends, Request
 from tossup.core.playlist import Playlist
 from tossup.protocol import MatchState, TicketState
 from tossup.service.admin.keys import ApiKey, all_keys
-from tossup.service.api.batching import Batcher, with_timeout
+from tossup.service.api.group_commit import Batcher, with_timeout
 from tossup.service.common.config import LiveConfig, load_playlists, read_config, store_playlists
 from tossup.service.common.metrics import ApiMetrics
 from tossup.service.db.database import Database

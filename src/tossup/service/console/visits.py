@@ -12,9 +12,9 @@ from tossup.core.errors import InputError
 from tossup.service.admin.keys import ApiKey
 from tossup.service.api.service import Service
 from tossup.service.common.fields import MAX_NAME, Name
+from tossup.service.console.environment import address, render
 from tossup.service.console.jobs import Jobs
 from tossup.service.console.leaderboards import LeaderboardCache
-from tossup.service.console.rendering import address, render
 
 Default = TypeVar("Default", int, None)
 

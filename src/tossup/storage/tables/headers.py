@@ -19,7 +19,7 @@ HEADER_SEARCH_ROWS = 50
 _FIGURE = re.compile(r"[+-]?\d[\d.,:/ -]*")
 
 
-class Document(NamedTuple):
+class JsonValue(NamedTuple):
     """A JSON value at the top of a file, or in an array there."""
 
     value: Any
@@ -27,7 +27,7 @@ class Document(NamedTuple):
     alone: bool  # it is the whole file
 
 
-Unnest: TypeAlias = Callable[[Iterator[Document]], Iterator[dict[str, Any]]]
+Unnest: TypeAlias = Callable[[Iterator[JsonValue]], Iterator[dict[str, Any]]]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tossup.storage.tables.headers import (
     HIDDEN,
     MAX_COLUMNS,
     ROW,
-    Document,
+    JsonValue,
     Vocabulary,
     column_names,
     squashed,
@@ -101,7 +101,7 @@ def as_cell(value: Any) -> str | None:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _flat_records(documents: Iterator[Document]) -> Iterator[dict[str, Any]]:
+def _flat_records(documents: Iterator[JsonValue]) -> Iterator[dict[str, Any]]:
     for value, line, _ in documents:
         yield (flatten(value) if isinstance(value, dict) else {"value": as_cell(value)}) | {
             ROW: line
@@ -129,12 +129,12 @@ class _Parser:
         # Numbers stay as they were written, so that a long id loses no digits.
         self._decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self) -> Iterator[JsonValue]:
         self._read_on()
         first = self._line == 1 and not re.match(r"\s*\[\s*\{", self._text)
         while self._skip_gap():
             line, value = self._line, self._value()
-            yield Document(value, line, first and not self._skip_gap())
+            yield JsonValue(value, line, first and not self._skip_gap())
             first = False
 
     def _skip_gap(self) -> bool:
