@@ -5,7 +5,7 @@ from functools import partial
 from starlette.routing import Route
 
 from tossup.service.api.service import Service
-from tossup.service.console import rendering
+from tossup.service.console import environment
 from tossup.service.console.access import ANYONE, OPERATORS, SCOREKEEPERS, VIEWERS, serve_page
 from tossup.service.console.pages import analyses, matches, night, players, queues, search, sign_in
 from tossup.service.console.visits import Console
@@ -38,4 +38,4 @@ def console_routes(service: Service) -> list[Route]:
         Route(path, partial(serve_page, console, page, roles), methods=[method])
         for method, path, page, roles in PAGES
     ]
-    return [*routes, Route("/static/{name}", rendering.send_asset)]
+    return [*routes, Route("/static/{name}", environment.send_asset)]
