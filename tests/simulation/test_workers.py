@@ -12,7 +12,8 @@ from tossup.parallel.workers import run_with_progress
 
 def stall_halfway(progress):
     progress(0.5)
-    threading.Event().wait()
+    threading.Event().wait(60)
+    pytest.fail("the worker should have been ended by now")
 
 
 def refuse(_):

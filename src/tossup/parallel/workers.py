@@ -57,6 +57,7 @@ def run_with_progress(
         return [job(partial(report, index)) for index, job in enumerate(jobs)]
     with _process_pool(cores, shares) as pool:
         submitted = [pool.submit(job, partial(_report, index)) for index, job in enumerate(jobs)]
+        pool.submit(int)  # CPython watches a new worker for death only from the next submit on
         pending = set(submitted)
         while pending:
             done, pending = futures.wait(pending, _POLL_S, futures.FIRST_EXCEPTION)
