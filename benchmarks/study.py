@@ -13,8 +13,8 @@ import polars as pl
 
 from benchmarks.measuring import print_heading, print_machine, print_row, run_tossup
 from benchmarks.planted import beyond, planted
-from tossup.study.engine.study import Rules
-from tossup.study.files import Request
+from tossup.study.engine.study import StudySettings
+from tossup.study.files import ReadOptions
 from tossup.study.workflow import run_study
 
 _ROWS, _SEEDS, _BEND = 10_000_000, 100, 100
@@ -71,7 +71,7 @@ def launch(folder: Path) -> None:
 
 def _findings(rows, folder):
     rows.write_parquet(folder / "rows.parquet")
-    return run_study(folder / "rows.parquet", Request(), Rules()).findings
+    return run_study(folder / "rows.parquet", ReadOptions(), StudySettings()).findings
 
 
 def _halves_differ(rows, factor):

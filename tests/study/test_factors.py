@@ -9,7 +9,7 @@ from benchmarks.planted import planted
 from tossup.datasets.ticket_logs import read_ticket_log
 from tossup.study.engine.data.factors import observe
 from tossup.study.engine.data.lineups import Lineups
-from tossup.study.files import Request, read_input
+from tossup.study.files import ReadOptions, read_input
 
 HISTORY = """match_id,started_at,duration_s,team,rank,player,skill,party,quit
 1,2026-01-01 10:00,3600,a,2,ada,1400,x,0
@@ -28,7 +28,7 @@ HISTORY = """match_id,started_at,duration_s,team,rank,player,skill,party,quit
 @pytest.fixture
 def derived(write):
     def observed(hours=8, tickets=None):
-        records = read_input(write(HISTORY), Request(), lambda _: None).table
+        records = read_input(write(HISTORY), ReadOptions(), lambda _: None).table
         log = tickets and read_ticket_log(write(tickets, "tickets.csv"))
         found = observe(records, records.history.recorded_ratings["skill"], hours * 3600, log, [])
         columns = {name: column.values for name, column in found.factors.items()} | found.outcomes

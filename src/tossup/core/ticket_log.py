@@ -26,8 +26,8 @@ class TicketLog:
     players: Sequence[str]
     regions: Sequence[str]
     match_ids: Sequence[str]
-    wish: Array  # the requested playlists, as a code into `wishes`
-    wishes: Sequence[str]
+    request: Array  # the requested playlists, as a code into `requests`
+    requests: Sequence[str]
 
     def __len__(self) -> int:
         return len(self.ticket)

@@ -56,15 +56,21 @@ def read_queued(
 ) -> tuple[TicketLog, list[Player]]:
     """The tickets for one `queue`, and each of their rows as the matchmaker saw it."""
     players: list[Player] = []
-    wished: dict[str, str] = {}
+    requested: dict[str, str] = {}
 
     def note(part: Table) -> Table:
         part.require("skill")
         cells = part.labels("playlist")
-        wishes = {cell: split_list(cell) for cell in cells.drop_nulls().unique().sort()}
-        wished.update({plain_name(name): name for wish in wishes.values() for name in wish})
+        requests = {cell: split_list(cell) for cell in cells.drop_nulls().unique().sort()}
+        requested.update(
+            {plain_name(name): name for request in requests.values() for name in request}
+        )
         if queue is not None:
-            wanted = [c for c, wish in wishes.items() if plain_name(queue) in map(plain_name, wish)]
+            wanted = [
+                c
+                for c, request in requests.items()
+                if plain_name(queue) in map(plain_name, request)
+            ]
             keep = cells.is_in(pl.Series(wanted, dtype=pl.String).implode()).fill_null(True)
             part = replace(part, frame=part.frame.filter(keep))
         if len(players) + len(part) > MAX_REPLAYED_ROWS:
@@ -79,13 +85,13 @@ def read_queued(
     try:
         log = _read(source, dates, note, whole=True)
     except _EmptyError:
-        if queue is None or not wished:
+        if queue is None or not requested:
             raise
-        hint = suggest(queue, wished.values())
+        hint = suggest(queue, requested.values())
         raise InputError(f"{source_name(source)} has no tickets for {queue!r}; {hint}") from None
-    if queue is None and len(wished) > 1:
+    if queue is None and len(requested) > 1:
         raise InputError(
-            f"{source_name(source)} has tickets for {listed(list(wished.values())[:10])}; "
+            f"{source_name(source)} has tickets for {listed(list(requested.values())[:10])}; "
             "say which to replay with --queue NAME"
         )
     return log, players
@@ -110,7 +116,7 @@ def _read(
     player, players = _numbered(frame["id"])
     region, regions = _numbered(frame["region"])
     match, match_ids = _numbered(frame["match_id"])
-    wish, wishes = _numbered(frame["playlist"])
+    request, requests = _numbered(frame["playlist"])
     ticket, named = _numbered(frame["ticket"])
     ticket = np.where(ticket < 0, len(named) + np.cumsum(ticket < 0) - 1, ticket)
     if len(np.unique(ticket << 32 | player)) < len(frame):
@@ -133,8 +139,8 @@ def _read(
         players=players,
         regions=regions,
         match_ids=match_ids,
-        wish=wish,
-        wishes=wishes,
+        request=request,
+        requests=requests,
     )
 
 

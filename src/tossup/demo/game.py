@@ -6,7 +6,7 @@ from tossup.core.history import DAY_S, STOP_S
 from tossup.core.playlist import Playlist
 from tossup.datasets.playlists import load_playlist
 from tossup.experiments.engine.plan import Plan
-from tossup.experiments.workflow import Wish, plan_experiment
+from tossup.experiments.workflow import PlanRequest, plan_experiment
 from tossup.simulation.engine.scenario import Scenario, resized
 from tossup.simulation.files.scenarios import load_scenario
 
@@ -29,7 +29,7 @@ def plan_for(scenario: Scenario, seed: int) -> Plan:
     keys = careful.model_dump(exclude_unset=True)
     keys["limits"] |= {"team_gap": 400, "personal_gap": 1000}
     keys["costs"] |= {"team_gap": [[0, 0], [400, 0.001]]}
-    request = Wish(
+    request = PlanRequest(
         name="closer-teams",
         a=Playlist(**keys),
         b=careful,

@@ -22,7 +22,7 @@ from tossup.service.db.schema import tickets
 from tossup.service.db.transaction import Transaction, as_json
 from tossup.service.db.versions import migrate
 from tossup.service.ratings import rebuilds
-from tossup.simulation.engine.outcome import Run
+from tossup.simulation.engine.results import Run
 from tossup.simulation.files.run_logs import write_history
 
 _TICKET_COLUMNS = (

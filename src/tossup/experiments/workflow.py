@@ -22,7 +22,7 @@ _DEFAULT_SKILL_SD = 250  # the standard deviation of skill that is assumed witho
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wish:
+class PlanRequest:
     """`effect` is in the outcome's own unit, or if `relative`, a share of its usual size."""
 
     name: str
@@ -55,7 +55,7 @@ class PlanResult:
         return self.power.days_to_detect(self.effect) if self.power and self.effect else None
 
 
-def plan_experiment(request: Wish, logs: Logs | None, progress: Progress) -> PlanResult:
+def plan_experiment(request: PlanRequest, logs: Logs | None, progress: Progress) -> PlanResult:
     power, effect, notes = None, request.effect, []
     deciles = [round(NormalDist(CENTRE, _DEFAULT_SKILL_SD).inv_cdf(n / 10)) for n in range(1, 10)]
     _plan(request, FEWEST_BLOCKS, deciles)  # so that a mistake shows before the history is read
@@ -107,7 +107,7 @@ def analyze_experiment(plan: Plan, logs: Logs, progress: Progress) -> Switchback
     return analysis
 
 
-def _plan(request: Wish, blocks: int, deciles: list[int] | list[float]) -> Plan:
+def _plan(request: PlanRequest, blocks: int, deciles: list[int] | list[float]) -> Plan:
     """B takes A's name, which tickets ask for and ratings go by."""
     return Plan(
         name=request.name,

@@ -6,7 +6,7 @@ from typing import Any
 
 from tossup.core.text import count_of, short
 from tossup.simulation.engine.log_replay import LoggedDemand, groups_in
-from tossup.simulation.engine.outcome import (
+from tossup.simulation.engine.results import (
     FIGURES,
     OVERALL,
     Figures,

@@ -10,11 +10,11 @@ from tossup.experiments.engine.plan import Plan
 from tossup.parallel.workers import Progress, run_with_progress
 from tossup.simulation.engine.event_loop import simulate
 from tossup.simulation.engine.log_replay import LoggedDemand, replay
-from tossup.simulation.engine.outcome import Figures, figures_of
+from tossup.simulation.engine.results import Figures, figures_of
 from tossup.simulation.engine.scenario import Scenario
 from tossup.simulation.engine.scenario_fit import check_fit, fitted_scenario
 from tossup.simulation.files.run_logs import write_history, write_ticket_log
-from tossup.study.engine.study import Rules, study_history
+from tossup.study.engine.study import StudySettings, study_history
 from tossup.study.files import Logs
 from tossup.study.workflow import ratings_in
 
@@ -56,7 +56,7 @@ def fit_scenario(logs: Logs, progress: Progress) -> tuple[Scenario, list[str]]:
     check_fit(records)
     notes: list[str] = []
     system, skill = next(iter(ratings_in(records.history, None, notes).items()))
-    findings = study_history(records, {system: skill}, Rules(), tickets).findings
+    findings = study_history(records, {system: skill}, StudySettings(), tickets).findings
     name = Path(logs.history).name.partition(".")[0] or "fitted"
     scenario = fitted_scenario(name, records, skill, findings, tickets, notes)
     progress(1.0)

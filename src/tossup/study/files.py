@@ -96,7 +96,7 @@ def _key(name: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class ReadOptions:
     factors: Sequence[str] = ()
     outcomes: Sequence[str] = ()
     labels: Sequence[str] = ()  # of a history's own columns, to be read as they are
@@ -112,7 +112,9 @@ class StudyInput:
     notes: list[str]
 
 
-def read_input(source: Source, request: Request, progress: Callable[[float], None]) -> StudyInput:
+def read_input(
+    source: Source, request: ReadOptions, progress: Callable[[float], None]
+) -> StudyInput:
     if len(request.factors) > MAX_FACTORS or len(request.outcomes) > MAX_OUTCOMES:
         raise InputError(f"a study takes {MAX_FACTORS} factors and {MAX_OUTCOMES} outcomes at most")
     more = MORE_COLUMNS | {"games_played": ()}
@@ -127,7 +129,7 @@ def read_input(source: Source, request: Request, progress: Callable[[float], Non
     return reader(first, request).read(chain([first], read_ahead(parts)))
 
 
-def _is_history(part: Table, request: Request) -> bool:
+def _is_history(part: Table, request: ReadOptions) -> bool:
     """A table that is neither a history nor a flat table is reported as an incomplete history."""
     has_result = any(column in part for column in (*OUTCOMES, "team_score"))
     matches = part.frame.get_column(GROUP, default=part.text("match_id"))
@@ -152,7 +154,7 @@ class _StudyReader:
     derived_factors: Sequence[str] = ()
     derived_outcomes: Sequence[str] = ()
 
-    def __init__(self, first: Table, request: Request) -> None:
+    def __init__(self, first: Table, request: ReadOptions) -> None:
         self.name, self.request, self.categories = first.name, request, _Categories()
         self.factors = _chosen(first, "--factor", request.factors, self.derived_factors)
         self.outcomes = _chosen(first, "--outcome", request.outcomes, self.derived_outcomes)
@@ -359,7 +361,7 @@ def _wins(cells: Sequence[str]) -> Array:
 class Logs:
     history: Source
     tickets: Source | None = None
-    request: Request = field(default_factory=Request)
+    request: ReadOptions = field(default_factory=ReadOptions)
 
     def read(self, progress: Callable[[float], None]) -> tuple[FullHistory, TicketLog | None]:
         tickets = read_ticket_log(self.tickets, self.request.dates) if self.tickets else None

@@ -14,17 +14,17 @@ from tossup.rating.engine.parameters import RatingParameters
 from tossup.rating.engine.ratings import Ratings, skills_before
 from tossup.storage.sources import Source
 from tossup.study.engine.data.observations import FlatTable
-from tossup.study.engine.study import Rules, Study, study_history, study_table
+from tossup.study.engine.study import Study, StudySettings, study_history, study_table
 from tossup.study.engine.topics.rating_systems import SKILL
-from tossup.study.files import Request, read_input
+from tossup.study.files import ReadOptions, read_input
 
 _READING = 0.6  # of the time
 
 
 def run_study(
     source: Source,
-    request: Request,
-    rules: Rules,
+    request: ReadOptions,
+    rules: StudySettings,
     ticket_log: Source | None = None,
     parameters: RatingParameters | None = None,
     progress: Callable[[float], None] = lambda _: None,

@@ -20,7 +20,7 @@ from tossup.core.playlist import Playlist
 from tossup.parallel.checkpoints import Checkpoint
 from tossup.parallel.workers import Workers
 from tossup.simulation.engine.event_loop import simulate
-from tossup.simulation.engine.outcome import OVERALL, Figures, figures_of
+from tossup.simulation.engine.results import OVERALL, Figures, figures_of
 from tossup.simulation.engine.scenario import Scenario
 from tossup.tuning.engine.results import ScoredPlaylist, SearchBudget, TuningProblem, TuningResult
 from tossup.tuning.engine.search_space import apply_parameters

@@ -40,8 +40,10 @@ def read_running(
     running = []
     for match_id, parties in parties_of.items():
         rows = [row for party in parties for row in party]
-        wish, region = (_agreed(table, column, cells, rows) for column, cells in settings.items())
-        playlist = _playlist_of(table, rows[0], wish, playlists)
+        request, region = (
+            _agreed(table, column, cells, rows) for column, cells in settings.items()
+        )
+        playlist = _playlist_of(table, rows[0], request, playlists)
         sides: list[list[Ticket]] = [[] for _ in team_sizes(playlist)]
         for party in parties:
             side = _team_number(table, party[0], teams[party[0]], playlist)
@@ -69,12 +71,12 @@ def _agreed(table: Table, column: str, cells: Sequence[str | None], rows: list[i
 
 
 def _playlist_of(
-    table: Table, row: int, wish: str | None, playlists: Sequence[Playlist]
+    table: Table, row: int, request: str | None, playlists: Sequence[Playlist]
 ) -> Playlist:
-    found = playlists_named(wish, playlists) if wish else range(len(playlists))
+    found = playlists_named(request, playlists) if request else range(len(playlists))
     if len(found) != 1:
         names = [playlist.name for playlist in playlists]
-        table.fail(row, f"say which playlist this match plays; {suggest(wish or '', names)}")
+        table.fail(row, f"say which playlist this match plays; {suggest(request or '', names)}")
     return playlists[found[0]]
 
 

@@ -54,12 +54,12 @@ def read_tickets(
         table = table.without(*(c for c in table.headers if not _is_among(table, c, needed)))
     players = unique_players(table, default_skill, tiers)
     waits = table.seconds("waited_s").fill_null(0).to_list()
-    wishes = _lists(table, "playlist")
+    requests = _lists(table, "playlist")
     tickets = [
         Ticket(
             tuple(players[row] for row in rows),
             waited_s=max(waits[row] for row in rows),
-            playlists=_in_common([wishes[row] for row in rows if wishes[row]]),
+            playlists=_in_common([requests[row] for row in rows if requests[row]]),
         )
         for rows in parties_in(table, players)
     ]
@@ -141,11 +141,13 @@ def _lists(table: Table, column: str) -> list[tuple[str, ...]]:
     return [split_list(cell) if cell else () for cell in table.labels(column).to_list()]
 
 
-def _in_common(wishes: list[tuple[str, ...]]) -> tuple[str, ...] | None:
-    if not wishes:
+def _in_common(requests: list[tuple[str, ...]]) -> tuple[str, ...] | None:
+    if not requests:
         return None
-    others = [set(map(plain_name, wish)) for wish in wishes[1:]]
-    return tuple(name for name in wishes[0] if all(plain_name(name) in wish for wish in others))
+    others = [set(map(plain_name, request)) for request in requests[1:]]
+    return tuple(
+        name for name in requests[0] if all(plain_name(name) in request for request in others)
+    )
 
 
 def parties_in(

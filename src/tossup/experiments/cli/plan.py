@@ -74,7 +74,7 @@ def run(
     """
     from tossup.datasets.playlists import load_playlist
     from tossup.experiments.files import save_plan
-    from tossup.experiments.workflow import Wish, plan_experiment
+    from tossup.experiments.workflow import PlanRequest, plan_experiment
     from tossup.storage.outputs import check_outputs
 
     need_history(history, {"--effect": effect, "--tickets": tickets, "--column": column})
@@ -91,7 +91,7 @@ def run(
     washout_s = block_s * _WASHOUT_SHARE if washout_minutes is None else washout_minutes * 60
     size, relative = _effect(effect) if effect else (None, False)
     begins = _start(start, block_s)
-    request = Wish(
+    request = PlanRequest(
         name=name or re.sub(r"[^A-Za-z0-9._]+", "-", Path(output).stem).strip("-._")[:64] or "plan",
         a=load_playlist(a),
         b=load_playlist(b),
@@ -146,9 +146,9 @@ def _start(text: str | None, block_s: float) -> datetime:
 
 def _paragraphs(planned: PlanResult) -> Iterator[str]:
     from tossup.experiments.engine.blocks import format_time
-    from tossup.experiments.report.text import SHOWN, span
+    from tossup.experiments.report.text import OUTCOME_FORMATS, span
 
-    plan, power, style = planned.plan, planned.power, SHOWN[planned.plan.outcome]
+    plan, power, style = planned.plan, planned.power, OUTCOME_FORMATS[planned.plan.outcome]
     yield (
         f"{plan.name}: {len(plan.schedule):,} blocks of {span(plan.block_s)} on {plan.a.name}, "
         f"from {format_time(plan.starts_at)} to {format_time(plan.ends_at)}."

@@ -116,7 +116,7 @@ def events_of(
 
 def _from_tickets(log: TicketLog, playlist: str, notes: list[str]) -> dict[Outcome, Events]:
     """A ticket belongs to the block in which it queued."""
-    wanting = rows_named(Column(log.wish, log.wishes), playlist, len(log)) | (log.wish < 0)
+    wanting = rows_named(Column(log.request, log.requests), playlist, len(log)) | (log.request < 0)
     if not wanting.any():
         notes.append(f"Waits and give-ups are left out: no ticket of the log wants {playlist}.")
     ended, ones = wanting & (log.status != SEARCHING), np.ones(len(log))

@@ -12,7 +12,7 @@ from tossup.pages.frame import COLOURS, INK, chart, render, titled
 
 def experiment_page(analysis: SwitchbackAnalysis, *, bare: bool = False) -> str:
     deciles = [
-        (words.SHOWN[result.outcome].name, _deciles_chart(result), _deciles_table(result))
+        (words.OUTCOME_FORMATS[result.outcome].name, _deciles_chart(result), _deciles_table(result))
         for result in analysis.results
         if any(result.deciles)
     ]
@@ -29,7 +29,10 @@ def experiment_page(analysis: SwitchbackAnalysis, *, bare: bool = False) -> str:
 
 def _blocks_chart(analysis: SwitchbackAnalysis) -> dict[str, Any]:
     plan, (amount, base) = analysis.plan, analysis.totals
-    style, arms = words.SHOWN[plan.outcome], np.array(list(plan.schedule))[analysis.blocks]
+    style, arms = (
+        words.OUTCOME_FORMATS[plan.outcome],
+        np.array(list(plan.schedule))[analysis.blocks],
+    )
     traces = []
     for arm, colour, symbol in zip("AB", COLOURS, ("circle", "diamond"), strict=False):
         own = (arms == arm) & (base > 0)
@@ -52,7 +55,7 @@ def _blocks_chart(analysis: SwitchbackAnalysis) -> dict[str, Any]:
 
 
 def _deciles_chart(result: OutcomeResult) -> dict[str, Any]:
-    style = words.SHOWN[result.outcome]
+    style = words.OUTCOME_FORMATS[result.outcome]
     scale = 100 if "%" in style.form else 1
     known = {at: e for at, e in enumerate(result.deciles, 1) if e and math.isfinite(e.high - e.low)}
     trace = {
@@ -74,6 +77,6 @@ def _deciles_chart(result: OutcomeResult) -> dict[str, Any]:
 
 
 def _deciles_table(result: OutcomeResult) -> list[list[str]]:
-    style = words.SHOWN[result.outcome]
+    style = words.OUTCOME_FORMATS[result.outcome]
     rows = [[str(at), *words.cells(one, style)] for at, one in enumerate(result.deciles, 1)]
     return [["Decile", "A", "B", "B minus A", "Interval", "p"], *rows]

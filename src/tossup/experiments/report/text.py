@@ -26,7 +26,7 @@ class OutcomeFormat(NamedTuple):
         return f"{value:+{self.form}}".removesuffix("%") if math.isfinite(value) else "any"
 
 
-SHOWN: dict[Outcome, OutcomeFormat] = {
+OUTCOME_FORMATS: dict[Outcome, OutcomeFormat] = {
     "quit": OutcomeFormat("Quits", "Quits", ".2%", " points"),
     "stop": OutcomeFormat("Stops", "Stops", ".2%", " points"),
     "stops_per_hour": OutcomeFormat("Stops per player-hour", "Per hour", ".3f"),
@@ -47,7 +47,7 @@ def setting(analysis: SwitchbackAnalysis) -> str:
 
 
 def verdict(analysis: SwitchbackAnalysis) -> str:
-    main, style = analysis.main, SHOWN[analysis.plan.outcome]
+    main, style = analysis.main, OUTCOME_FORMATS[analysis.plan.outcome]
     result = f"{analysis.winner} wins" if analysis.winner else "No winner on the main outcome"
     result = result if analysis.finished else "Too early to say"
     return (
@@ -88,14 +88,14 @@ def side_effects(analysis: SwitchbackAnalysis) -> list[str]:
         if worse:
             plural = "s" * (len(worse) > 1)
             where = "overall" if worse[0] == "overall" else f"in decile{plural} {', '.join(worse)}"
-            sentences.append(f"{SHOWN[result.outcome].name}: {arm} is worse {where}.")
+            sentences.append(f"{OUTCOME_FORMATS[result.outcome].name}: {arm} is worse {where}.")
     return sentences
 
 
 def overall(analysis: SwitchbackAnalysis) -> list[list[str]]:
     rows = [["", "A", "B", "B minus A", "Interval", "p"]]
     for result in analysis.results:
-        style = SHOWN[result.outcome]
+        style = OUTCOME_FORMATS[result.outcome]
         name = style.name + " (main)" * (result.outcome == analysis.plan.outcome)
         rows.append([name, *cells(result.overall, style)])
     return rows
@@ -103,9 +103,11 @@ def overall(analysis: SwitchbackAnalysis) -> list[list[str]]:
 
 def by_decile(analysis: SwitchbackAnalysis) -> list[list[str]]:
     split = [result for result in analysis.results if result.deciles]
-    rows = [["B minus A; * is p < 0.05", *(SHOWN[result.outcome].heading for result in split)]]
+    rows = [
+        ["B minus A; * is p < 0.05", *(OUTCOME_FORMATS[result.outcome].heading for result in split)]
+    ]
     for at in range(10 * bool(split)):
-        pairs = ((result.deciles[at], SHOWN[result.outcome]) for result in split)
+        pairs = ((result.deciles[at], OUTCOME_FORMATS[result.outcome]) for result in split)
         marks = [
             s.change(e.value) + ("*" if e.p_value < ALPHA else " ") if e else "" for e, s in pairs
         ]
@@ -114,7 +116,10 @@ def by_decile(analysis: SwitchbackAnalysis) -> list[list[str]]:
 
 
 def by_part(analysis: SwitchbackAnalysis) -> list[list[str]]:
-    style, rows = SHOWN[analysis.plan.outcome], [["Main effect", "B minus A", "Interval", "p"]]
+    style, rows = (
+        OUTCOME_FORMATS[analysis.plan.outcome],
+        [["Main effect", "B minus A", "Interval", "p"]],
+    )
     if parts := analysis.parts:
         for name, change in (
             ("In the arm's own block", parts.immediate),
@@ -127,7 +132,7 @@ def by_part(analysis: SwitchbackAnalysis) -> list[list[str]]:
 
 
 def by_washout(analysis: SwitchbackAnalysis) -> list[list[str]]:
-    style = SHOWN[analysis.plan.outcome]
+    style = OUTCOME_FORMATS[analysis.plan.outcome]
     rows = [[span(trim), *cells(effect, style)] for trim, effect in analysis.by_washout]
     return [["Wash-out", "A", "B", "B minus A", "Interval", "p"], *rows]
 

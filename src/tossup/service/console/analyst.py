@@ -20,8 +20,8 @@ from tossup.service.admin.exports import spool
 from tossup.service.common.config import load_experiment
 from tossup.service.db.database import Database
 from tossup.service.logs import start_logging
-from tossup.study.engine.study import Rules
-from tossup.study.files import Logs, Request
+from tossup.study.engine.study import StudySettings
+from tossup.study.files import Logs, ReadOptions
 from tossup.study.report.page import study_page
 from tossup.study.workflow import run_study
 
@@ -59,7 +59,7 @@ def _report(db: Database, name: str | None, folder: Path, progress: Callable[[fl
     if experiment:
         analysis = analyze_experiment(experiment.plan, Logs(history, tickets), analyzing)
         return experiment_page(analysis, bare=True)
-    study = run_study(history, Request(), Rules(), tickets, None, analyzing)
+    study = run_study(history, ReadOptions(), StudySettings(), tickets, None, analyzing)
     return study_page(study, "the stored history", bare=True)
 
 

@@ -14,10 +14,10 @@ from tossup.core.tickets import Ticket
 from tossup.experiments.engine.plan import Plan
 from tossup.matching.engine.results import Match
 from tossup.rating.engine.records import DAY
-from tossup.simulation.engine.outcome import Groups, Run, deciles, joined, ticket_log
 from tossup.simulation.engine.players import random_streams as streams
 from tossup.simulation.engine.players.world import World
 from tossup.simulation.engine.queue import QueuedParty, SimulatedMatch, SimulatedQueue, next_pass
+from tossup.simulation.engine.results import Groups, Run, deciles, joined, ticket_log
 from tossup.simulation.engine.scenario import Scenario
 
 # Matches are played in batches, which is quicker and changes nothing: nobody is back this soon.

@@ -11,7 +11,6 @@ from tossup.core.errors import InputError
 from tossup.core.playlist import Playlist
 from tossup.core.ticket_log import CANCELLED, TicketLog, kaplan_meier
 from tossup.core.tickets import Player, Ticket
-from tossup.simulation.engine.outcome import Groups, Run, deciles, ticket_log
 from tossup.simulation.engine.queue import (
     QueuedParty,
     SimulatedMatch,
@@ -19,6 +18,7 @@ from tossup.simulation.engine.queue import (
     next_pass,
     seat_columns,
 )
+from tossup.simulation.engine.results import Groups, Run, deciles, ticket_log
 from tossup.simulation.engine.scenario import Passes
 
 

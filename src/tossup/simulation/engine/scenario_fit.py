@@ -28,7 +28,7 @@ from tossup.study.engine.cost_curves import excess_curves
 from tossup.study.engine.data.factors import observe
 from tossup.study.engine.data.observations import QUIT, STOP, Column, FullHistory, Observations
 from tossup.study.engine.findings import Finding
-from tossup.study.engine.study import Rules
+from tossup.study.engine.study import StudySettings
 
 FAR_MS = 100  # players whose best ping is above this form a region without a server
 HOME_MS, UNSEEN_MS = 30, 300  # assumed pings to one's own server and to others, where none is known
@@ -60,7 +60,7 @@ def fitted_scenario(
 ) -> Scenario:
     """Its ratings are true skills, because the history shows reactions to gaps as rated."""
     history, at = records.history, times_of(records)
-    data = observe(records, skill, Rules().stop_s, tickets, [])
+    data = observe(records, skill, StudySettings().stop_s, tickets, [])
     player, days = history.rows["player"], float(np.ptp(at)) / DAY
     arrives = _begins_a_session(player, at)
     ping = records.columns.get("ping", np.full(len(at), np.nan))
@@ -94,7 +94,9 @@ def fitted_scenario(
 def _begins_a_session(player: Array, at: Array) -> Array:
     order = np.lexsort((at, player))
     begins = np.ones(len(at), bool)
-    begins[order[1:]] = (np.diff(player[order]) != 0) | (np.diff(at[order]) > Rules().stop_s)
+    begins[order[1:]] = (np.diff(player[order]) != 0) | (
+        np.diff(at[order]) > StudySettings().stop_s
+    )
     return begins
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from tossup.core.arrays import Array
 from tossup.core.playlist import MAX_PLAYERS, team_names
 from tossup.core.ticket_log import SEARCHING, STATUSES
-from tossup.simulation.engine.outcome import Run
+from tossup.simulation.engine.results import Run
 from tossup.storage.outputs import write_frame
 from tossup.storage.sources import Source
 

@@ -64,8 +64,8 @@ def run(
     from tossup.storage.outputs import check_outputs, write_text
     from tossup.study.cli import output as study_output
     from tossup.study.engine.cost_curves import proposed_costs
-    from tossup.study.engine.study import Rules
-    from tossup.study.files import Request
+    from tossup.study.engine.study import StudySettings
+    from tossup.study.files import ReadOptions
     from tossup.study.report.page import study_page
     from tossup.study.workflow import run_study
 
@@ -80,14 +80,14 @@ def run(
             raise InputError(f"{flag} must be above 0 and below {most:,}, not {value:g}")
     check_outputs([output, costs], [history, tickets, playlist, params])
     original, parameters = load_playlist(playlist) if playlist else None, load_params(params)
-    request = Request(
+    request = ReadOptions(
         factors=factor or (),
         outcomes=outcome or (),
         columns=column_mapping(column),
         skip_bad=skip_bad,
         dates=dates,
     )
-    rules = Rules(smallest_effect / 100, stop_hours * 3600, stomp)
+    rules = StudySettings(smallest_effect / 100, stop_hours * 3600, stomp)
     with progress_bar("Studying") as progress:
         study = run_study(history, request, rules, tickets, parameters, progress)
     if output:
@@ -107,9 +107,9 @@ def run(
 def logs_of(
     history: str, tickets: str | None, columns: Sequence[str] | None, skip_bad: bool, dates: Dates
 ) -> Logs:
-    from tossup.study.files import Logs, Request
+    from tossup.study.files import Logs, ReadOptions
 
-    request = Request(columns=column_mapping(columns), skip_bad=skip_bad, dates=dates)
+    request = ReadOptions(columns=column_mapping(columns), skip_bad=skip_bad, dates=dates)
     return Logs(history, tickets, request)
 
 

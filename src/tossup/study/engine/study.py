@@ -31,7 +31,7 @@ _SAME_GAP_CORRELATION = 0.99  # two gaps with this correlation are treated as on
 
 
 @dataclass(frozen=True)
-class Rules:
+class StudySettings:
     smallest_effect: float = 0.01  # the smallest effect of interest, as a probability
     stop_s: float = STOP_S
     stomp_ratio: float = 0.5
@@ -40,7 +40,7 @@ class Rules:
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    rules: Rules
+    rules: StudySettings
     rows: int
     players: int | None
     matches: int | None
@@ -60,7 +60,7 @@ class Study:
 def study_history(
     records: FullHistory,
     ratings: Mapping[str, Array],
-    rules: Rules,
+    rules: StudySettings,
     tickets: TicketLog | None = None,
     notes: Sequence[str] = (),
     progress: Progress = lambda _: None,
@@ -105,7 +105,7 @@ def study_history(
 
 def study_table(
     table: FlatTable,
-    rules: Rules,
+    rules: StudySettings,
     tickets: TicketLog | None = None,
     notes: Sequence[str] = (),
     progress: Progress = lambda _: None,
@@ -131,7 +131,9 @@ def _threads() -> Iterator[Executor]:
         yield threads
 
 
-def _chosen_outcomes(data: Observations, rules: Rules, notes: Sequence[str]) -> Observations:
+def _chosen_outcomes(
+    data: Observations, rules: StudySettings, notes: Sequence[str]
+) -> Observations:
     wanted = rules.outcomes or data.outcomes
     outcomes = {name: data.outcomes[name] for name in wanted if name in data.outcomes}
     if not outcomes:
@@ -143,7 +145,7 @@ def _chosen_outcomes(data: Observations, rules: Rules, notes: Sequence[str]) -> 
 def _study(
     data: Observations,
     clusters: Clusters,
-    rules: Rules,
+    rules: StudySettings,
     notes: list[str],
     threads: Executor,
     progress: Progress,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tossup.core.errors import InputError, suggest
 from tossup.core.text import plain_name
-from tossup.simulation.engine.outcome import FIGURES, OVERALL, SHARES, Figures, Group
+from tossup.simulation.engine.results import FIGURES, OVERALL, SHARES, Figures, Group
 from tossup.simulation.engine.scenario import Scenario
 
 WAITING = ("wait_s", "wait_p95_s", "gave_up")

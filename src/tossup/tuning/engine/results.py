@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tossup.core.errors import InputError
 from tossup.core.playlist import Playlist
-from tossup.simulation.engine.outcome import Figures
+from tossup.simulation.engine.results import Figures
 from tossup.simulation.engine.scenario import Scenario
 from tossup.tuning.engine.objectives import (
     WAITING,

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from tossup.core.estimates import mean_of
 from tossup.core.playlist import Playlist
 from tossup.core.text import count_of, listed, short
-from tossup.simulation.engine.outcome import OVERALL, averaged, differences
+from tossup.simulation.engine.results import OVERALL, averaged, differences
 from tossup.simulation.report import (
     FIGURE_FORMATS,
     MARGINS,

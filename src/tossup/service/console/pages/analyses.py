@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from tossup.core.errors import InputError
 from tossup.experiments.engine.plan import ARMS
-from tossup.experiments.report.text import SHOWN
+from tossup.experiments.report.text import OUTCOME_FORMATS
 from tossup.service.admin import experiments
 from tossup.service.admin.analyses import STUDIED_DAYS, load_analysis
 from tossup.service.common.ids import to_datetime
@@ -33,7 +33,7 @@ async def experiment(visit: Visit) -> Response:
         "experiments.html",
         every=every,
         shown=shown,
-        outcomes=SHOWN,
+        outcomes=OUTCOME_FORMATS,
         differences=shown and list(_differences(shown.plan["a"], shown.plan["b"])),
         **await _job(visit, shown.name if shown else None),
     )

@@ -81,8 +81,8 @@ def ticket_log(
         players=ids,
         regions=groups.regions,
         match_ids=[f"m{number + 1}" for number in range(matches)],
-        wish=np.full(len(ticket), -1),
-        wishes=(),
+        request=np.full(len(ticket), -1),
+        requests=(),
     )
 
 
