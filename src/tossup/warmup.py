@@ -78,6 +78,12 @@ def load_matching_kernels() -> None:
     _ = tossup.match(players[:_SMALL_POOL], duel, running=[running], effort=0.01).waiting
 
 
+def load_simulation_kernels() -> None:
+    """Before a pool starts, so that its workers do not each compile them, unseen."""
+    load_matching_kernels()
+    tossup.Ratings().rate([["a"], ["b"]])
+
+
 def write_inputs(folder: Path) -> None:
     """The files that the commands of `JOBS` read."""
     pool = ["id,skill", *(f"p{n},{_skill(n)}" for n in range(_LARGE_POOL))]

@@ -1,5 +1,6 @@
 """Runs jobs on this machine's cores or on a Dask cluster. The results are the same either way."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -24,6 +25,8 @@ _CONNECT_S = 10  # a scheduler that is up answers well within this
 _POLL_S = 0.5  # often enough for a progress bar
 
 _shares_done: Any = None  # in a worker: shared memory for the progress of each job
+
+log = logging.getLogger("tossup")
 
 
 class Workers(NamedTuple):
@@ -102,6 +105,8 @@ def _start_worker(parent_pipe: Connection, shares: Any) -> None:
     _shares_done = shares
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets it too, and closes the pipe
     threadpool_limits(1)
+    log.addHandler(logging.StreamHandler())  # in case it has a kernel to compile
+    log.setLevel(logging.INFO)
     threading.Thread(target=watchdog, daemon=True).start()
 
 

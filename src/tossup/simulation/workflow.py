@@ -17,6 +17,7 @@ from tossup.simulation.files.run_logs import write_history, write_ticket_log
 from tossup.study.engine.study import StudySettings, study_history
 from tossup.study.files import Logs
 from tossup.study.workflow import ratings_in
+from tossup.warmup import load_simulation_kernels
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ def run_all(
     progress: Progress,
 ) -> list[Figures]:
     """The figures do not depend on the number of `jobs`."""
+    if len(runs) > 1:
+        load_simulation_kernels()
     return run_with_progress([partial(_run, source, wanted) for wanted in runs], jobs, progress)
 
 

@@ -106,6 +106,7 @@ def run(
     from tossup.tuning.report import text as summary
     from tossup.tuning.report.page import tuning_page
     from tossup.tuning.workflow import tune
+    from tossup.warmup import load_simulation_kernels
 
     need_history(history, {"--tickets": tickets, "--column": column})
     if history and scenario:
@@ -130,6 +131,8 @@ def run(
     stored_runs = Checkpoint(runs_file)
     if stored_runs.results:
         tell(f"Resuming from {runs_file}, which holds {count_of(len(stored_runs.results), 'run')}.")
+    if not cluster:
+        load_simulation_kernels()
     with open_workers(jobs, cluster) as workers, progress_bar("Tuning") as progress:
         if workers.cores > batch * runs:
             tell(f"Only {batch * runs} of {workers.cores} cores are used; raise --batch or --runs.")
