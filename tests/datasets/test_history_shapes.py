@@ -236,6 +236,10 @@ def test_teams_of_two(write, content):
         ("white,black,result // ada,bo,1/2-1/2", ["ada = bo"]),
         ('match,player,place // 1,"Lee, Ann",1 // 1,"Lee, Bo",2', ["Lee, Ann > Lee, Bo"]),
         ("winner,loser // OW|ada,OW|bo // OW|bo,OW|cy", ["OW|ada > OW|bo", "OW|bo > OW|cy"]),
+        (
+            'red,blue,winner // "a, b;x","c, d",red // "a, c",b & d,red',
+            ["a+b;x > c+d", "a+c > b+d"],
+        ),
         ("winner,2nd,3rd // ada,bo,cy", ["ada > bo > cy"]),
         ("player1,player2,result // a,b,1 // a,b,2 // a,b,0", ["a > b", "b > a", "a = b"]),
         (

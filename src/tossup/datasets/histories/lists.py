@@ -33,9 +33,10 @@ def separator_in(table: Table, chosen: Mapping[str, str], stacked: bool) -> str 
     plural = column != "player" or bool(_PLURAL.search(header))
     of_side = plural or (stacked and not _ONE_PERSON.search(header))
     of_team = stacked or _one_row_a_team(table)
-    for separator in _SEPARATORS:
-        if not (share := sum(separator in cell for cell in cells) / max(len(cells), 1)):
-            continue
+    counts = {separator: sum(separator in cell for cell in cells) for separator in _SEPARATORS}
+    # The commonest first, so that one odd cell does not decide. Spaces come with the others too.
+    for separator in sorted(filter(counts.get, counts), key=lambda s: (s == " ", -counts[s])):
+        share = counts[separator] / len(cells)
         if separator in _NEVER_IN_NAMES or (separator == ";" and (stacked or plural)):
             return separator
         if separator in ("|", " "):  # which clan tags and full names have too
@@ -114,8 +115,8 @@ def _lists(cells: pl.Series, separator: str) -> pl.Series:
     printed = cells.str.contains(r"^(\[[^\[\]]*\]|\{.*\}|\(.*\))$").fill_null(False)
     inside = cells.str.slice(1).str.head(-1).str.replace_all(r"""['"]""", "")
     cells = inside.zip_with(printed & (separator == ","), cells)
-    if separator == ",":
-        cells = cells.str.replace_all(" & | and ", ",")
+    if separator in (",", " & ", " and "):
+        cells, separator = cells.str.replace_all(" & | and ", ","), ","
     elif separator == "> <@":
         cells, separator = cells.str.replace_all(">\\s*<@", ">\n<@"), "\n"
     items = pl.element().str.strip_chars()
