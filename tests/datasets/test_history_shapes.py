@@ -240,6 +240,14 @@ def test_teams_of_two(write, content):
             'red,blue,winner // "a, b;x","c, d",red // "a, c",b & d,red',
             ["a+b;x > c+d", "a+c > b+d"],
         ),
+        (
+            "match,player,team,won,week // 1,a,x,1,1 // 1,b,x,1,2 // 1,c,y,0,1 // 1,d,y,0,2",
+            ["a+b > c+d"],
+        ),
+        (
+            "week,match,player,won // 1,1,a,1 // 1,1,b,0 // 2,1,c,1 // 2,1,d,0",
+            ["a > b", "c > d"],
+        ),
         ("winner,2nd,3rd // ada,bo,cy", ["ada > bo > cy"]),
         ("player1,player2,result // a,b,1 // a,b,2 // a,b,0", ["a > b", "b > a", "a = b"]),
         (

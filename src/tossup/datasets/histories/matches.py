@@ -71,12 +71,15 @@ def tell_matches_apart(rows: Rows, times: Column) -> None:
     """Gives each match a code of its own, where the file has no ids or uses one for several."""
     if "match_id" not in rows.codes:
         _number_matches(rows, times)
-    for column, key in _keys(rows, times):
-        suspect = _suspects(rows, times, key if column in _ONE_A_MATCH else None)
-        if not suspect.any() and column not in _ONE_A_MATCH:
-            return
-        if suspect.any() and _split(rows, suspect, key) and column != GROUP:
-            rows.used.setdefault(column, "match_id")
+    for column in (column for column in _ONE_A_MATCH if column in rows.codes):
+        key = rows.codes[column]
+        # A player's own week or season, which differs within one match, is not in blocks of rows.
+        if column in (GROUP, "map") or _in_blocks(rows.codes["match_id"], key):
+            _split(rows, _differing(rows, key), key, column)
+    for column, key in _other_keys(rows, times):
+        if not (suspect := _marked(rows, repeated_players(rows) | _late(rows, times))).any():
+            break
+        _split(rows, suspect, key, column)
 
 
 def _number_matches(rows: Rows, times: Column) -> None:
@@ -103,26 +106,32 @@ def _number_matches(rows: Rows, times: Column) -> None:
     rows.used.setdefault(column, "match_id")
 
 
-def _keys(rows: Rows, times: Column) -> Iterator[tuple[str, Column]]:
-    """What may tell apart the matches that share an id."""
-    yield from ((column, rows.codes[column]) for column in _ONE_A_MATCH if column in rows.codes)
+def _other_keys(rows: Rows, times: Column) -> Iterator[tuple[str, Column]]:
+    """What may tell matches apart, where players or times show that an id stands for several."""
     if "started_at" in rows.codes:
         yield "started_at", rows.codes["started_at"]
         yield "started_at", np.nan_to_num(times // _DAY_S).astype(np.int32)
-    yield from ((c, rows.codes[c]) for c in ("part", "mode") if c in rows.codes)
+    yield from ((c, rows.codes[c]) for c in ("period", "table", "part", "mode") if c in rows.codes)
 
 
-def _suspects(rows: Rows, times: Column, key: Column | None) -> Column:
-    """For each match's code whether it looks like several: by the key, or by players and times."""
-    matches, suspect = rows.codes["match_id"], np.zeros(len(rows.texts["match_id"]) + 1, bool)
-    if key is not None:
-        any_of = np.full(len(suspect), NONE, np.int32)
-        any_of[matches] = key
-        suspect[matches[key != any_of[matches]]] = True
-    else:
-        suspect[matches[repeated_players(rows) | _late(rows, times)]] = True
-    suspect[NONE] = False
-    return suspect
+def _in_blocks(matches: Column, key: Column) -> bool:
+    starts = runs_of(matches, key).starts
+    pieces = matches[starts].astype(np.int64) << 32 | key[starts] & 0x7FFFFFFF
+    return len(np.unique(pieces)) == len(starts)
+
+
+def _differing(rows: Rows, key: Column) -> Column:
+    any_of = np.full(len(rows.texts["match_id"]) + 1, NONE, np.int32)
+    any_of[rows.codes["match_id"]] = key
+    return _marked(rows, key != any_of[rows.codes["match_id"]])
+
+
+def _marked(rows: Rows, found: Column) -> Column:
+    """For each match's code, whether any of its rows was found."""
+    marked = np.zeros(len(rows.texts["match_id"]) + 1, bool)
+    marked[rows.codes["match_id"][found]] = True
+    marked[NONE] = False
+    return marked
 
 
 def _late(rows: Rows, times: Column) -> Column:
@@ -130,8 +139,10 @@ def _late(rows: Rows, times: Column) -> Column:
     return late
 
 
-def _split(rows: Rows, suspect: Column, key: Column) -> bool:
+def _split(rows: Rows, suspect: Column, key: Column, column: str) -> None:
     """Split each suspect by the key, if that leaves whole matches. The first keeps the id."""
+    if not suspect.any():
+        return
     matches = rows.codes["match_id"]
     pieces = _renumbered(matches.astype(np.int64) << 32 | key & 0x7FFFFFFF)
     whole = np.bincount(matches + 1, _in_whole_matches(rows, pieces), len(suspect))
@@ -140,7 +151,7 @@ def _split(rows: Rows, suspect: Column, key: Column) -> bool:
     np.minimum.at(first_piece, matches, pieces)
     moved = np.flatnonzero((suspect & sound)[matches] & (pieces != first_piece[matches]))
     if not len(moved):
-        return False
+        return
     _, firsts, codes = np.unique(pieces[moved], return_index=True, return_inverse=True)
     ids = rows.texts["match_id"].to_list()
     taken, copies = set(ids), dict[str, int]()
@@ -151,7 +162,8 @@ def _split(rows: Rows, suspect: Column, key: Column) -> bool:
         ids.append(new)
     matches[moved] = codes + len(rows.texts["match_id"])
     rows.texts["match_id"] = pl.Series(ids)
-    return True
+    if column != GROUP:
+        rows.used.setdefault(column, "match_id")
 
 
 def _in_whole_matches(rows: Rows, pieces: Column) -> Column:
