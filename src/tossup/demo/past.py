@@ -38,7 +38,7 @@ def store_past(run: Run, database: Path) -> str:
         db.write(rebuilds.use_parameters, None)
         db.write(store_playlists, load_playlists(PLAYLISTS))
         db.write(_add_tickets_and_experiment, run)
-        import_history(db, read_history_table(history)[0], lambda _: None)
+        import_history(db, read_history_table(history, report=False)[0], lambda _: None)
         return db.write(create_key, "demo", "admin")
 
 

@@ -40,6 +40,7 @@ def read_history_table(
     columns: Mapping[str, str] | None = None,
     skip_bad: bool = False,
     dates: DateOrder | None = None,
+    report: bool = True,
 ) -> tuple[pl.DataFrame, int]:
     """The rows in the order played, and how many matches were skipped.
 
@@ -63,7 +64,8 @@ def read_history_table(
         return pl.DataFrame(), skipped
     details = pl.concat(parts, how="diagonal")[rows.codes[_PLACE]].drop(_PLACE)
     kept = [cells for column in details if (cells := _as_checked(column, rows)) is not None]
-    rows.table.report(rows.used | {cells.name: cells.name for cells in kept})
+    if report:
+        rows.table.report(rows.used | {cells.name: cells.name for cells in kept})
     table = pl.DataFrame(
         {
             **{name: _texts(rows, name) for name in _CODED if name in rows.codes},
