@@ -248,6 +248,7 @@ def test_teams_of_two(write, content):
             "week,match,player,won // 1,1,a,1 // 1,1,b,0 // 2,1,c,1 // 2,1,d,0",
             ["a > b", "c > d"],
         ),
+        ("red1,red2,blue1,blue2,winner // a,a,b,c,red", ["a > b+c"]),
         ("winner,2nd,3rd // ada,bo,cy", ["ada > bo > cy"]),
         ("player1,player2,result // a,b,1 // a,b,2 // a,b,0", ["a > b", "b > a", "a = b"]),
         (

@@ -11,7 +11,7 @@ from tossup.datasets.histories import outcomes
 from tossup.datasets.histories.columns import BOTS, PLACES, RESULTS, SPECTATORS
 from tossup.datasets.histories.rows import Rows
 from tossup.storage.tables.codes import NONE, Column, runs_of
-from tossup.storage.tables.headers import ROW
+from tossup.storage.tables.headers import GROUP, ROW
 from tossup.storage.tables.table import NOTHING
 
 log = logging.getLogger("tossup")
@@ -159,6 +159,11 @@ def settle_repeats(rows: Rows) -> None:
     in_turn = total <= _CLOCK_SLACK * length[matches[longest]]
     nameless = rows.lookup("player", rows.texts["player"].str.contains(BOTS), False)
     nameless |= rows.numbers.get("bot", unknown) == 1
+    if GROUP in rows.codes and "team" in rows.codes:  # one who plays alone fills both seats
+        teams = rows.codes["team"][order]
+        one_team = (stays.lowest(teams) == stays.highest(teams)) & (stays.lowest(teams) != NONE)
+        one_row = stays.lowest(rows.codes[GROUP][order]) == stays.highest(rows.codes[GROUP][order])
+        in_turn |= one_team & one_row & np.isnan(total) & ~nameless[longest]
     namesakes = ~in_turn & (nameless[longest] | (few & ~np.isnan(total)))
 
     later = np.ones(len(order), bool)
@@ -180,7 +185,7 @@ def settle_repeats(rows: Rows) -> None:
         rows.numbers["quit"][longest[in_turn]] = stays.lowest(rows.numbers["quit"][order])[in_turn]
     if in_turn.any():
         log.warning(
-            "%s: %s on several rows of a match, and counted for the team played on longest.",
+            "%s: %s listed twice in a match, and counted once, for the team played on longest.",
             *(rows.file, count_of(int(in_turn.sum()), "player is", "players are")),
         )
         rows.take(~np.isin(np.arange(len(rows)), order[stays.spread(in_turn) & later]))
