@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tossup
+from tests.conftest import ROOT
 from tests.games.logs import as_bytes, duel, enter, finish, info, kill, shut, start
 from tossup.games.engine.quake.logs import LogReader
 from tossup.games.engine.results import Naming, rows_of
@@ -447,3 +448,11 @@ def test_no_damage_to_a_log_crashes_the_reader_or_gives_a_bad_match(edits, size)
             )
             assert all(row["player"].isprintable() or not row["player"].isascii() for row in rows)
             assert all(0 < (row["played_s"] or 1) <= (row["duration_s"] or 1) for row in rows)
+
+
+@pytest.mark.parametrize("name", ["games.log", "counter-strike.log"])
+def test_lines_may_end_in_a_carriage_return_alone(history_of, name):
+    log = (ROOT / "examples" / name).read_bytes()
+    rows, _ = history_of(log)
+    assert rows
+    assert history_of(log.replace(b"\n", b"\r"))[0] == rows

@@ -34,6 +34,8 @@ class GameFiles:
     def read(self, blocks: Iterator[bytes], name: str) -> Iterator[Game | str]:
         """The games of a log, or for each, why it is left out."""
         head = next(blocks, b"")
+        if b"\n" not in head:  # elsewhere a carriage return may be chat that poses as a new line
+            head, blocks = head.replace(b"\r", b"\n"), (b.replace(b"\r", b"\n") for b in blocks)
         blocks = chain([head], blocks)
         if _KTX_XML.match(head):
             self._take_reports(xml_documents(_whole(blocks, name)), name)
